@@ -67,6 +67,8 @@ const (
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
+	// Instead is the route that could be had, if the one that was demanded is what failed.
+	Instead Route `json:"instead,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -76,13 +78,18 @@ func Errorf(code Code, format string, args ...any) error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-// ErrorOf gives err's whole message with the code of the Error that it wraps,
-// or CodeFailed. It is nil for nil.
+// ErrorOf gives err's whole message with the other fields of the Error that it
+// wraps, or CodeFailed. It is nil for nil.
 func ErrorOf(err error) *Error {
 	if err == nil {
 		return nil
 	}
-	return &Error{Code: CodeOf(err), Message: err.Error()}
+	whole := Error{Code: CodeFailed}
+	if coded, ok := errors.AsType[*Error](err); ok {
+		whole = *coded
+	}
+	whole.Message = err.Error()
+	return &whole
 }
 
 // CodeOf is the code of the Error that err wraps, CodeFailed for any other

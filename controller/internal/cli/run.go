@@ -41,7 +41,7 @@ func (f *launchFlags) add(command *cobra.Command) {
 
 // advise adds the way round a host's refusal of --structured.
 func (f *launchFlags) advise(reply wire.Reply, err error) (wire.Reply, error) {
-	if f.structured && err != nil && strings.HasPrefix(err.Error(), route.Refusal) {
+	if f.structured && err != nil && wire.ErrorOf(err).Instead == wire.Terminal {
 		err = fmt.Errorf("%w; leave out --structured to get a terminal there", err)
 	}
 	return reply, err

@@ -18,9 +18,6 @@ const (
 	NoChat    wire.Code = "client_without_chat"
 )
 
-// Refusal begins the message of each error of Decide.
-const Refusal = "no structured session"
-
 // Preference is what the user and their client want.
 type Preference struct {
 	// Off is the `structured = false` toggle.
@@ -72,7 +69,7 @@ func Decide(in Inputs) (Decision, error) {
 	if Chosen(decision.Reason) {
 		code = wire.CodeUnsupported
 	}
-	return decision, wire.Errorf(code, Refusal+" on %s: %s", in.Host, why)
+	return decision, &wire.Error{Code: code, Message: fmt.Sprintf("no structured session on %s: %s", in.Host, why), Instead: wire.Terminal}
 }
 
 // Launch puts the decision into the Launch of a start or resume, probing the

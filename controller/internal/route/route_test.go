@@ -1,6 +1,7 @@
 package route
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -50,6 +51,9 @@ func TestDecide(t *testing.T) {
 			}
 			if err != nil && !strings.Contains(err.Error(), "gpu1") {
 				t.Errorf("the refusal does not name the host: %v", err)
+			}
+			if err != nil && wire.ErrorOf(fmt.Errorf("start: %w", err)).Instead != wire.Terminal {
+				t.Errorf("the refusal does not offer the terminal: %#v", err)
 			}
 		})
 	}
