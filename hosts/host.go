@@ -72,6 +72,8 @@ type Dialog struct {
 	// Progress hears of each step, such as "uploading agent 40%". It may be nil,
 	// and may be called from any goroutine.
 	Progress func(step string)
+	// Heard, if set, is called when the host's SSH server has greeted.
+	Heard func()
 	// Unasked says that no command waits for this link. A WSL distro that has stopped is then left so.
 	Unasked bool
 }
@@ -109,7 +111,7 @@ func Resolve(ctx context.Context, name string, origin Origin, settings Settings)
 	var err error
 	switch h.command = strings.TrimSpace(settings.Command); {
 	case settings.Paired != pairing.Host{}:
-		h.kind, err = resolvePaired(ctx, origin, settings.Paired)
+		h.kind, err = resolvePaired(ctx, origin, name, settings.Paired)
 	case h.command != "":
 		h.kind, err = h.resolveCommand(ctx, origin, settings.Via)
 	case strings.HasPrefix(name, WSL):

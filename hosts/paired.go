@@ -20,7 +20,8 @@ import (
 // pairedKind is a machine that runs `orca-ctl serve`. Nothing is deployed to it.
 type pairedKind struct {
 	pairing.Host
-	relay *Host // nil for a direct pairing
+	name  string // as the device calls it
+	relay *Host  // nil for a direct pairing
 }
 
 var (
@@ -28,7 +29,8 @@ var (
 	errOtherKey   = errors.New("the host has another key")
 )
 
-func resolvePaired(ctx context.Context, origin Origin, host pairing.Host) (k pairedKind, err error) {
+func resolvePaired(ctx context.Context, origin Origin, name string, host pairing.Host) (k pairedKind, err error) {
+	k.name = strings.TrimPrefix(name, "paired:")
 	if k.Host = host; host.Relay != "" {
 		k.relay, err = ResolveRelay(ctx, host.Relay, origin)
 	}
@@ -50,18 +52,20 @@ func (k pairedKind) connect(a *attempt) (io.ReadWriteCloser, error) {
 	}
 	switch {
 	case errors.Is(err, errKeyRefused):
-		err = wire.Errorf(wire.CodeAuthFailed, "the host does not know this device, which may have been revoked; %s", pairAgain)
+		err = wire.Errorf(wire.CodeAuthFailed, "%s does not know this device, which may have been revoked; %s", k.name, k.pairAgain())
 	case errors.Is(err, errOtherKey):
-		err = wire.Errorf(wire.CodeHostKeyChanged, "%s does not have the key that was paired (%s), so someone may be intercepting the connection; if the change is expected, %s", k.Address, k.Fingerprint, pairAgain)
+		err = wire.Errorf(wire.CodeHostKeyChanged, "%s does not have the key that was paired (%s), so someone may be intercepting the connection; if the change is expected, %s", k.Address, k.Fingerprint, k.pairAgain())
 	}
 	return nil, err
 }
 
-const pairAgain = "forget the host with `orca-ctl host rm`, and join it with a new code"
+func (k pairedKind) pairAgain() string {
+	return "forget it with `orca-ctl host rm " + plain.Quote(k.name) + "`, and join it with a new code"
+}
 
 // Enrol spends a code, so that the key of host's Secret is a device of that name from now on.
 func Enrol(ctx context.Context, origin Origin, d Dialog, code pairing.Code, host pairing.Host, name string) (enrolled pairing.Enrolled, err error) {
-	k, err := resolvePaired(ctx, origin, host)
+	k, err := resolvePaired(ctx, origin, "", host)
 	if err != nil {
 		return enrolled, err
 	}

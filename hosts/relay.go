@@ -178,7 +178,7 @@ func (h *Host) listenAsRelay(a *attempt, first uint16) (net.Listener, error) {
 		address := relayAddress(first, offset)
 		listener, err := relay.ssh.Listen("tcp", address)
 		if err == nil {
-			return newRelayListener(relay, listener), nil
+			return newRelayListener(h.name, relay, listener), nil
 		}
 		// A call makes the relay write to the link behind a stale listener, and so find it dead.
 		if conn, err := relay.ssh.Dial("tcp", address); err == nil {
@@ -198,11 +198,12 @@ func (h *Host) listenAsRelay(a *attempt, first uint16) (net.Listener, error) {
 
 type relayListener struct {
 	net.Listener
+	from  relayAddr
 	relay *client
 	stop  context.CancelFunc
 }
 
-func newRelayListener(relay *client, listener net.Listener) *relayListener {
+func newRelayListener(name string, relay *client, listener net.Listener) *relayListener {
 	ctx, stop := context.WithCancel(context.Background())
 	go func() {
 		for beat := time.Tick(relayBeat); ; {
@@ -216,7 +217,7 @@ func newRelayListener(relay *client, listener net.Listener) *relayListener {
 			}
 		}
 	}()
-	return &relayListener{listener, relay, stop}
+	return &relayListener{listener, relayAddr(name), relay, stop}
 }
 
 func (l *relayListener) Accept() (net.Conn, error) {
@@ -224,8 +225,21 @@ func (l *relayListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, net.ErrClosed
 	}
-	return closingAtOnce(channel), nil
+	return relayedConn{closingAtOnce(channel), l.from}, nil
 }
+
+// relayedConn comes from its relay, which does not tell where the device is.
+type relayedConn struct {
+	net.Conn
+	from relayAddr
+}
+
+func (c relayedConn) RemoteAddr() net.Addr { return c.from }
+
+type relayAddr string
+
+func (relayAddr) Network() string  { return "relay" }
+func (a relayAddr) String() string { return "relay:" + string(a) }
 
 // closingAtOnce puts a pipe before a channel, which by itself closes only when the far side agrees.
 func closingAtOnce(channel io.ReadWriteCloser) net.Conn {

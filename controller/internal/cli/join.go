@@ -30,6 +30,7 @@ type joinedHost struct {
 	Name string `json:"name"`
 	pairing.Way
 	Fingerprint string `json:"fingerprint"`
+	paired.Grant
 }
 
 func (a *app) pairJoin() *cobra.Command {
@@ -56,13 +57,14 @@ func (a *app) pairJoin() *cobra.Command {
 		if err != nil {
 			return explainJoin(err, host.Way, address+relay == "")
 		}
-		if err := store.Add(name, host); err != nil {
+		grant := paired.Grant{Scope: device.Scope, Sessions: device.Sessions}
+		if err := store.Add(name, paired.Joined{Host: host, Grant: grant}); err != nil {
 			return err
 		}
 		if err := a.client.AddHosts(ctx, api.Named{Name: name, Way: api.Way{Destination: paired.Prefix + name}}); err != nil {
 			return err
 		}
-		return a.done(joinResult{joinedHost{name, host.Way, host.Fingerprint}, device},
+		return a.done(joinResult{joinedHost{name, host.Way, host.Fingerprint, grant}, device},
 			"Paired with %s, whose key is %s.\nThis device may %s there. Try `orca-ctl attach %s`.",
 			name, host.Fingerprint, plain.Line(permits(device.Scope, device.Sessions)), plain.Quote(name))
 	})

@@ -194,7 +194,7 @@ func (a *app) pairList() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		joined, err := paired.In(a.client.Config.Paths.State).All()
+		joined, err := paired.In(a.client.Config.Paths.State).Joined()
 		if err != nil {
 			return err
 		}
@@ -203,7 +203,7 @@ func (a *app) pairList() *cobra.Command {
 			result.Devices = append(result.Devices, listedDevice{device, store.Connected(device)})
 		}
 		for _, name := range slices.Sorted(maps.Keys(joined)) {
-			result.Hosts = append(result.Hosts, joinedHost{name, joined[name].Way, joined[name].Fingerprint})
+			result.Hosts = append(result.Hosts, joinedHost{name, joined[name].Way, joined[name].Fingerprint, joined[name].Grant})
 		}
 		return a.show(result, func() { a.describePairings(result) })
 	})
@@ -228,7 +228,7 @@ func (a *app) describePairings(result pairingsResult) {
 		row(offer, cell{"code open until " + offer.Expires.Local().Format(time.TimeOnly), yellow})
 	}
 	for _, host := range result.Hosts {
-		joined = append(joined, cells(host.Name, host.String(), host.Fingerprint))
+		joined = append(joined, cells(host.Name, host.Scope, cmp.Or(strings.Join(host.Sessions, " "), "all"), host.String(), host.Fingerprint))
 	}
 	if len(devices) > 0 {
 		a.table([]string{"DEVICE", "NAME", "SCOPE", "SESSIONS", "LAST USE"}, devices)
@@ -237,7 +237,7 @@ func (a *app) describePairings(result pairingsResult) {
 		}
 	}
 	if len(joined) > 0 {
-		a.table([]string{"HOST JOINED", "REACHED AT", "HOST KEY"}, joined)
+		a.table([]string{"HOST JOINED", "SCOPE", "SESSIONS", "REACHED AT", "HOST KEY"}, joined)
 	}
 	if len(devices)+len(joined) == 0 {
 		say("Nothing is paired. To let a device in, run `orca-ctl serve` and then `orca-ctl pair offer`.")

@@ -16,25 +16,48 @@ import (
 // Prefix and a name are the destination of a paired host.
 const Prefix = "paired:"
 
+// Grant is what a host said that this device may do, when it joined. It never changes.
+type Grant struct {
+	Scope string `json:"scope,omitempty"`
+	// Sessions names those that the device is limited to, if it is.
+	Sessions []string `json:"sessions,omitempty"`
+}
+
+// Joined is a host with its grant.
+type Joined struct {
+	pairing.Host
+	Grant
+}
+
 // Store is the file of paired hosts.
 type Store struct {
-	file statefile.File[map[string]pairing.Host]
+	file statefile.File[map[string]Joined]
 }
 
 // In gives the store in the controller's folder.
 func In(state string) Store {
-	return Store{statefile.File[map[string]pairing.Host]{Path: filepath.Join(state, "paired.json"), Version: 1}}
+	return Store{statefile.File[map[string]Joined]{Path: filepath.Join(state, "paired.json"), Version: 1}}
 }
 
-// All gives the hosts by name.
-func (s Store) All() (map[string]pairing.Host, error) { return s.file.Read() }
+// Joined gives the hosts by name.
+func (s Store) Joined() (map[string]Joined, error) { return s.file.Read() }
+
+// All is Joined with only what a dial needs.
+func (s Store) All() (map[string]pairing.Host, error) {
+	joined, err := s.Joined()
+	all := map[string]pairing.Host{}
+	for name, host := range joined {
+		all[name] = host.Host
+	}
+	return all, err
+}
 
 // Add keeps a host under a name that no other has.
-func (s Store) Add(name string, host pairing.Host) error {
+func (s Store) Add(name string, host Joined) error {
 	var taken bool
-	err := s.file.Change(func(all *map[string]pairing.Host) {
+	err := s.file.Change(func(all *map[string]Joined) {
 		if *all == nil {
-			*all = map[string]pairing.Host{}
+			*all = map[string]Joined{}
 		}
 		if _, taken = (*all)[name]; !taken {
 			(*all)[name] = host
@@ -48,7 +71,7 @@ func (s Store) Add(name string, host pairing.Host) error {
 
 // Remove destroys the device's key for a host.
 func (s Store) Remove(name string) error {
-	return s.file.Change(func(all *map[string]pairing.Host) { delete(*all, name) })
+	return s.file.Change(func(all *map[string]Joined) { delete(*all, name) })
 }
 
 // CheckName refuses a name that commands could take for something else.

@@ -17,7 +17,7 @@ func TestVersionOneIsStillRead(t *testing.T) {
 
 func TestKeyIsNeverOverwritten(t *testing.T) {
 	store := In(t.TempDir())
-	first, second := store.Add("desk", sample), store.Add("desk", pairing.Host{Secret: "other"})
+	first, second := store.Add("desk", Joined{Host: sample}), store.Add("desk", Joined{Host: pairing.Host{Secret: "other"}})
 	if all, _ := store.All(); first != nil || wire.CodeOf(second) != wire.CodeNameInUse || all["desk"] != sample {
 		t.Errorf("got %v, %v and %#v", first, second, all)
 	}
