@@ -59,6 +59,7 @@ func (l *Loop) Run(model tea.Model, options ...tea.ProgramOption) error {
 }
 
 // currentSize keeps a report of an earlier size from arriving last: each is sent by a goroutine of its own.
+// It cannot mend a resize that is never reported, which is for catchEarlyResizes.
 func currentSize(_ tea.Model, msg tea.Msg) tea.Msg {
 	if _, resized := msg.(tea.WindowSizeMsg); resized {
 		if width, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil {
