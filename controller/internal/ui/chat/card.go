@@ -7,6 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -74,6 +75,8 @@ func (m *model) requestKeys() []string {
 	switch {
 	case r.sending:
 		return []string{look.Faint.On("Answering…")}
+	case !m.may(permit.Answer):
+		return []string{look.Faint.On("This device cannot answer")}
 	case m.passive:
 		return []string{look.Faint.On("Open the tab or the inbox to answer")}
 	case !r.focused && m.composer.Empty():

@@ -199,3 +199,42 @@ func TestHistoryReplacesTheGlimpse(t *testing.T) {
 		t.Errorf("%d words, beginning:\n%.200s", n, all)
 	}
 }
+
+func TestPairedDeviceIsOfferedOnlyItsScope(t *testing.T) {
+	for _, scope := range []string{"watch", "answer"} {
+		synctest.Test(t, func(t *testing.T) {
+			m, status := open(t), idle
+			m.resize(100, 30)
+			status.Session.Scope, status.Session.Activity, status.Session.InTurn = scope, wire.Working, true
+			m.Update(status)
+			refused := func(keys, need string) {
+				t.Helper()
+				m.keys(keys)
+				if wanted := "paired to " + scope + " only; that needs the scope " + need; m.calls != 0 || m.menu != nil || !strings.Contains(m.screen(), wanted) {
+					t.Fatalf("%q made %d calls:\n%s", keys, m.calls, m.screen())
+				}
+				m.composer.Take()
+			}
+			m.printing = true
+			m.keys("/help\r")
+			if shown := m.screen() + strings.Join(m.unprinted, "\n"); !strings.Contains(shown, "/detach") || strings.Contains(shown, "interrupt") || strings.Contains(shown, "/stop") {
+				t.Errorf("%s is offered:\n%s", scope, shown)
+			}
+			for _, keys := range []string{"h", "\x1b", "/stop\r", "/model big\r"} {
+				refused(keys, "control")
+			}
+
+			m.Update(arrivals{approval(1, "r", "make")})
+			m.pass(SettleTime)
+			if offered := strings.Contains(m.screen(), "y approve"); offered != (scope == "answer") {
+				t.Fatalf("the card for %s:\n%s", scope, m.screen())
+			}
+			if scope == "watch" {
+				refused("y", "answer")
+				refused("\t", "answer")
+			} else if m.keys("y"); m.calls != 1 {
+				t.Errorf("y did not answer:\n%s", m.screen())
+			}
+		})
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/client"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -18,8 +19,12 @@ type slash struct {
 }
 
 func (m *model) commands() []slash {
+	help, detach := slash{"/help", "show keys and commands", m.help}, slash{"/detach", "leave, and stop nothing", func(string) { m.detach() }}
+	if !m.may(permit.Control) {
+		return []slash{help, detach}
+	}
 	return []slash{
-		{"/help", "show keys and commands", m.help},
+		help,
 		{"/model", "choose the model", m.setModel},
 		{"/effort", "choose how hard it thinks", m.setEffort},
 		{"/permissions", "choose what it may do unasked", m.setPermissions},
@@ -27,7 +32,7 @@ func (m *model) commands() []slash {
 		{"/resend", "send a prompt of unknown delivery again", m.resend},
 		{"/stop", "end the provider; the conversation is kept", m.stop},
 		{"/resume", "run an exited session again", m.resume},
-		{"/detach", "leave, and stop nothing", func(string) { m.detach() }},
+		detach,
 	}
 }
 
@@ -68,8 +73,14 @@ func (m *model) complete() {
 	}
 }
 
-// Keys lists the keys of a chat, with what each does.
-func Keys() [][2]string {
+// Keys lists the keys of a session's chat, with what each does.
+func Keys(s *wire.Session) [][2]string {
+	switch connect := [2]string{"Ctrl-R", "without a link, connect now"}; {
+	case !permit.Has(s, permit.Answer):
+		return [][2]string{connect}
+	case !permit.Has(s, permit.Control):
+		return [][2]string{{"Tab", "go to a request and back"}, connect}
+	}
 	return [][2]string{
 		{"Enter", "send; during a turn, queue"},
 		{"Ctrl-S", "steer: send into the running turn"},
@@ -85,12 +96,15 @@ func Keys() [][2]string {
 }
 
 func (m *model) help(string) {
-	rows := append(Keys(), [2]string{m.detachKey.String(), "detach (or Ctrl-D, or Ctrl-C twice)"})
+	rows := append(Keys(&m.session), [2]string{m.detachKey.String(), "detach (or Ctrl-D, or Ctrl-C twice)"})
 	for _, command := range m.commands() {
 		rows = append(rows, [2]string{command.name, command.does})
 	}
+	if m.may(permit.Control) {
+		rows = append(rows, [2]string{"/…", "any other goes to the provider"})
+	}
 	lines := []string{""}
-	for _, row := range append(rows, [2]string{"/…", "any other goes to the provider"}) {
+	for _, row := range rows {
 		lines = append(lines, look.Item("  "+look.Pad(look.Bold.On(row[0]), 14), row[1], m.width)...)
 	}
 	m.print(lines)
@@ -104,6 +118,9 @@ func (m *model) stop(string) {
 }
 
 func (m *model) resume(string) {
+	if m.refuse(permit.Control) {
+		return
+	}
 	if m.session.Verdict == wire.Live {
 		m.warn("The session is running, so there is nothing to resume.")
 		return

@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 )
 
 // suggestionRows bounds the list of commands under the composer.
@@ -84,7 +85,7 @@ func (m *model) hint(elsewhere bool) string {
 		return ""
 	case m.detour != nil:
 		return m.detour.Hint
-	case m.session.Scope != "":
+	case !m.may(permit.Control):
 		return "This device cannot prompt"
 	case m.working():
 		return "Enter queues a prompt; Ctrl-S steers"

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -10,6 +11,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/attachment"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -25,7 +27,9 @@ func (m *model) press(press tea.KeyPressMsg) {
 	case name == "ctrl+c":
 		m.touch()
 		m.menu, m.cleared = nil, m.composer.Take()
-		m.notice = look.Key("Ctrl-C", "again detaches; Esc interrupts")
+		if m.notice = look.Key("Ctrl-C", "again detaches"); m.may(permit.Control) {
+			m.notice = look.Key("Ctrl-C", "again detaches; Esc interrupts")
+		}
 	case name == "ctrl+r" && m.offline():
 		m.redial()
 	case name == "ctrl+r":
@@ -44,6 +48,9 @@ func (m *model) press(press tea.KeyPressMsg) {
 
 func (m *model) compose(press tea.KeyPressMsg) {
 	m.touch()
+	if m.prompting(press) && (m.request != nil && m.refuse(permit.Answer) || m.refuse(permit.Control)) {
+		return
+	}
 	switch press.String() {
 	case "ctrl+s":
 		m.submit(true)
@@ -58,10 +65,23 @@ func (m *model) compose(press tea.KeyPressMsg) {
 	default:
 		if m.composer.Press(press) {
 			m.submit(false)
-		} else if m.composer.Draft() == "/" {
+		} else if m.composer.Draft() == "/" && m.may(permit.Control) {
 			m.withCatalog(nil)
 		}
 	}
+}
+
+// prompting reports whether a key begins or serves a prompt, as against a command such as /help.
+func (m *model) prompting(press tea.KeyPressMsg) bool {
+	switch press.String() {
+	case "ctrl+s", "ctrl+x", "ctrl+v", "ctrl+g":
+		return true
+	case "tab":
+		return m.mentioning() || m.request != nil && !m.may(permit.Answer)
+	case "enter", "up", "ctrl+n":
+		return m.composer.Empty()
+	}
+	return m.composer.Empty() && press.Text != "" && !strings.HasPrefix(press.Text, "/")
 }
 
 // touch notes that the user is writing, so that no request takes their next key.
@@ -79,8 +99,9 @@ func (m *model) paste(text string) {
 		m.reply.Insert(text)
 		return
 	}
-	m.touch()
-	m.report(m.composer.Paste(text))
+	if m.touch(); !m.refuse(permit.Control) {
+		m.report(m.composer.Paste(text))
+	}
 }
 
 func (m *model) pasteImage() {

@@ -16,6 +16,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/composer"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -255,7 +256,7 @@ func (m *model) call(call wire.Call, done func(error)) {
 
 // command is call for a key or a slash command, whose effect the journal will show.
 func (m *model) command(doing string, call wire.Call) {
-	if !m.refuseOffline() {
+	if !m.refuse(permit.Control) && !m.refuseOffline() {
 		m.call(call, m.announce(doing))
 	}
 }
@@ -297,6 +298,17 @@ func (m *model) refuseOffline() bool {
 		m.warn(noLink)
 	}
 	return m.offline()
+}
+
+// may reports whether the scope of this device, if it is a paired one, covers a need.
+func (m *model) may(need permit.Need) bool { return permit.Has(&m.session, need) }
+
+// refuse says why not, if the scope does not.
+func (m *model) refuse(need permit.Need) bool {
+	if !m.may(need) {
+		m.warn(permit.Refusal(&m.session, need))
+	}
+	return !m.may(need)
 }
 
 func (m *model) working() bool {

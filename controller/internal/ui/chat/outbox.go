@@ -6,6 +6,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/client"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -24,7 +25,7 @@ type outgoing struct {
 // submit takes the draft, unless it is certain not to be sent.
 func (m *model) submit(steer bool) {
 	draft := m.composer.Draft()
-	if strings.TrimSpace(draft) == "" || m.runCommand(draft) || m.refuseOffline() {
+	if strings.TrimSpace(draft) == "" || m.runCommand(draft) || m.refuse(permit.Control) || m.refuseOffline() {
 		return
 	}
 	if m.detour != nil {

@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -60,7 +61,7 @@ func (m *model) present() {
 		m.request = &request{Request: pending[0].Request, id: pending[0].ID, seq: pending[0].Seq, ticked: map[int]bool{}}
 	}
 	r := m.request
-	if r == nil || !m.layOut(r) || m.passive {
+	if r == nil || !m.layOut(r) || m.passive || !m.may(permit.Answer) {
 		return
 	}
 	if r.since.IsZero() {

@@ -7,6 +7,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -25,7 +26,7 @@ func (m *model) status() []string {
 		parts = append(parts, look.Activity(s.Activity))
 	}
 	if s.Scope != "" {
-		parts = append(parts, look.Warn.On("paired to "+plain.Line(s.Scope)+" only"))
+		parts = append(parts, look.Warn.On(permit.Only(s.Scope)))
 	}
 	for _, option := range []string{cmp.Or(s.Options.Model, s.Provider), s.Options.Effort, string(s.Options.Permissions)} {
 		parts = append(parts, look.Faint.On(plain.Line(option)))
@@ -47,6 +48,9 @@ func (m *model) key(key, does string) string {
 	return look.Key(key, does)
 }
 
+// steers reports whether the keys that control the session work here.
+func (m *model) steers() bool { return !m.passive && m.may(permit.Control) }
+
 // progress shows that a turn is running.
 func (m *model) progress() []string {
 	if !m.working() || m.request != nil {
@@ -61,7 +65,11 @@ func (m *model) progress() []string {
 	if began := m.feed.Began(); !began.IsZero() {
 		elapsed = look.Faint.On(max(time.Since(began), 0).Truncate(time.Second).String())
 	}
-	return look.Flow(m.width, look.Clip(mark+cmp.Or(m.feed.Doing(), "Working"), m.width), elapsed, m.key("Esc", "interrupts"))
+	parts := []string{look.Clip(mark+cmp.Or(m.feed.Doing(), "Working"), m.width), elapsed}
+	if m.steers() {
+		parts = append(parts, look.Key("Esc", "interrupts"))
+	}
+	return look.Flow(m.width, parts...)
 }
 
 // queue lists the prompts that the provider does not have, or may not have.
@@ -79,14 +87,14 @@ func (m *model) queue() []string {
 	if more := len(lines) - queueRows; more > 0 {
 		lines = append(lines[:queueRows], look.Faint.On(fmt.Sprintf("  and %d more", more)))
 	}
-	if len(m.feed.Waiting()) > 0 && !m.passive {
+	if len(m.feed.Waiting()) > 0 && m.steers() {
 		lines = append(lines, "  "+look.Key("Ctrl-X", "withdraws"))
 	}
 	unknown := m.unknown()
 	for _, queued := range unknown[max(len(unknown)-queueRows, 0):] {
 		lines = append(lines, look.Warn.On(look.Bold.On("! DELIVERY UNKNOWN: "))+plain.Line(queued.Summary))
 	}
-	if len(unknown) > 0 && !m.passive {
+	if len(unknown) > 0 && m.steers() {
 		lines = append(lines, look.Indent("  ", look.Flow(m.width-2, look.Key("/resend", "sends it again"), look.Key("Ctrl-X", "dismisses")))...)
 	}
 	return lines
@@ -116,7 +124,9 @@ func (m *model) condition() []string {
 		if !m.exitShown {
 			lines = look.Item("■ ", "Exited: "+plain.Line(s.Evidence), m.width)
 		}
-		lines = append(lines, offer("Ctrl-R", "resumes the conversation")...)
+		if m.may(permit.Control) {
+			lines = append(lines, offer("Ctrl-R", "resumes the conversation")...)
+		}
 	case s.Verdict != wire.Live:
 		lines = alert("Unverifiable: " + plain.Line(s.Evidence))
 	case s.Activity == wire.LoggedOut:

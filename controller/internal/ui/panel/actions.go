@@ -9,6 +9,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/manage"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -46,7 +47,7 @@ func (m *model) actOn(r row, a action) bool {
 func (m *model) actOnHost(host *api.Host, a action) bool {
 	switch name := host.Name; a {
 	case "open":
-		m.newSession()
+		m.do("new")
 	case "remove":
 		m.Confirm("Forget "+plain.Line(name)+"? Its sessions go on.", func() {
 			m.Request("Forgetting "+name, func(ctx context.Context) (wire.Reply, error) { return wire.Reply{}, m.Client.DropHost(ctx, name) }, nil)
@@ -104,7 +105,7 @@ func (m *model) open(s inbox.Placed) {
 }
 
 func (m *model) attach(s wire.Session) {
-	if s.News != nil {
+	if s.News != nil && permit.Has(&s, permit.Answer) {
 		m.ChangeTab(s, wire.TabChange{Seen: s.News.ID})
 	}
 	m.outside(func() error {
@@ -150,7 +151,7 @@ func (m *model) move(s wire.Session, by int) {
 	m.ChangeTab(s, wire.TabChange{Order: &order})
 }
 
-// newSession offers the selected host first, or else the one used last.
+// newSession offers the selected host first, or else the one used last. Some host must allow it.
 func (m *model) newSession() {
 	if len(m.hosts) == 0 {
 		m.show(newHostsView(m))
@@ -158,7 +159,9 @@ func (m *model) newSession() {
 	}
 	var names []string
 	for _, host := range m.hosts {
-		names = append(names, host.Name)
+		if m.joined.StartRefusal(&host) == "" {
+			names = append(names, host.Name)
+		}
 	}
 	slices.Sort(names)
 	first := m.place.Host

@@ -236,6 +236,8 @@ func (v *fleetView) drawList(a area) look.Frame {
 	case !v.listed:
 	case len(v.rows) == 0 && (v.query() != "" || v.place.Filter != ""):
 		f.Add(look.Faint.On("  No session matches."))
+	case len(v.fleet.sessions) == 0 && v.refusal("new") != "":
+		f.Add("", "  "+look.Faint.On("No sessions yet."))
 	case len(v.fleet.sessions) == 0:
 		f.Add("", "  "+look.Faint.On("No sessions yet. ")+look.Key(v.keys.name("new"), "starts one."))
 	}

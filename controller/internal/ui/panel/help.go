@@ -1,12 +1,16 @@
 package panel
 
 import (
+	"cmp"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/chat"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
+	"orca-ctl.invalid/orca-ctl/internal/plain"
+	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 // helpView lists every key, with the name under which config.toml rebinds it.
@@ -63,9 +67,13 @@ func (v *helpView) lines(width int) (lines []string) {
 		lines = append(lines, look.Item(look.Pad(look.Bold.On(keys)+" ", min(20, width/3)), does, width)...)
 	}
 	heading := func(title string) { lines = append(lines, "", look.Accent.On(look.Bold.On(title))) }
+	session := cmp.Or(v.subject(v).session.Session, &wire.Session{})
+	if session.Scope != "" {
+		lines = append([]string{""}, look.Warn.Each(look.Wrap("This device is "+permit.Only(session.Scope)+" on "+plain.Line(session.Host)+", and keys that need more are left out.", width))...)
+	}
 	last := ""
 	for _, b := range v.keys {
-		if v.hidden(b.action) {
+		if v.hidden(b.action) || v.refusal(b.action) != "" {
 			continue
 		}
 		title, own := map[scope]string{inFleet: "Sessions", inInbox: "Inbox", inDiff: "In a diff", inTab: "In a tab"}[b.scope]
@@ -83,7 +91,7 @@ func (v *helpView) lines(width int) (lines []string) {
 		add(strings.Join(names, " "), b.does+" "+look.Faint.On("["+string(b.action)+"]"))
 	}
 	heading("In a chat")
-	for _, key := range chat.Keys() {
+	for _, key := range chat.Keys(session) {
 		add(key[0], key[1])
 	}
 	return lines[1:]

@@ -16,6 +16,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -139,6 +140,9 @@ func (v *inboxView) input(msg tea.Msg) {
 
 // decide names the request on screen. A key that comes early starts the wait again, so a held one decides once.
 func (v *inboxView) decide(answer wire.Answer) {
+	if v.refuse("approve") {
+		return
+	}
 	if !v.settled() {
 		v.unsettle()
 		return
@@ -158,7 +162,7 @@ func (v *inboxView) decide(answer wire.Answer) {
 
 func (v *inboxView) dismiss(items []inbox.Item) {
 	for _, item := range items {
-		if s := v.byID[item.Session]; v.news(item) && v.linked(s.On) {
+		if s := v.byID[item.Session]; v.news(item) && permit.Has(s.Session, permit.Answer) && v.linked(s.On) {
 			v.handled[item.Key()] = true
 			v.Call(*s.Session, "", wire.Call{Op: wire.OpTab, Tab: &wire.TabChange{Seen: item.ID}}, func(_ wire.Reply, err error) {
 				v.handled[item.Key()] = err == nil
@@ -181,7 +185,7 @@ func (v *inboxView) hints() (hints []hint) {
 	case v.card.ticket != nil && !v.going[v.card.key]:
 		add("go", "Go")
 		add("open", "Orchestrator")
-	case request == nil, !v.settled():
+	case request == nil, !v.settled(), v.refusal("approve") != "":
 		add("open", "open")
 	case request.Questions == nil:
 		add("approve", "approve")
@@ -256,6 +260,9 @@ func (v *inboxView) drawItem(a area) look.Frame {
 	var f look.Frame
 	if down(s.On) {
 		f.Add(look.Item(look.Alert(""), v.outage(s.On), inner.width)...)
+	}
+	if !permit.Has(s.Session, permit.Answer) {
+		f.Add(look.Warn.Each(look.Wrap("This device is "+permit.Only(s.Scope)+", and cannot answer.", inner.width))...)
 	}
 	switch {
 	case c.err != nil:

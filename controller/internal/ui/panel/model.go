@@ -9,6 +9,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/manage"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -38,6 +39,7 @@ type model struct {
 	asker     *client.Client
 	terminals termview.Options
 	keys      keymap
+	joined    permit.Hosts
 	store     *store
 	place     place
 	// orphans are the drafts of sessions that have been removed.
@@ -74,7 +76,7 @@ func newModel(l *loop.Loop, c *client.Client, keys keymap) *model {
 	if m.store, err = openStore(c.Config.Paths.State); err != nil {
 		m.Warn(err.Error())
 	}
-	m.place = m.store.now.Place
+	m.place, m.joined = m.store.now.Place, permit.Read(c.Config.Paths.State)
 	m.sessions, m.inbox, m.tab = &fleetView{model: m}, newInboxView(m), &tabView{model: m}
 	m.previews.model, m.view = m, m.sessions
 	m.resize(0, 0)
@@ -205,7 +207,7 @@ func (m *model) give(msg tea.Msg) {
 
 // do gives an action the meaning that it has wherever the view has none of its own.
 func (m *model) do(a action) {
-	if m.view.act(a) {
+	if m.refuse(a) || m.view.act(a) {
 		return
 	}
 	switch a {

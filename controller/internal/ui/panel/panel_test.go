@@ -16,6 +16,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/client"
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
+	"orca-ctl.invalid/orca-ctl/controller/internal/paired"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/chat"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
@@ -310,5 +311,66 @@ func TestHelpShowsCmdOnlyWhereTheTerminalReportsIt(t *testing.T) {
 				t.Errorf("%s does %q", press, got)
 			}
 		}
+	}
+}
+
+func TestPairedDeviceIsOfferedOnlyItsScope(t *testing.T) {
+	for _, scope := range []string{"watch", "answer"} {
+		synctest.Test(t, func(t *testing.T) {
+			m, host := open(t, t.TempDir()), asking(1)
+			m.Update(tea.WindowSizeMsg{Width: 200, Height: 80})
+			host.Sessions[0].Scope, host.Sessions[0].News = scope, &wire.Item{ID: "n", Time: time.Unix(2, 0)}
+			m.push(host)
+			offers := func(wanted bool, texts ...string) {
+				t.Helper()
+				for _, text := range texts {
+					if strings.Contains(m.screen(), text) != wanted {
+						t.Errorf("%s is offered %q: %v\n%s", scope, text, !wanted, m.screen())
+					}
+				}
+			}
+			refused := func(keys, need string) {
+				t.Helper()
+				for key := range strings.FieldsSeq(keys) {
+					if m.key(key); m.Calls != 0 || m.Asking() || !strings.Contains(m.Notice, "paired to "+scope+" only; that needs the scope "+need) {
+						t.Fatalf("%s made %d calls:\n%s", key, m.Calls, m.screen())
+					}
+				}
+			}
+			offers(false, "n new", "s stop", "t title", "c close")
+			refused("n d t K J c u s r x", "control")
+			m.key("?")
+			offers(false, "[stop]", "[new_tab]", "[tab_diff]", "In a diff", "steer")
+			offers(true, "[search]")
+			offers(scope == "answer", "[approve]", "[dismiss]")
+			m.key("esc")
+
+			m.key("tab")
+			m.arrive("ls")
+			time.Sleep(chat.SettleTime)
+			m.proceed()
+			if offers(scope == "answer", "y approve", "n deny"); scope == "watch" {
+				refused("y n a d D", "answer")
+			}
+			m.key("enter")
+			if marked := m.Calls > 0; marked != (scope == "answer") {
+				t.Errorf("%s has marked the news as seen: %v", scope, marked)
+			}
+			offers(false, "Ctrl-T new", "Alt-V diff")
+		})
+	}
+}
+
+func TestNewSessionLeavesOutHostsThatWouldRefuse(t *testing.T) {
+	state := t.TempDir()
+	for name, grant := range map[string]paired.Grant{"watched": {Scope: "watch"}, "limited": {Scope: "control", Sessions: []string{"s"}}, "whole": {Scope: "control"}} {
+		if err := paired.In(state).Add(name, paired.Joined{Grant: grant}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	m := open(t, state)
+	m.push(asking(1), api.Host{Name: "watched", Way: api.Way{Destination: "paired:watched"}}, api.Host{Name: "limited"}, api.Host{Name: "whole"})
+	if m.key("n"); !strings.Contains(m.screen(), "Host        [gpu1] whole ") || strings.Contains(m.screen(), "watched") {
+		t.Errorf("the form:\n%s", m.screen())
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/manage"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -228,6 +229,9 @@ func facts(s inbox.Placed, width int) []string {
 	parts := []string{look.Verdict(s.Verdict)}
 	if s.Verdict == wire.Live {
 		parts = append(parts, look.Activity(s.Activity))
+	}
+	if s.Scope != "" {
+		parts = append(parts, look.Warn.On(permit.Only(s.Scope)))
 	}
 	where := plain.Line(s.Cwd)
 	if branch := branchOf(s); branch != "" {

@@ -215,7 +215,9 @@ func (f fleet) totals() (parts []string) {
 
 // footer names as many of the view's keys as fit, and always the last.
 func (m *model) footer() string {
-	hints := slices.DeleteFunc(m.view.hints(), func(h hint) bool { return h.key == "" && m.keys.name(h.action) == "" })
+	hints := slices.DeleteFunc(m.view.hints(), func(h hint) bool {
+		return h.key == "" && m.keys.name(h.action) == "" || m.refusal(h.action) != ""
+	})
 	text := func(h hint) string { return look.Key(h.key+m.keys.name(h.action), h.does) }
 	line, full := " ", false
 	for i, h := range hints {

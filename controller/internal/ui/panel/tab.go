@@ -5,6 +5,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -78,7 +79,7 @@ func (v *tabView) input(msg tea.Msg) {
 	case !listed:
 	case press.String() == "enter" && s.Verdict != wire.Exited && v.linked(s.On):
 		v.attach(*s.Session)
-	case press.String() == "ctrl+r":
+	case press.String() == "ctrl+r" && !v.refuse("resume"):
 		v.actOn(row{host: s.On, session: s}, "resume")
 	}
 }
@@ -93,6 +94,7 @@ func (v *tabView) hints() []hint {
 	case !listed || s.Route != wire.Terminal:
 	case down(s.On):
 		hints = append(hints, hint{key: "Ctrl-R", does: "connect"})
+	case s.Verdict == wire.Exited && v.refusal("resume") != "":
 	case s.Verdict == wire.Exited:
 		hints = append(hints, hint{key: "Ctrl-R", does: "resume"})
 	default:
@@ -110,7 +112,7 @@ func (v *tabView) draw(a area) (f look.Frame) {
 		}
 		return f
 	}
-	if s.News != nil && s.Verdict != wire.Unverifiable && v.seen != s.ID+s.News.ID {
+	if s.News != nil && s.Verdict != wire.Unverifiable && v.seen != s.ID+s.News.ID && permit.Has(s.Session, permit.Answer) {
 		v.seen = s.ID + s.News.ID
 		v.ChangeTab(*s.Session, wire.TabChange{Seen: s.News.ID})
 	}

@@ -12,6 +12,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/client"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/manage"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -25,7 +26,7 @@ func Run(ctx context.Context, c *client.Client, host string) (*wire.Session, err
 	}
 	l := loop.New(ctx)
 	defer l.Close()
-	m := &model{Desk: manage.Desk{Loop: l, Client: c.Quiet()}, detachKey: detachKey, host: api.Host{Name: host, Contact: api.Connecting}, width: 79, height: 24}
+	m := &model{Desk: manage.Desk{Loop: l, Client: c.Quiet()}, detachKey: detachKey, joined: permit.Read(c.Config.Paths.State), host: api.Host{Name: host, Contact: api.Connecting}, width: 79, height: 24}
 	l.Go(func() {
 		for hosts, err := range m.Client.Watch(l.Context(), host) {
 			if err != nil {
@@ -44,6 +45,7 @@ func Run(ctx context.Context, c *client.Client, host string) (*wire.Session, err
 type model struct {
 	manage.Desk
 	detachKey     termview.Key
+	joined        permit.Hosts
 	width, height int
 
 	host api.Host
@@ -84,12 +86,22 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return m, m.Loop.Take()
 }
 
+// mayStart reports whether the list has the row that starts a session.
+func (m *model) mayStart() bool { return m.joined.StartRefusal(&m.host) == "" }
+
 func (m *model) openForm() {
+	if !m.mayStart() {
+		m.Warn(m.joined.StartRefusal(&m.host))
+		return
+	}
 	m.NewSession(manage.Order{Hosts: []string{m.host.Name}, Host: m.host.Name, Open: func(s wire.Session) { m.done, m.picked = true, &s }})
 }
 
 func (m *model) setHost(host api.Host) {
 	m.host = host
+	if m.listed && m.selected == "" && !m.mayStart() && len(m.sessions()) > 0 {
+		m.selected = m.sessions()[0].ID
+	}
 	if m.listed || host.Contact != api.Connected {
 		return
 	}
@@ -97,7 +109,7 @@ func (m *model) setHost(host api.Host) {
 	if sessions := m.sessions(); len(sessions) > 0 {
 		needy := slices.IndexFunc(sessions, func(s wire.Session) bool { return s.Verdict == wire.Live && s.Activity == wire.NeedsInput })
 		m.selected = sessions[max(needy, 0)].ID
-	} else if len(host.Sessions) == 0 && !m.Asking() {
+	} else if len(host.Sessions) == 0 && !m.Asking() && m.mayStart() {
 		m.openForm()
 	}
 }
@@ -111,7 +123,7 @@ func (m *model) sessions() []wire.Session {
 	return sessions
 }
 
-// row is the selected one. That after the last session starts a new one.
+// row is the selected one. That after the last session starts a new one, where one may be started.
 func (m *model) row(sessions []wire.Session) int {
 	if at := slices.IndexFunc(sessions, func(s wire.Session) bool { return s.ID == m.selected }); at >= 0 {
 		return at
@@ -136,8 +148,11 @@ func (m *model) pressInList(name string) {
 	sessions := m.sessions()
 	row := m.row(sessions)
 	move := func(by int) {
-		rows := append(sessions, wire.Session{})
-		m.selected = rows[(row+by+len(rows))%len(rows)].ID
+		rows := sessions
+		if m.mayStart() || len(rows) == 0 {
+			rows = append(rows, wire.Session{})
+		}
+		m.selected = rows[(min(row, len(rows)-1)+by+len(rows))%len(rows)].ID
 	}
 	switch {
 	case name == "q", name == "esc", name == "ctrl+d":
@@ -149,7 +164,7 @@ func (m *model) pressInList(name string) {
 		move(1)
 	case name == "a":
 		m.showClosed = !m.showClosed
-	case name == "n", name == "enter" && row == len(sessions):
+	case name == "n", name == "enter" && row == len(sessions) && m.mayStart():
 		m.openForm()
 	case row < len(sessions):
 		m.act(name, sessions[row])
@@ -157,18 +172,17 @@ func (m *model) pressInList(name string) {
 }
 
 func (m *model) act(key string, session wire.Session) {
-	switch key {
-	case "enter":
+	change := map[string]func(wire.Session){
+		"t": m.Rename, "s": m.Stop, "x": m.Remove, "r": m.Resume,
+		"c": func(s wire.Session) { m.ChangeTab(s, wire.TabChange{Closed: new(!s.Tab.Closed)}) },
+	}[key]
+	switch {
+	case key == "enter":
 		m.done, m.picked = true, &session
-	case "c":
-		m.ChangeTab(session, wire.TabChange{Closed: new(!session.Tab.Closed)})
-	case "t":
-		m.Rename(session)
-	case "s":
-		m.Stop(session)
-	case "x":
-		m.Remove(session)
-	case "r":
-		m.Resume(session)
+	case change == nil:
+	case permit.Has(&session, permit.Control):
+		change(session)
+	default:
+		m.Warn(permit.Refusal(&session, permit.Control))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -35,7 +36,11 @@ func (m *model) View() tea.View {
 }
 
 func (m *model) drawList(s *look.Frame, room int) {
-	s.Add(look.Bold.On("Sessions on "+plain.Line(m.host.Name)), "")
+	title := look.Bold.On("Sessions on " + plain.Line(m.host.Name))
+	if all := m.host.Sessions; len(all) > 0 && all[0].Scope != "" {
+		title += look.Faint.On(" · ") + look.Warn.On(permit.Only(all[0].Scope))
+	}
+	s.Add(look.Clip(title, m.width), "")
 	if !m.listed {
 		s.Add(look.Faint.On("  Asking the host…"))
 		return
@@ -61,7 +66,11 @@ func (m *model) drawList(s *look.Frame, room int) {
 	if hidden := len(sessions) - len(rows); hidden > 0 {
 		s.Add(look.Faint.On(fmt.Sprintf("  … %d more", hidden)))
 	}
-	s.Add(look.Pointer(row == len(sessions)) + "+ New session")
+	if m.mayStart() {
+		s.Add(look.Pointer(row == len(sessions)) + "+ New session")
+	} else if len(sessions) == 0 {
+		s.Add(look.Faint.On("  None is open."))
+	}
 }
 
 // cells come in the order of their worth, since a narrow screen cuts the last.
@@ -102,9 +111,15 @@ func (m *model) keys() []string {
 	if m.Asking() {
 		return m.Keys()
 	}
-	keys := []string{look.Key("Enter", "start one")}
+	var keys []string
 	sessions := m.sessions()
-	if row := m.row(sessions); row < len(sessions) {
+	switch row := m.row(sessions); {
+	case row == len(sessions) && m.mayStart():
+		keys = []string{look.Key("Enter", "start one")}
+	case row == len(sessions):
+	case !permit.Has(&sessions[row], permit.Control):
+		keys = []string{look.Key("Enter", "attach")}
+	default:
 		run, tab := look.Key("s", "stop"), look.Key("c", "close tab")
 		if sessions[row].Verdict == wire.Exited {
 			run = look.Key("r", "resume")
@@ -112,7 +127,10 @@ func (m *model) keys() []string {
 		if sessions[row].Tab.Closed {
 			tab = look.Key("c", "reopen")
 		}
-		keys = []string{look.Key("Enter", "attach"), look.Key("n", "new"), run, look.Key("t", "title"), tab, look.Key("x", "remove")}
+		if keys = []string{look.Key("Enter", "attach")}; m.mayStart() {
+			keys = append(keys, look.Key("n", "new"))
+		}
+		keys = append(keys, run, look.Key("t", "title"), tab, look.Key("x", "remove"))
 	}
 	if closed := len(m.host.Sessions) - len(sessions); closed > 0 {
 		keys = append(keys, look.Key("a", fmt.Sprintf("show %d closed", closed)))

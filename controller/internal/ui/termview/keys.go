@@ -96,7 +96,7 @@ func (v *view) typed(input []byte, detach bool) {
 		case len(input) == 0:
 		case v.ReadOnly:
 			if len(escape.Typed(input)) > 0 {
-				v.tell(fmt.Sprintf("read-only; %s detaches", v.DetachKey))
+				v.tell(v.readOnlyNote())
 			}
 		case v.outage || (v.stream == nil && !unopened) || k.overdue || len(k.queue) > maxPaste:
 			k.dropped += uint64(len(escape.Typed(input)))

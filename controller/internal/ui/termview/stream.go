@@ -69,7 +69,7 @@ func (s *stream) control(control wire.Control) {
 		s.keys.settle(control.Opened.Received)
 		if control.Opened.ReadOnly && !s.ReadOnly {
 			s.ReadOnly = true
-			s.tell("the host lets this view only be read; " + s.DetachKey.String() + " detaches")
+			s.tell(s.readOnlyNote())
 		}
 	}
 	s.keys.progress(control.Typed)

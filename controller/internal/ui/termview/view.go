@@ -19,6 +19,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -209,6 +210,13 @@ func (v *view) note() string {
 		return " " + v.flash + " "
 	}
 	return ""
+}
+
+func (v *view) readOnlyNote() string {
+	if v.session.Scope != "" {
+		return fmt.Sprintf("read-only: %s; %s detaches", permit.Only(v.session.Scope), v.DetachKey)
+	}
+	return fmt.Sprintf("read-only; %s detaches", v.DetachKey)
 }
 
 // tell shows a note for a while. The lock is held.

@@ -1,0 +1,74 @@
+package panel
+
+import (
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/inbox"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
+)
+
+// needs gives the scope that a paired device must have for an action on a session.
+var needs = map[action]permit.Need{
+	"approve": permit.Answer, "always": permit.Answer, "deny": permit.Answer, "dismiss": permit.Answer, "dismiss_all": permit.Answer,
+	"diff": permit.Control, "tab_diff": permit.Control, "rename": permit.Control, "move_up": permit.Control, "move_down": permit.Control,
+	"close": permit.Control, "reopen": permit.Control, "stop": permit.Control, "resume": permit.Control, "remove": permit.Control,
+	"next_file": permit.Control, "previous_file": permit.Control, "refresh": permit.Control,
+}
+
+// subject is what the keys of a view act on, or would once the help is left.
+func (m *model) subject(v view) row {
+	var s inbox.Placed
+	switch v := v.(type) {
+	case *helpView:
+		return m.subject(v.from)
+	case *fleetView:
+		return v.selected()
+	case *tabView:
+		s = m.byID[v.id]
+	case *diffView:
+		s = v.session
+	case *inboxView:
+		if len(v.items) > 0 {
+			s = m.byID[v.items[v.at].Session]
+		}
+	}
+	return row{host: s.On, session: s}
+}
+
+// refusal says why the host would refuse an action here, or nothing if it would not.
+func (m *model) refusal(a action) string {
+	r := m.subject(m.view)
+	if closed, found := m.byID[m.place.Closed]; found && a == "reopen" {
+		r.session = closed
+	}
+	switch need, bounded := needs[a]; {
+	case a == "new", a == "new_tab":
+		return m.startRefusal(r)
+	case r.session.Session == nil, a == "resume" && down(r.host):
+	case a == "intake", a == "go":
+		return m.joined.StartRefusal(r.host)
+	case bounded:
+		return permit.Refusal(r.session.Session, need)
+	}
+	return ""
+}
+
+// startRefusal goes by the host whose own row is selected. From any other row, one host that allows it is enough.
+func (m *model) startRefusal(r row) (why string) {
+	if r.host != nil && r.session.Session == nil {
+		return m.joined.StartRefusal(r.host)
+	}
+	for i := range m.hosts {
+		if why = m.joined.StartRefusal(&m.hosts[i]); why == "" {
+			break
+		}
+	}
+	return why
+}
+
+// refuse shows the refusal, if there is one.
+func (m *model) refuse(a action) bool {
+	why := m.refusal(a)
+	if why != "" {
+		m.Warn(why)
+	}
+	return why != ""
+}
