@@ -117,7 +117,7 @@ func TestPairedHostThatRestartsRevokesOrChangesItsKey(t *testing.T) {
 	other.awaitVerdict(session, wire.Live)
 	d.pair("", "revoke", id)
 	u.awaitVerdict(session, wire.Unverifiable)
-	u.fails(1, wire.CodeAuthFailed, "run", "desk")
+	wantText(t, "the refusal", u.fails(1, wire.CodeAuthFailed, "run", "desk").Error.Message, "desk does not know this device", "`orca-ctl host rm desk`")
 	u.fails(1, wire.CodeAuthFailed, "send", "desk/"+session.Name, "revoked")
 	other.talk(session.ID, "still in")
 	want(t, "the prompts that arrived", d.host.Run(t, "cat heard"), "still in")
@@ -145,6 +145,7 @@ func TestPairedDeviceKeepsToItsScope(t *testing.T) {
 	answerer, answererID := d.device("--scope", "answer", "--name", "phone")
 	driver, driverID := d.device("--scope", "control", "--session", "chat", "--name", "laptop")
 
+	wantText(t, "the hosts that a device has joined", strings.Join(strings.Fields(string(must(watcher.Command("pair", "ls").Output())(t))), " "), "desk watch chat term 127.0.0.1:")
 	watcher.ok("ps", "desk")
 	reader := watcher.follow("desk/chat")
 	driver.ok("send", "desk/chat", "play")
@@ -196,6 +197,21 @@ func TestPairedDeviceKeepsToItsScope(t *testing.T) {
 	want(t, "the terminal's size", size("second"), before)
 	want(t, "a watcher has typed", strings.Contains(laptop.Said(d.events(term.ID)), "intruder"), false)
 
+	view = watcher.terminal("attach", "desk")
+	view.Wait("paired to watch only")
+	view.Keys("s")
+	view.Wait("that needs the scope control")
+	view.Keys("Enter")
+	view.Wait("This device cannot answer")
+	view.Keys("y")
+	view.Wait("that needs the scope answer")
+
+	watcher.configure(`detach_key = "ctrl-b"`)
+	view = watcher.terminal("attach", "-r", "desk/chat")
+	wantText(t, "a chat that is only printed", view.Wait("make"), "Ctrl-B or Ctrl-C leaves]\n", "\nmay I?")
+	view.Keys("C-b")
+	want(t, "the exit code after the detach key", view.WaitExit(), 0)
+
 	answerer.ok("approve", "desk/chat")
 	var commands []string
 	for _, event := range d.events(chat.ID) {
@@ -218,6 +234,7 @@ func TestRelayThatHoldsAStaleListener(t *testing.T) {
 		return strings.Count(d.vps.Run(t, `awk '$4 == "0A" && $8 == 1000 {print $2}' /proc/net/tcp`), "0100007F:")
 	}
 	want(t, "listeners on the relay's loopback", listeners(), 1)
+	wantText(t, "the log of serve", d.host.Run(t, "grep connected serve.log"), "from=relay:vps")
 
 	// The desk's link dies without a word, and the relay never learns of it.
 	d.link.Silence()
@@ -246,6 +263,13 @@ func TestPairedHostThatCannotChatStartsNothingHere(t *testing.T) {
 	u.fails(1, wire.CodeProviderNotFound, "run", "desk", "--provider", "codex", "--structured")
 	session := u.ok("run", "desk", "--provider", "codex").Session
 	want(t, "the stand-in for a missing provider", fmt.Sprint(session.Route, " in ", session.Cwd), "terminal in /home/dev")
+
+	// The paired host's own refusal crosses two links. No other error is given its advice.
+	const advice = "leave out --structured"
+	want(t, "advice for a missing folder", strings.Contains(must(u.JSON("", "run", "desk", "--structured", "--cwd", "missing"))(t).Error.Message, advice), false)
+	d.plant(".config/orca-ctl/config.toml", "structured = false\n"+standInConfig)
+	wantText(t, "the refusal", u.fails(1, wire.CodeUnsupported, "run", "desk", "--structured").Error.Message, "the paired host", advice)
+	d.plant(".config/orca-ctl/config.toml", standInConfig)
 
 	check(t, d.signalServer("TERM"))
 	u.awaitVerdict(session, wire.Unverifiable)

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -41,7 +43,7 @@ Without a terminal, connect and print as ps does.`,
 		}
 		return a.attachHost(ctx, args[0], "", readOnly)
 	})
-	command.Flags().BoolVarP(&readOnly, "read-only", "r", false, "watch a session without being able to type into it, answer it or resize it; a chat is printed until Ctrl-C")
+	command.Flags().BoolVarP(&readOnly, "read-only", "r", false, "watch a session without being able to type into it, answer it or resize it; a chat is printed as it goes on")
 	return command
 }
 
@@ -111,11 +113,31 @@ func (a *app) open(ctx context.Context, session wire.Session, readOnly bool) err
 	}
 }
 
-// watchChat shows a chat as it goes on, and reads no keys.
+// watchChat shows a chat as it goes on, and takes no key but to leave.
 func (a *app) watchChat(ctx context.Context, session wire.Session) error {
-	say("[watching %s; Ctrl-C leaves]", label(&session))
-	err := a.print(ctx, session, wire.Read{Tail: new(uint64(watchedEvents)), Follow: true}, transcript.NewPrinter(stdout, a.colour), everything)
-	if errors.Is(err, errInterrupted) {
+	key, err := termview.DetachKey(a.client.Config)
+	if err != nil {
+		return err
+	}
+	ctx, leave := context.WithCancelCause(ctx)
+	defer leave(nil)
+	release, err := termview.Listen(key, func() { leave(errInterrupted) })
+	if err != nil {
+		return err
+	}
+	defer release()
+	out := termview.Lines{Out: stdout}
+	fmt.Fprintf(out, "[watching %s; %s or Ctrl-C leaves]\n", plain.Line(label(&session)), key)
+	// The keys are taken, so a dial cannot ask.
+	viewer := *a
+	viewer.client = a.client.Quiet()
+	viewer.client.Progress = a.client.Progress
+	viewer.client.Warn = func(text string) {
+		a.clearProgress()
+		fmt.Fprintln(termview.Lines{Out: os.Stderr}, "orca-ctl:", plain.Text(text))
+	}
+	err = viewer.print(ctx, session, wire.Read{Tail: new(uint64(watchedEvents)), Follow: true}, transcript.NewPrinter(out, a.colour), everything)
+	if errors.Is(context.Cause(ctx), errInterrupted) {
 		return nil
 	}
 	return err
@@ -133,9 +155,9 @@ func (a *app) current(ctx context.Context, target api.Target) (wire.Session, err
 // openTerminal gives the session once it has exited, or nil if the user detached.
 func (a *app) openTerminal(ctx context.Context, session wire.Session, readOnly bool) (*wire.Session, error) {
 	a.clearProgress()
-	key, err := termview.ParseKey(a.client.Config.DetachKey)
+	key, err := termview.DetachKey(a.client.Config)
 	if err != nil {
-		return nil, wire.Errorf(wire.CodeBadConfig, "%s: detach_key: %v", a.client.Config.Paths.File, err)
+		return nil, err
 	}
 	ended, err := termview.Run(ctx, a.client, session, termview.Options{DetachKey: key, ReadOnly: readOnly})
 	switch {
