@@ -56,12 +56,13 @@ func (h *holder) launch(call Call) error {
 	if err := h.catchUp(plan.Route); err != nil {
 		return err
 	}
-	run := &run{redact: newRedactor(plan.Program.Env, plan.Given)}
+	run := new(run)
 	first := role.FirstPrompt(call.Start)
 	program, conversation, err := h.prepare(run, plan, first)
 	if err != nil {
 		return err
 	}
+	run.redact = newRedactor(program.Env, plan.Given)
 	child, err := h.spawn(run, plan, program)
 	if err != nil {
 		return err

@@ -6,6 +6,8 @@ package acp
 
 import (
 	"cmp"
+	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -58,6 +60,10 @@ func (p preset) open(spec provider.Spec, sink provider.Sink) (provider.Adapter, 
 func (a *adapter) Command() (args, env []string) {
 	if rule := a.rules[a.spec.Options.Permissions]; rule != "" {
 		env = []string{rule}
+	}
+	if a.password != "" {
+		// This generator is ChaCha8, seeded by the system. The agent has no room for crypto/rand.
+		env = append(env, fmt.Sprintf("%s=%016x%016x", a.password, rand.Uint64(), rand.Uint64()))
 	}
 	return slices.Concat(a.args, a.spec.Args), env
 }

@@ -10,9 +10,11 @@ var Gemini = preset{args: []string{"--acp"}, modes: usualModes}.complete(provide
 	Name: "gemini", Program: "gemini", RootVariable: "GEMINI_CLI_HOME",
 })
 
-// OpenCode is opencode. It asks nothing unless it is launched with rules.
+// OpenCode is opencode. It asks nothing unless it is launched with rules. It
+// talks to itself through a port on the loopback, where any user could reach it.
 var OpenCode = preset{
-	args: []string{"acp"},
+	args:     []string{"acp"},
+	password: "OPENCODE_SERVER_PASSWORD",
 	modes: map[wire.Permissions][]string{
 		wire.PermitAsk: {"build"}, wire.PermitEdits: {"build"}, wire.PermitPlan: {"plan"}, wire.PermitFull: {"build"},
 	},
@@ -45,6 +47,8 @@ type preset struct {
 	modes map[wire.Permissions][]string
 	// rules holds the variable that a mode needs at launch.
 	rules map[wire.Permissions]string
+	// password names the variable, if there is one, that locks the agent's own server.
+	password string
 }
 
 func (p preset) complete(known provider.Provider) provider.Provider {

@@ -174,7 +174,12 @@ func (r *run) dump(stderr string) {
 		fmt.Fprintf(&out, "< %.400s\n", line)
 	}
 	said, _ := os.ReadFile(stderr)
-	r.Logf("events, last lines and stderr:\n%s%.1000s", out.String(), said)
+	r.Logf("%d model calls; events, last lines and stderr:\n%s%.1000s", len(r.api.Requests()), out.String(), said)
+	logs, _ := filepath.Glob(filepath.Join(r.home, ".local/share/opencode/log/*"))
+	for _, path := range logs {
+		text, _ := os.ReadFile(path)
+		r.Logf("%s ends:\n%s", path, text[max(0, len(text)-4000):])
+	}
 }
 
 func (r *run) kill() {

@@ -48,6 +48,7 @@ func (f *faults) pass(w http.ResponseWriter, r *http.Request, keep func(line str
 	request, _ := http.NewRequestWithContext(r.Context(), r.Method, f.api+r.URL.Path, bytes.NewReader(body))
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadGateway)
 		return
 	}
 	defer response.Body.Close()

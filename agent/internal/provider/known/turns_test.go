@@ -11,7 +11,9 @@ import (
 	"math"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -54,6 +56,23 @@ func TestProbeListsWithoutCallingTheModel(t *testing.T) {
 		}
 		if !slices.Contains(catalog.Commands, "compact") {
 			h.Errorf("commands = %v", catalog.Commands)
+		}
+	})
+}
+
+func TestOpenCodesOwnPortLetsNoStrangerIn(t *testing.T) {
+	conform(t, []string{"opencode"}, func(h *host) {
+		r := h.start(wire.PermitAsk)
+		listening, err := exec.Command("ss", "-Hltnp").Output()
+		h.must(err)
+		port := regexp.MustCompile(fmt.Sprintf(`(127\.0\.0\.1:\d+) .*pid=%d,`, r.process.Process.Pid)).FindSubmatch(listening)
+		if port == nil {
+			h.Fatalf("it has no port any more, and so needs no password:\n%s", listening)
+		}
+		response, err := http.Get("http://" + string(port[1]) + "/session")
+		h.must(err)
+		if response.Body.Close(); response.StatusCode != http.StatusUnauthorized {
+			h.Errorf("a stranger got %s", response.Status)
 		}
 	})
 }
