@@ -220,10 +220,14 @@ func TestOnlyGoOnASoundReadyTicketStartsWork(t *testing.T) {
 		refusal := w.fails(1, wire.CodeProviderNotFound, inApp("ticket", command, "1", "--provider", "codex")...).Error.Message
 		want(t, "advice about a flag that "+command+" lacks", strings.Contains(refusal, "--structured"), false)
 	}
+	w.configure("structured = false\n" + standInConfig)
+	w.refused(1, wire.CodeUnsupported, inApp("ticket", "go", "1"), "structured = false")
 	want(t, "sessions", len(w.ok("ps", "--all", "gpu1").Sessions), 0)
 	want(t, "worktrees", w.branches(), "main :")
 
+	w.configure("view = 'terminal'\n" + standInConfig)
 	first := w.work(inApp("ticket", "go", "1")...).Session
+	want(t, "the route of Go", first.Route, wire.Structured)
 	w.ok("stop", first.ID)
 	w.ok("rm", first.ID)
 	w.ok("worktree", "rm", "ticket/t-1", "--host", "gpu1")

@@ -129,10 +129,7 @@ func (s Site) Go(ctx context.Context, id string, start wire.Start, launch client
 	}
 	start.Provider, start.Title = cmp.Or(start.Provider, ticket.Provider), plain.Brief(ticket.ID+" "+ticket.Title, wire.MaxTitle/4)
 	start.Prompt = &wire.Prompt{Text: fmt.Sprintf("Implement ticket %s: %s\n\n%s\n", ticket.ID, ticket.Title, ticket.Body)}
-	// A shell that stands in for a missing provider would use up the Go, and take no prompt.
-	if chosen := s.Client.Config.Preference(launch.Want); !chosen.Off && !chosen.TerminalView {
-		launch.Want = cmp.Or(launch.Want, wire.Structured)
-	}
+	launch.Want = wire.Structured // A terminal would use up the Go, and take no prompt.
 	branch := "ticket/" + slug(ticket.ID)
 	reply, made, err := s.StartIn(ctx, wire.Worktree{Branch: branch}, start, launch)
 	if err != nil {
