@@ -4,7 +4,9 @@ import (
 	"errors"
 	"io"
 	"net"
+	"sync"
 
+	"orca-ctl.invalid/orca-ctl/internal/pace"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -29,46 +31,101 @@ func (p Pipes) CloseWrite() error { return p.To.Close() }
 // Close ends both directions.
 func (p Pipes) Close() error { return errors.Join(p.To.Close(), p.From.Close()) }
 
-// Bridge carries a connection over a stream, until both directions have
-// ended or either side breaks. An empty data frame ends a direction.
+// maxArrived frames hold a whole window, so a socket that is slow to take them holds up no acknowledgement for the other direction.
+const maxArrived = 2 * pace.Most / pace.AckEvery
+
+// Bridge carries a connection over a stream, until both directions have ended or either
+// side breaks. An empty data frame ends a direction. Each is paced by its acknowledgements.
 func Bridge(conn *wire.Conn, socket Socket) {
-	defer conn.Close()
-	defer socket.Close()
-	// heard is closed when the other side has said all it will.
-	heard, reading := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(reading)
-		for ended := false; ; {
-			frame, err := conn.Read()
-			if err == nil && len(frame.Payload) > 0 {
-				_, err = socket.Write(frame.Payload)
-			} else if err == nil && !ended {
-				ended = true
-				_ = socket.CloseWrite()
-				close(heard)
-			}
-			if err != nil {
-				if tcp, is := socket.(*net.TCPConn); is && !ended {
-					_ = tcp.SetLinger(0) // A cut stream must not look like a whole one.
-				}
-				socket.Close()
-				return
-			}
-		}
-	}()
-	for buffer := make([]byte, chunkSize); ; {
-		n, err := socket.Read(buffer)
-		if err != nil && !errors.Is(err, io.EOF) || conn.Write(wire.TypeData, buffer[:n]) != nil {
-			break
-		}
-		if n == 0 {
-			select {
-			case <-heard:
-			case <-reading:
-			}
-			break
-		}
+	conn.Limit(chunkSize)
+	b := &bridge{
+		conn: conn, socket: socket, pace: pace.NewSender(),
+		arrived: make(chan []byte, maxArrived), gone: make(chan struct{}), heard: make(chan struct{}),
+	}
+	var tasks sync.WaitGroup
+	tasks.Go(b.listen)
+	tasks.Go(b.deliver)
+	if b.send() {
+		<-b.heard
 	}
 	conn.Close()
-	<-reading
+	tasks.Wait()
+}
+
+type bridge struct {
+	conn    *wire.Conn
+	socket  Socket
+	pace    *pace.Sender
+	arrived chan []byte
+	// gone is closed when the stream has ended, and heard when the socket has been given all that it will be.
+	gone, heard chan struct{}
+}
+
+// send passes the socket's bytes on, and reports whether it came to their end.
+func (b *bridge) send() bool {
+	for buffer := make([]byte, chunkSize); ; {
+		room := min(b.pace.Await(b.gone), chunkSize)
+		if room == 0 {
+			return false
+		}
+		n, err := b.socket.Read(buffer[:room])
+		if b.pace.Sent(n); err != nil && !errors.Is(err, io.EOF) || b.conn.Write(wire.TypeData, buffer[:n]) != nil {
+			return false
+		}
+		if n == 0 {
+			return true
+		}
+	}
+}
+
+func (b *bridge) listen() {
+	defer close(b.gone)
+	defer close(b.arrived)
+	for {
+		frame, err := b.conn.Read()
+		var control wire.Control
+		switch {
+		case err != nil:
+			return
+		case frame.Type == wire.TypeData:
+			b.arrived <- frame.Payload
+		case frame.Decode(wire.TypeControl, &control) == nil && control.Ack != nil:
+			b.pace.Acked(control.Ack.Bytes)
+		}
+	}
+}
+
+// deliver gives the socket what arrives, and closes it when the stream ends.
+func (b *bridge) deliver() {
+	if b.write() {
+		_ = b.socket.CloseWrite()
+	} else {
+		if tcp, is := b.socket.(*net.TCPConn); is {
+			_ = tcp.SetLinger(0) // A cut stream must not look like a whole one.
+		}
+		b.conn.Close()
+	}
+	close(b.heard)
+	for range b.arrived {
+	}
+	b.socket.Close()
+}
+
+// write reports whether it came to the end of the other side's bytes.
+func (b *bridge) write() bool {
+	var taken, told uint64
+	for data := range b.arrived {
+		if len(data) == 0 {
+			return true
+		}
+		if _, err := b.socket.Write(data); err != nil {
+			return false
+		}
+		if taken += uint64(len(data)); taken-told >= pace.AckEvery {
+			told = taken
+			// This fails once the other side has closed, while its last frames may be unread.
+			_ = b.conn.Send(wire.TypeControl, wire.Control{Ack: &wire.Ack{Bytes: told}})
+		}
+	}
+	return false
 }

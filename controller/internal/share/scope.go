@@ -97,8 +97,8 @@ var rules = map[wire.Op]rule{
 	wire.OpStartTicket:    {Control, theHost, nil},
 	wire.OpUpload:         {Control, theHost, []wire.Type{wire.TypeEntry, wire.TypeData}},
 	wire.OpDownload:       {Control, theHost, []wire.Type{wire.TypeControl, wire.TypeReply}},
-	wire.OpForward:        {Control, theHost, []wire.Type{wire.TypeData}},
-	wire.OpUploadPack:     {Control, theHost, []wire.Type{wire.TypeData}},
+	wire.OpForward:        {Control, theHost, []wire.Type{wire.TypeData, wire.TypeControl}},
+	wire.OpUploadPack:     {Control, theHost, []wire.Type{wire.TypeData, wire.TypeControl}},
 }
 
 func (g Grant) limited() bool { return len(g.Sessions) > 0 }

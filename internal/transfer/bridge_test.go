@@ -1,0 +1,60 @@
+package transfer
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"testing"
+	"testing/synctest"
+
+	"orca-ctl.invalid/orca-ctl/internal/pace"
+	"orca-ctl.invalid/orca-ctl/wire"
+)
+
+// program bridges conn to a program's input and output.
+func program(conn net.Conn) (in io.Reader, out io.WriteCloser) {
+	in, to := io.Pipe()
+	from, out := io.Pipe()
+	go Bridge(wire.NewConn(conn), Pipes{From: from, To: to})
+	return in, out
+}
+
+func say(out io.WriteCloser, text []byte) {
+	_, _ = out.Write(text)
+	out.Close()
+}
+
+func TestBridgeKeepsLittleInFlight(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		_, out := program(near)
+		go say(out, make([]byte, 4*pace.Most))
+		inFlight := make(chan int64)
+		go func() {
+			n, _ := io.Copy(io.Discard, far)
+			inFlight <- n
+		}()
+		synctest.Wait()
+		far.Close()
+		if n := <-inFlight; n == 0 || n > pace.Most/4 {
+			t.Errorf("%d bytes went out with no acknowledgement", n)
+		}
+	})
+}
+
+func TestBridgeCarriesOneDirectionWhileTheOtherIsNotRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		clientIn, clientOut := program(near)
+		serverIn, serverOut := program(far)
+		request, response := bytes.Repeat([]byte("request"), pace.Most), bytes.Repeat([]byte("response"), pace.Most)
+		go say(serverOut, response)
+		go say(clientOut, request)
+		if got, err := io.ReadAll(serverIn); err != nil || !bytes.Equal(got, request) {
+			t.Errorf("the server got %d bytes, and %v", len(got), err)
+		}
+		if got, err := io.ReadAll(clientIn); err != nil || !bytes.Equal(got, response) {
+			t.Errorf("the client got %d bytes, and %v", len(got), err)
+		}
+	})
+}
