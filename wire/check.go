@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -22,21 +23,16 @@ func (c *Call) Check() error {
 	switch {
 	case len(c.Keys) > MaxKeys:
 		return Errorf(CodeTooLarge, "the text is over the limit of %d MiB; type it in parts", MaxKeys>>20)
-	case c.Start != nil:
-		return c.Start.check()
-	case c.Prompt != nil:
-		return c.Prompt.check()
-	case c.Options != nil:
-		return c.Options.check()
-	case c.Answer != nil:
-		return c.Answer.check()
 	case c.Tab != nil && c.Tab.Title != nil && len(*c.Tab.Title) > MaxTitle:
 		return Errorf(CodeTooLarge, "the title has %d bytes; use at most %d", len(*c.Tab.Title), MaxTitle)
 	}
-	return nil
+	return cmp.Or(c.Start.check(), c.Prompt.check(), c.Options.check(), c.Answer.check())
 }
 
 func (s *Start) check() error {
+	if s == nil {
+		return nil
+	}
 	if len(s.Name) > MaxName {
 		return Errorf(CodeTooLarge, "the name has %d bytes; use at most %d", len(s.Name), MaxName)
 	}
@@ -47,16 +43,13 @@ func (s *Start) check() error {
 	if strings.ContainsFunc(s.Name, unfit) || strings.HasPrefix(s.Name, "-") || strings.TrimSpace(s.Name) != s.Name {
 		return Errorf(CodeUsage, "%q cannot name a session; use printable text without a slash, a leading dash or spaces at its ends", s.Name)
 	}
-	if s.Prompt != nil {
-		if err := s.Prompt.check(); err != nil {
-			return err
-		}
-	}
-	return s.Options.check()
+	return cmp.Or(s.Prompt.check(), s.Options.check())
 }
 
 func (p *Prompt) check() error {
 	switch {
+	case p == nil:
+		return nil
 	case strings.TrimSpace(p.Text) == "" && len(p.Images) == 0:
 		return Errorf(CodeUsage, "the prompt is empty; give it some text")
 	case len(p.Text) > MaxPrompt:
@@ -80,6 +73,9 @@ func (p *Prompt) check() error {
 }
 
 func (a *Answer) check() error {
+	if a == nil {
+		return nil
+	}
 	size := len(a.Reason)
 	for _, words := range a.Answers {
 		size += len(strings.Join(words, ""))
@@ -91,6 +87,9 @@ func (a *Answer) check() error {
 }
 
 func (o *Options) check() error {
+	if o == nil {
+		return nil
+	}
 	if len(o.Model) > maxOption || len(o.Effort) > maxOption {
 		return Errorf(CodeTooLarge, "a model or an effort has at most %d bytes; `orca-ctl models` lists them", maxOption)
 	}

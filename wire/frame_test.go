@@ -65,3 +65,10 @@ func TestNewerPeersFieldsAndErrorsAreUnderstood(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestASecondPayloadHidesNoneFromItsLimit(t *testing.T) {
+	call := Call{Op: OpPrompt, ID: "1", Session: "s", Start: &Start{}, Prompt: &Prompt{Text: string(bytes.Repeat([]byte("x"), MaxPrompt+1))}}
+	if err := call.Check(); CodeOf(err) != CodeTooLarge {
+		t.Errorf("got %v", err)
+	}
+}
