@@ -97,6 +97,20 @@ func TestFrozenHolderIsJudgedAndStoppedWithoutIt(t *testing.T) {
 	want(t, "what arrived", w.host.Run(t, "cat heard"), "again")
 }
 
+func TestWaitGivesTheExitCodeOfASlowHolder(t *testing.T) {
+	w := bareWorld(t)
+	session := w.ok("run", "gpu1", "--name", "slow", "--", "sleep", "1001").Session
+	var said strings.Builder
+	wait := w.Command("wait", "slow", "--for", "exit", "--json")
+	wait.Stdout = &said
+	check(t, wait.Start())
+	w.host.Run(t, fmt.Sprintf("kill -STOP %d && kill -9 %d", session.HolderPID, session.PID))
+	eventually(t, "the exit", func() (bool, any) { now := w.ps(session); return now.Verdict == wire.Exited, now })
+	w.host.Run(t, fmt.Sprint("kill -CONT ", session.HolderPID))
+	check(t, wait.Wait())
+	wantText(t, "the result", said.String(), "SIGKILL")
+}
+
 func TestSharedHomeProvesNothingOfAnotherMachine(t *testing.T) {
 	w := bareWorld(t)
 	session := w.ok("run", "gpu1", "--name", "here", "--", "sleep", "1001").Session

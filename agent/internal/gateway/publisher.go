@@ -24,6 +24,9 @@ import (
 const (
 	// settlePatience is how long a verdict waits for a holder to say how its process ended.
 	settlePatience = 500 * time.Millisecond
+	// The holders that are asked so have settleLimit each, settleAtOnce at a time: after a reboot each must first be started.
+	settleLimit  = 30 * time.Second
+	settleAtOnce = 16
 	// startPatience is how long a session may have a record and no process before its start counts as abandoned.
 	startPatience = 3 * time.Second
 	// rescan is the pause between looks on a host that has no file watches left.
@@ -38,20 +41,25 @@ type publisher struct {
 	ctx     context.Context
 	begin   sync.Once
 	changed notify.Signal
+	asking  chan struct{}
 
 	// mu is held while a session is judged, so that verdicts are stored in the order they were reached.
 	mu sync.Mutex
 	// sessions are never changed in place: a new pointer is a new state.
 	sessions map[string]*wire.Session
 	awaited  map[proc.Identity]bool
-	settled  map[proc.Identity]bool
-	watcher  *fsnotify.Watcher
+	// asked holds the ended processes whose holders have been asked how, until that is recorded.
+	asked   map[proc.Identity]bool
+	watcher *fsnotify.Watcher
 	// ticketFolders gives the Orchestrator of each ticket folder that is watched.
 	ticketFolders map[string]registry.Folder
 }
 
 func newPublisher(ctx context.Context, g *gateway) *publisher {
-	return &publisher{gateway: g, ctx: ctx, sessions: map[string]*wire.Session{}, awaited: map[proc.Identity]bool{}, settled: map[proc.Identity]bool{}, ticketFolders: map[string]registry.Folder{}}
+	return &publisher{
+		gateway: g, ctx: ctx, asking: make(chan struct{}, settleAtOnce),
+		sessions: map[string]*wire.Session{}, awaited: map[proc.Identity]bool{}, asked: map[proc.Identity]bool{}, ticketFolders: map[string]registry.Folder{},
+	}
 }
 
 // show judges one session now.
@@ -96,8 +104,8 @@ func (p *publisher) watchRecords() {
 		p.mu.Lock()
 		p.watcher = watcher
 		p.mu.Unlock()
-	} else {
-		tick = time.Tick(rescan)
+	} else if tick = time.Tick(rescan); err == nil {
+		watcher.Close()
 	}
 	go func() {
 		for {
@@ -151,24 +159,39 @@ func (p *publisher) refresh(folders ...registry.Folder) {
 	var unsettled []registry.Folder
 	for _, folder := range folders {
 		session, record := judge(folder)
-		if session.Verdict == wire.Exited && record.Unended() && !p.settled[record.Run.Process] {
-			p.settled[record.Run.Process] = true
+		if session.Verdict == wire.Exited && record.Unended() && !p.asked[record.Run.Process] {
+			p.asked[record.Run.Process] = true
 			unsettled = append(unsettled, folder)
 			continue
 		}
 		p.store(folder, session, record)
 	}
-	// The process table says that these have ended. Their holders can say how, or write down that they have.
-	ctx, cancel := context.WithTimeout(p.ctx, settlePatience)
-	defer cancel()
-	var asking sync.WaitGroup
-	for _, folder := range unsettled {
-		asking.Go(func() { _, _ = p.gateway.ask(ctx, folder, holder.Call{Call: wire.Call{Op: holder.OpSettle}}) })
-	}
-	asking.Wait()
+	p.settle(unsettled)
 	for _, folder := range unsettled {
 		session, record := judge(folder)
 		p.store(folder, session, record)
+	}
+}
+
+// settle has holders write down how their processes ended. What is late is published when its record changes.
+func (p *publisher) settle(folders []registry.Folder) {
+	done := make(chan struct{}, len(folders))
+	for _, folder := range folders {
+		go func() {
+			p.asking <- struct{}{}
+			ctx, cancel := context.WithTimeout(p.ctx, settleLimit)
+			defer cancel()
+			_, _ = p.gateway.ask(ctx, folder, holder.Call{Call: wire.Call{Op: holder.OpSettle}})
+			done <- <-p.asking
+		}()
+	}
+	late := time.After(settlePatience)
+	for range folders {
+		select {
+		case <-done:
+		case <-late:
+			return
+		}
 	}
 }
 
@@ -176,6 +199,9 @@ func (p *publisher) store(folder registry.Folder, session wire.Session, record *
 	if session.ID == "" {
 		delete(p.sessions, folder.ID())
 		return
+	}
+	if record != nil && record.Run != nil && record.Run.Exit != nil {
+		delete(p.asked, record.Run.Process)
 	}
 	p.lookAround(folder, &session)
 	if !reflect.DeepEqual(p.sessions[session.ID], &session) {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/client"
 	"orca-ctl.invalid/orca-ctl/controller/internal/manifest"
 	_ "orca-ctl.invalid/orca-ctl/controller/orca" // The default runtime.
 	"orca-ctl.invalid/orca-ctl/controller/runtimes"
@@ -122,7 +123,7 @@ func (d *deployment) settled(ctx context.Context, handles ...runtimes.Handle) ([
 func changing(status runtimes.Status) bool {
 	s := status.Session
 	if s.Verdict == wire.Exited {
-		return s.ExitCode == nil && !s.Stopped && !s.Lost
+		return client.Unexplained(s)
 	}
 	return s.Owner != "" && s.PID == 0 && s.LastKnown == nil
 }

@@ -53,6 +53,9 @@ is sent again, and a terminal's command runs anew. Sessions that were stopped, o
 }
 
 func (a *app) restoreAll(ctx context.Context, all psResult, launch client.Launch) restoreResult {
+	for i, session := range all.Sessions {
+		all.Sessions[i] = a.client.Quiet().Explained(ctx, session)
+	}
 	lost := slices.DeleteFunc(all.Sessions, func(s wire.Session) bool { return s.Verdict != wire.Exited || !s.Lost })
 	failures := make([]error, len(lost))
 	var resuming errgroup.Group

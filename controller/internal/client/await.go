@@ -13,6 +13,9 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
+// explainPatience covers a holder that must first be started, or that ends a stubborn process tree.
+const explainPatience = 10 * time.Second
+
 var errSurveyOver = errors.New("the survey's time is up")
 
 // Survey asks the named hosts, or all known ones, for their sessions. It returns
@@ -42,11 +45,11 @@ func (c *Client) Survey(ctx context.Context, names []string, timeout time.Durati
 		if err != nil {
 			return nil, err
 		}
-		if last = found; first {
+		if found = withFailures(found, last); first {
 			clock.Reset(timeout)
 			first = false
 		}
-		if !slices.ContainsFunc(found, func(host api.Host) bool { return host.Contact == api.Connecting }) {
+		if last = found; !slices.ContainsFunc(found, func(host api.Host) bool { return host.Contact == api.Connecting }) {
 			break
 		}
 		if seen != nil {
@@ -54,6 +57,40 @@ func (c *Client) Survey(ctx context.Context, names []string, timeout time.Durati
 		}
 	}
 	return last, nil
+}
+
+// withFailures leaves a host failed while it is dialled again, or a survey of two that are down might never see both at rest.
+func withFailures(now, before []api.Host) []api.Host {
+	now = slices.Clone(now)
+	for _, failed := range before {
+		if failed.Contact != api.Unreachable {
+			continue
+		}
+		if at := slices.IndexFunc(now, func(host api.Host) bool { return host.Name == failed.Name }); at >= 0 && now[at].Contact == api.Connecting {
+			now[at] = failed
+		}
+	}
+	return now
+}
+
+// Unexplained reports whether a session's process is known to be gone, and its holder has yet to say how it ended.
+func Unexplained(s wire.Session) bool {
+	return s.Verdict == wire.Exited && s.ExitCode == nil && !s.Stopped && !s.Lost
+}
+
+// Explained gives a session once it is no longer Unexplained, or its holder has had time.
+func (c *Client) Explained(ctx context.Context, session wire.Session) wire.Session {
+	if !Unexplained(session) {
+		return session
+	}
+	ctx, cancel := context.WithTimeout(ctx, explainPatience)
+	defer cancel()
+	for status, err := range c.WatchSession(ctx, session) {
+		if err == nil && status.Host.Contact == api.Connected && !Unexplained(status.Session) {
+			return status.Session
+		}
+	}
+	return session
 }
 
 // Idle reports whether a session runs, is heard, and has nothing to do or to ask.
@@ -92,6 +129,9 @@ func (c *Client) Await(ctx context.Context, session wire.Session, condition stri
 		}
 		switch session = status.Session; {
 		case met(session):
+			if explained := c.Explained(ctx, session); met(explained) {
+				session = explained
+			}
 			return session, nil
 		case session.Verdict == wire.Exited:
 			return session, fmt.Errorf("%w (%s)", session.ExitedError(), session.Evidence)

@@ -162,7 +162,11 @@ func (c *Client) Identify(ctx context.Context, word string) (*wire.Session, erro
 
 func (c *Client) lookup(ctx context.Context, op api.Op, word string) (*wire.Session, error) {
 	var reply wire.Reply
-	err := c.ask(ctx, api.Request{Op: op, Target: api.Target{Session: word}}, wire.TypeReply, &reply)
+	request := api.Request{Op: op, Target: api.Target{Session: word}}
+	err := c.ask(ctx, request, wire.TypeReply, &reply)
+	if errors.Is(err, errBroken) { // A newer program has just replaced the controller.
+		err = c.ask(ctx, request, wire.TypeReply, &reply)
+	}
 	return reply.Session, err
 }
 
