@@ -57,6 +57,9 @@ func (h *Host) dial(a *attempt, c *sshconfig.Config) (*client, error) {
 	raw.heard = func() {
 		taken[0].Keep() // From its greeting to the end of the login, the server counts this connection.
 		taken[1:].free()
+		if c == h.config && a.dialog.Heard != nil {
+			a.dialog.Heard()
+		}
 	}
 	keep := a.guard(raw)
 	login := &login{attempt: a, config: c, raw: raw, systemSSH: h.source.SSH != "", secrets: secrets{scope: c.Login() + c.Route()}}

@@ -133,6 +133,18 @@ func TestDeadHostDoesNotHoldUpTheOthers(t *testing.T) {
 	want(t, "verdict after the thaw", u.wait("two", "idle").Verdict, wire.Live)
 }
 
+func TestPanelReachesAHostOnceItsConfigIsMended(t *testing.T) {
+	w := bareWorld(t)
+	w.ok("run", "gpu1", "--name", "kept", "--", "sleep", "1001")
+	w.ok("shutdown")
+	config := must(os.ReadFile(w.SSHConfig()))(t)
+	check(t, os.WriteFile(w.SSHConfig(), append([]byte("Nonsense yes\n"), config...), 0o600))
+	panel := w.terminal()
+	panel.Wait("refused")
+	check(t, os.WriteFile(w.SSHConfig(), config, 0o600))
+	panel.Wait(" live")
+}
+
 func TestApprovalWaitsWithNobodyConnected(t *testing.T) {
 	forProviders(t, func(t *testing.T, w *world, provider string) {
 		gate := modelapi.NewGate()

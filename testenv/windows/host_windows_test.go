@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -32,7 +31,7 @@ func TestSessionOutlivesItsLinkAndAnUpgrade(t *testing.T) {
 				d.server.take()
 				d.server.heal()
 				d.awaitVerdict(session, wire.Live)
-				want(t, "the commands of a reconnect", fmt.Sprint(slices.Compact(d.server.take())), fmt.Sprintf(`[.\%s\bin\%s serve .\%[1]s]`, usualState, agentsIn(t, state)[0]))
+				want(t, "the commands of a reconnect", fmt.Sprint(d.server.take()), fmt.Sprintf(`[.\%s\bin\%s serve .\%[1]s]`, usualState, agentsIn(t, state)[0]))
 			}
 			d.must("shutdown")
 			d.awaitVerdict(session, wire.Live)

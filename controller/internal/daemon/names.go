@@ -139,7 +139,7 @@ func (f *fleet) pairing(name string, way api.Way) (pairing.Host, error) {
 	if found || !must {
 		return host, nil
 	}
-	return host, cmp.Or(err, wire.Errorf(wire.CodeBadConfig, "this machine has no pairing called %s; forget the host with `orca-ctl host rm`, and join it with a new code", name))
+	return host, cmp.Or(err, wire.Errorf(wire.CodeBadConfig, "this machine has no pairing called %s; forget the host with `orca-ctl host rm %[1]s`, and join it with a new code", name))
 }
 
 func (f *fleet) drop(name string) error {

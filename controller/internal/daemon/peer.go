@@ -26,6 +26,8 @@ const (
 	// nowhere, since it may have begun before the network came back. One that
 	// no command asked for is restarted at any age.
 	staleDial = time.Second
+	// staleLogin is the same for a host that has greeted. Its login may wait for a touch of a hardware key.
+	staleLogin = 15 * time.Second
 )
 
 var (
@@ -73,10 +75,19 @@ type dial struct {
 	cancel context.CancelCauseFunc
 	canAsk bool
 	step   string
-	// advanced says that the host has been heard from.
+	// greeted is when the host first spoke, and advanced says that a question or a further step has followed.
+	greeted  time.Time
 	advanced bool
 	// unasked says that no command wanted it, and passive that it will therefore not start a host that has stopped.
 	unasked, passive bool
+}
+
+// stale reports whether the dial has got nowhere for so long that the network may have changed under it.
+func (d *dial) stale(restarts int) bool {
+	if d.greeted.IsZero() {
+		return !d.advanced && time.Since(d.began) > staleDial<<restarts
+	}
+	return !d.advanced && time.Since(d.greeted) > staleLogin<<restarts
 }
 
 func newPeer(f *fleet, key string, remembered memory) *peer {
@@ -130,9 +141,9 @@ func (p *peer) demand(canAsk bool) uint64 {
 	}
 	if d := p.dialling; d != nil {
 		switch {
-		case !d.advanced && d.unasked:
+		case !d.advanced && d.greeted.IsZero() && d.unasked:
 			d.cancel(errRestarted)
-		case !d.advanced && time.Since(d.began) > staleDial<<p.restarts:
+		case d.stale(p.restarts):
 			p.restarts++
 			d.cancel(errRestarted)
 		case (d.canAsk || !canAsk) && !d.passive:
@@ -192,9 +203,10 @@ func (p *peer) connect() (*connection, error) {
 	defer cancel(nil)
 	defer threads.count(0, 1)()
 	d := &dial{began: time.Now(), cancel: cancel}
-	dialog := hosts.Dialog{Progress: func(step string) {
-		p.update(func() { d.step, d.advanced = step, d.advanced || d.step != "" })
-	}}
+	dialog := hosts.Dialog{
+		Progress: func(step string) { p.update(func() { d.step, d.advanced = step, d.advanced || d.step != "" }) },
+		Heard:    func() { p.update(func() { d.greeted = time.Now() }) },
+	}
 	var host *hosts.Host
 	var seenBefore bool
 	p.update(func() {

@@ -18,6 +18,8 @@ func TestACommandRestartsADialThatMayPredateTheNetwork(t *testing.T) {
 			{"a retry that has got through", dial{unasked: true, advanced: true}, time.Minute, false},
 			{"another command's", dial{}, staleDial / 2, false},
 			{"another command's, long ago", dial{}, 2 * staleDial, true},
+			{"a retry that is logging in", dial{unasked: true, greeted: time.Now().Add(-staleLogin / 2)}, staleLogin, false},
+			{"a login that has stalled", dial{greeted: time.Now().Add(-2 * staleLogin)}, 2 * staleLogin, true},
 		} {
 			restarted := false
 			c.dial.began, c.dial.cancel = time.Now().Add(-c.age), func(error) { restarted = true }

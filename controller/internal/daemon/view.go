@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
+
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -107,9 +109,15 @@ func (f *fleet) follow(c *caller, w *watched) {
 		f.mu.Unlock()
 		f.changed.Fire()
 	}
-	p, release, err := f.bind(c, w.name, len(c.Hosts) > 0, false)
-	if err != nil {
+	var p *peer
+	var release func()
+	bind := func() (err error) {
+		p, release, err = f.bind(c, w.name, len(c.Hosts) > 0, false)
 		change(func() { w.failure = err })
+		return err
+	}
+	// A panel stays open while its user mends the config. The pause grows to a minute.
+	if backoff.Retry(bind, backoff.WithContext(backoff.NewExponentialBackOff(backoff.WithMaxElapsedTime(0)), w.ctx)) != nil {
 		return
 	}
 	defer release()
