@@ -142,7 +142,9 @@ func TestPanelReachesAHostOnceItsConfigIsMended(t *testing.T) {
 	panel := w.terminal()
 	panel.Wait("refused")
 	check(t, os.WriteFile(w.SSHConfig(), config, 0o600))
-	panel.Wait(" live")
+	panel.WaitUntil("the session to be live", func(screen string) bool {
+		return strings.Contains(screen, "live") && !strings.Contains(screen, "unverifiable")
+	})
 }
 
 func TestApprovalWaitsWithNobodyConnected(t *testing.T) {
