@@ -14,11 +14,11 @@ func TestStreamPastTheLimitIsRefusedAndAnsweredPingsAreNot(t *testing.T) {
 	near, far := net.Pipe()
 	greeted := make(chan *Link)
 	go func() {
-		gateway, _ := Greet(far, wire.Hello{})
+		gateway, _ := Greet(far, wire.Hello{}, Wide)
 		greeted <- gateway
 	}()
 	_, _ = io.CopyN(io.Discard, near, int64(len(wire.Marker)))
-	controller, _, err := Join(near)
+	controller, _, err := Join(near, Wide)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/yamux"
 
+	"orca-ctl.invalid/orca-ctl/internal/pace"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -24,6 +25,16 @@ const (
 	Silence = 10 * time.Second
 	// forever turns off yamux's own timers: only Silence judges a link.
 	forever = 100 * 365 * 24 * time.Hour
+)
+
+// Window is how many bytes a side holds for each stream whose reader is slow.
+type Window uint32
+
+const (
+	// Wide lets a paced stream fill a long, fast path.
+	Wide Window = pace.Most
+	// Narrow is for streams that somebody else's device opens. It is yamux's least.
+	Narrow Window = 256 << 10
 )
 
 // ErrSilent says that the other side stopped answering.
@@ -40,19 +51,19 @@ type Link struct {
 }
 
 // Greet is the gateway's side: it prints the marker and hello, then serves streams.
-func Greet(pipe io.ReadWriteCloser, hello wire.Hello) (*Link, error) {
+func Greet(pipe io.ReadWriteCloser, hello wire.Hello, window Window) (*Link, error) {
 	if _, err := io.WriteString(pipe, wire.Marker); err != nil {
 		return nil, err
 	}
 	if err := wire.NewConn(pipe).Send(wire.TypeHello, hello); err != nil {
 		return nil, err
 	}
-	return start(pipe, yamux.Server)
+	return start(pipe, window, yamux.Server)
 }
 
 // Join is the controller's side, on a pipe that is past the marker. It owns
 // the pipe, and closes it if it fails.
-func Join(pipe io.ReadWriteCloser) (*Link, wire.Hello, error) {
+func Join(pipe io.ReadWriteCloser, window Window) (*Link, wire.Hello, error) {
 	var hello wire.Hello
 	giveUp := time.AfterFunc(Silence, func() { pipe.Close() })
 	// The bytes behind the hello belong to the multiplexer, so none is read ahead.
@@ -65,16 +76,17 @@ func Join(pipe io.ReadWriteCloser) (*Link, wire.Hello, error) {
 		pipe.Close()
 		return nil, hello, err
 	}
-	link, err := start(&guard{ReadWriteCloser: pipe}, yamux.Client)
+	link, err := start(&guard{ReadWriteCloser: pipe}, window, yamux.Client)
 	return link, hello, err
 }
 
-func start(pipe io.ReadWriteCloser, side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error)) (*Link, error) {
+func start(pipe io.ReadWriteCloser, window Window, side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error)) (*Link, error) {
 	config := yamux.DefaultConfig()
 	config.EnableKeepAlive = false
 	config.ConnectionWriteTimeout = forever
 	config.StreamOpenTimeout = 0
 	config.AcceptBacklog = maxStreams
+	config.MaxStreamWindowSize = uint32(window)
 	config.LogOutput = io.Discard
 	l := &Link{pipe: &muxPipe{ReadWriteCloser: pipe}}
 	var err error

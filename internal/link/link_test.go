@@ -33,11 +33,11 @@ func TestBothEndsOutlastIdlenessAndGiveUpOnSilence(t *testing.T) {
 		near, far := net.Pipe()
 		greeted := make(chan *Link)
 		go func() {
-			gateway, _ := Greet(lossy{far, &lost}, wire.Hello{Build: "far"})
+			gateway, _ := Greet(lossy{far, &lost}, wire.Hello{Build: "far"}, Wide)
 			greeted <- gateway
 		}()
 		_, _ = io.CopyN(io.Discard, near, int64(len(wire.Marker)))
-		controller, hello, err := Join(lossy{near, &lost})
+		controller, hello, err := Join(lossy{near, &lost}, Wide)
 		if err != nil || hello.Build != "far" {
 			t.Fatalf("joined with %+v, %v", hello, err)
 		}
@@ -69,7 +69,7 @@ func TestJoinGivesUpOnAGatewayThatNeverGreets(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, _ := net.Pipe()
 		since := time.Now()
-		if _, _, err := Join(near); err == nil || time.Since(since) != Silence {
+		if _, _, err := Join(near, Wide); err == nil || time.Since(since) != Silence {
 			t.Errorf("got %v after %v", err, time.Since(since))
 		}
 	})

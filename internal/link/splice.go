@@ -3,7 +3,15 @@ package link
 import "orca-ctl.invalid/orca-ctl/wire"
 
 // maxKept is the largest buffer that a stream holds on to between frames.
-const maxKept = 512 << 10
+const maxKept = 128 << 10
+
+// Reuse gives the buffer for the frame after this one.
+func Reuse(frame wire.Frame) []byte {
+	if cap(frame.Payload) > maxKept {
+		return nil
+	}
+	return frame.Payload
+}
 
 // Frames is the near side of a splice. Close must end a waiting Read.
 type Frames interface {
@@ -35,9 +43,7 @@ func Splice(near Frames, far *wire.Conn) {
 		if err != nil || near.Write(frame.Type, frame.Payload) != nil {
 			break
 		}
-		if cap(frame.Payload) <= maxKept {
-			buffer = frame.Payload
-		}
+		buffer = Reuse(frame)
 	}
 	near.Close()
 	far.Close()

@@ -11,8 +11,8 @@ import (
 const (
 	// AckEvery is how many bytes a receiver may take before it must acknowledge them.
 	AckEvery = 2 << 10
-	// Most is the multiplexer's own window; more would only queue before it.
-	Most = 256 << 10
+	// Most is as much as OpenSSH keeps in flight on a channel; more would only queue before it.
+	Most = 2 << 20
 
 	// least is 65 ms of a 1 Mbit/s link.
 	least = 8 << 10

@@ -42,7 +42,7 @@ func TestAFloodFillsTheLinkButNotItsBuffers(t *testing.T) {
 		trip time.Duration
 	}{
 		{125e3, time.Millisecond}, {125e3, 50 * time.Millisecond}, {125e3, 300 * time.Millisecond},
-		{1.25e6, 50 * time.Millisecond}, {100e6, time.Millisecond},
+		{1.25e6, 50 * time.Millisecond}, {12.5e6, 100 * time.Millisecond}, {100e6, time.Millisecond},
 	} {
 		// The second stream began while the path was short.
 		for _, first := range []time.Duration{link.trip, time.Millisecond} {

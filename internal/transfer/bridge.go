@@ -31,8 +31,9 @@ func (p Pipes) CloseWrite() error { return p.To.Close() }
 // Close ends both directions.
 func (p Pipes) Close() error { return errors.Join(p.To.Close(), p.From.Close()) }
 
-// maxArrived frames hold a whole window, so a socket that is slow to take them holds up no acknowledgement for the other direction.
-const maxArrived = 2 * pace.Most / pace.AckEvery
+// maxArrived frames hold a whole window of a busy connection, so a socket that is
+// slow to take them holds up no acknowledgement for the other direction.
+const maxArrived = 4 * pace.Most / chunkSize
 
 // Bridge carries a connection over a stream, until both directions have ended or either
 // side breaks. An empty data frame ends a direction. Each is paced by its acknowledgements.

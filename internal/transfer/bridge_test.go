@@ -28,7 +28,7 @@ func TestBridgeKeepsLittleInFlight(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := net.Pipe()
 		_, out := program(near)
-		go say(out, make([]byte, 4*pace.Most))
+		go say(out, make([]byte, pace.Most))
 		inFlight := make(chan int64)
 		go func() {
 			n, _ := io.Copy(io.Discard, far)
@@ -36,7 +36,7 @@ func TestBridgeKeepsLittleInFlight(t *testing.T) {
 		}()
 		synctest.Wait()
 		far.Close()
-		if n := <-inFlight; n == 0 || n > pace.Most/4 {
+		if n := <-inFlight; n == 0 || n > 2*chunkSize {
 			t.Errorf("%d bytes went out with no acknowledgement", n)
 		}
 	})
@@ -47,7 +47,7 @@ func TestBridgeCarriesOneDirectionWhileTheOtherIsNotRead(t *testing.T) {
 		near, far := net.Pipe()
 		clientIn, clientOut := program(near)
 		serverIn, serverOut := program(far)
-		request, response := bytes.Repeat([]byte("request"), pace.Most), bytes.Repeat([]byte("response"), pace.Most)
+		request, response := bytes.Repeat([]byte("request"), pace.Most/4), bytes.Repeat([]byte("response"), pace.Most/4)
 		go say(serverOut, response)
 		go say(clientOut, request)
 		if got, err := io.ReadAll(serverIn); err != nil || !bytes.Equal(got, request) {

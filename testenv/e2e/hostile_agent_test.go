@@ -69,7 +69,7 @@ func misbehave(misdeed string) {
 		}
 		return
 	}
-	l, err := link.Greet(pipe, hello)
+	l, err := link.Greet(pipe, hello, link.Wide)
 	for err == nil {
 		var conn *wire.Conn
 		if conn, err = l.Accept(); err == nil {

@@ -83,7 +83,7 @@ func (h *host) connect() *host {
 		h.Fatalf("the agent began with %q, %v", marker, err)
 	}
 	var err error
-	if h.link, h.hello, err = link.Join(stream); err != nil {
+	if h.link, h.hello, err = link.Join(stream, link.Wide); err != nil {
 		h.Fatal(err)
 	}
 	h.hangUp = func() {

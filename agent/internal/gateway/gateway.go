@@ -42,7 +42,7 @@ func Serve(agent string, reg registry.Registry, pipe io.ReadWriteCloser) error {
 		Warning:      cmp.Or(logind.Warning(), keeper.Warning),
 		Registry:     id,
 		Error:        wire.ErrorOf(refusal),
-	})
+	}, link.Wide)
 	if err != nil || refusal != nil {
 		return errors.Join(err, refusal)
 	}

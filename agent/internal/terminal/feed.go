@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"time"
 
-	"orca-ctl.invalid/orca-ctl/internal/pace"
 	"orca-ctl.invalid/orca-ctl/internal/screen"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -120,7 +119,7 @@ func (f *feed) hopeless(end uint64, now time.Time) bool {
 // skip gives a fresh screen, with the lines above it if the link is fast. Terminal.mu is held.
 func (f *feed) skip(now time.Time) *painting {
 	f.skipped = now
-	return f.paint(f.window.Size() == pace.Most)
+	return f.paint(f.window.Size() >= fastWindow)
 }
 
 // announce sends what goes before more output: word of the viewer's input, and a fresh screen.

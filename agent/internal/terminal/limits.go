@@ -48,6 +48,8 @@ const (
 	// A viewer skips ahead once it is both maxLag bytes and maxDelay behind.
 	maxLag   = 512 << 10
 	maxDelay = 3 * time.Second
+	// fastWindow in flight shows a link that has room for the lines above a fresh screen.
+	fastWindow = 256 << 10
 	// For hurryTime after an interrupt it skips whatever does not fit in one
 	// window, with skipPause between skips.
 	hurryTime = time.Second

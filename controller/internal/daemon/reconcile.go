@@ -42,7 +42,7 @@ func (p *peer) join(ctx context.Context, pipe io.ReadWriteCloser) (*connection, 
 	ctx, cancel := context.WithTimeout(ctx, snapshotPatience)
 	defer cancel()
 	keep := context.AfterFunc(ctx, func() { pipe.Close() })
-	l, hello, err := link.Join(pipe)
+	l, hello, err := link.Join(pipe, link.Wide)
 	if err != nil {
 		return nil, lostWhileJoining(err)
 	}

@@ -27,7 +27,7 @@ func reconciled(t *testing.T, updates ...wire.Update) ([]string, error) {
 
 	near, far := net.Pipe()
 	go func() {
-		l, err := link.Greet(far, wire.Hello{Version: wire.Version, Capabilities: wire.Capabilities(), Registry: "one"})
+		l, err := link.Greet(far, wire.Hello{Version: wire.Version, Capabilities: wire.Capabilities(), Registry: "one"}, link.Wide)
 		if err != nil {
 			return
 		}

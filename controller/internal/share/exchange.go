@@ -10,6 +10,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/route"
 	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/internal/build"
+	"orca-ctl.invalid/orca-ctl/internal/link"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -151,7 +152,7 @@ func (x *exchange) listen(far *wire.Conn) error {
 			// This ends a write to a device that has gone, and would never make room for it.
 			x.near.Close()
 		}
-		if buffer = keep(frame); err == nil {
+		if buffer = link.Reuse(frame); err == nil {
 			frame, err = admit(x.call, frame)
 		}
 		if err != nil {
@@ -164,16 +165,6 @@ func (x *exchange) listen(far *wire.Conn) error {
 	}
 }
 
-// maxKept is the largest buffer that a stream holds on to between frames.
-const maxKept = 128 << 10
-
-func keep(frame wire.Frame) []byte {
-	if cap(frame.Payload) > maxKept {
-		return nil
-	}
-	return frame.Payload
-}
-
 // passBack sends the device what the gateway says. Only replies and publications are decoded.
 func (x *exchange) passBack(far *wire.Conn) error {
 	var published uint64
@@ -182,7 +173,7 @@ func (x *exchange) passBack(far *wire.Conn) error {
 		if err != nil {
 			return errBroken
 		}
-		switch buffer = keep(frame); frame.Type {
+		switch buffer = link.Reuse(frame); frame.Type {
 		case wire.TypeReply:
 			var reply wire.Reply
 			if err = frame.Decode(wire.TypeReply, &reply); err == nil {

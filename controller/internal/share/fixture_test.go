@@ -105,7 +105,7 @@ func (m *machine) device(grant Grant, has ...wire.Capability) *client {
 	go func() { served <- m.Serve(context.Background(), far, grant) }()
 	_, err := io.CopyN(io.Discard, near, int64(len(wire.Marker)))
 	check(m.t, err)
-	l, _, err := link.Join(near)
+	l, _, err := link.Join(near, link.Wide)
 	check(m.t, err)
 	m.t.Cleanup(func() {
 		l.Close()

@@ -81,7 +81,7 @@ func (h *Host) connect(ctx context.Context) (*gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, hello, err := link.Join(pipe)
+	l, hello, err := link.Join(pipe, link.Narrow)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (h *Host) Serve(ctx context.Context, pipe io.ReadWriteCloser, grant Grant) 
 		hello.Registry, hello.Warning = g.hello.Registry, g.hello.Warning
 		hello.Capabilities = capability.Own(h.options.Env)
 	}
-	l, err := link.Greet(pipe, hello)
+	l, err := link.Greet(pipe, hello, link.Narrow)
 	if err != nil {
 		return err
 	}
