@@ -223,6 +223,33 @@ func TestPairedDeviceKeepsToItsScope(t *testing.T) {
 	want(t, "the prompts that arrived", d.host.Run(t, "cat heard"), "play")
 }
 
+func TestEachOfACrowdGetsEveryEventWhileOneIsStalled(t *testing.T) {
+	d := directDesk(t)
+	const pieces = 2000
+	var reply, text strings.Builder
+	for i := range pieces {
+		piece := fmt.Sprintf("%d%s.", i, strings.Repeat(" ", 1000))
+		reply.WriteString(assistantLine(piece))
+		text.WriteString(piece)
+	}
+	d.plant("play", reply.String())
+	d.ok("run", "local", "--structured", "--name", "chat")
+	watcher, _ := d.device()
+	watcher.ok("ps", "desk")
+	var crowd []*follower
+	for range 4 {
+		crowd = append(crowd, watcher.follow("desk/chat"))
+		crowd[len(crowd)-1].untilEvent(wire.KindStatus, wire.StateReady)
+	}
+	// A follower that is not read fills its pipe, and then its window.
+	d.talk("chat", "play")
+	for _, reader := range crowd {
+		events := reader.untilEvent(wire.KindTurn, wire.StateCompleted)
+		wantUnbroken(t, events)
+		want(t, "whether a watcher has the whole text", laptop.Said(events) == text.String(), true)
+	}
+}
+
 func TestRelayThatHoldsAStaleListener(t *testing.T) {
 	d := relayedDesk(t)
 	d.serve()

@@ -16,6 +16,7 @@ import (
 	"os"
 	"os/signal"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -51,6 +52,8 @@ type holder struct {
 	tasks   chan func()
 	hungUp  chan struct{}
 	changed notify.Signal
+	// crowd counts the paired devices' streams that follow the history.
+	crowd atomic.Int32
 
 	// Owned by the loop.
 	record registry.Record

@@ -3,14 +3,21 @@ package holder
 import (
 	"cmp"
 	"io"
+	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/journal"
 	"orca-ctl.invalid/orca-ctl/internal/pace"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// readSize is about how much goes into one frame of events.
-const readSize = 64 << 10
+const (
+	// readSize is about how much goes into one frame of events.
+	readSize = 64 << 10
+	// Each hop pays by the frame. So a paired device lets events gather for crowdPause
+	// per other device that follows, and a crowd costs the host about what a few would.
+	crowdPause    = 4 * time.Millisecond
+	maxCrowdPause = 250 * time.Millisecond
+)
 
 // reader sends one caller the session's history, at that caller's own pace.
 // Terminal output is not in the journal: it is woven in by the offset that each event's cursor has.
@@ -20,12 +27,14 @@ type reader struct {
 	at   journal.Position
 	// chat leaves out what earlier runs drew in a terminal: their turns are in the journal.
 	chat bool
+	// device says that it follows for a paired device.
+	device bool
 	// pacer is nil for a caller that acknowledges nothing; gone is closed when the caller has.
 	pacer *pace.Sender
 	gone  chan struct{}
 }
 
-func (h *holder) read(conn *wire.Conn, read wire.Read) error {
+func (h *holder) read(conn *wire.Conn, read wire.Read, caller wire.Caller) error {
 	view, end := h.look()
 	if h.journal == nil {
 		return view.damage
@@ -52,6 +61,10 @@ func (h *holder) read(conn *wire.Conn, read wire.Read) error {
 	}
 	if !read.Follow {
 		return r.sendUpTo(end)
+	}
+	if r.device = caller.Device != ""; r.device {
+		h.crowd.Add(1)
+		defer h.crowd.Add(-1)
 	}
 	return r.follow()
 }
@@ -85,11 +98,15 @@ func (r *reader) follow() error {
 	for {
 		changed, output := r.changed.Next(), r.terminal.Changed()
 		view, end := r.look()
+		before := r.at
 		if err := r.sendUpTo(end); err != nil || !view.running {
 			return err
 		}
 		if view.damage != nil {
 			return view.damage
+		}
+		if r.device && r.at != before {
+			time.Sleep(min(time.Duration(r.crowd.Load()-1)*crowdPause, maxCrowdPause))
 		}
 		select {
 		case <-changed:

@@ -74,7 +74,7 @@ func (h *holder) answerCall(ctx context.Context, conn *wire.Conn, call Call) (wi
 	}
 	switch {
 	case call.Op == wire.OpRead:
-		return wire.Reply{}, h.read(conn, *call.Read)
+		return wire.Reply{}, h.read(conn, *call.Read, call.Caller)
 	case call.Op == wire.OpAttach:
 		return h.attach(ctx, conn, *call.Attach)
 	case call.Op == wire.OpScreen:

@@ -114,6 +114,8 @@ func (r *rig) watchedTurns(devices []user) {
 		r.atEnd(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 		follower.await(marker)
 		followers = append(followers, follower)
+		// A controller is a session of its own, and between sessions Linux goes by this value, where it has one.
+		_ = os.WriteFile(fmt.Sprintf("/proc/%d/autogroup", device.controllerPID()), []byte("19"), 0)
 	}
 	check(followers[0].cmd.Process.Signal(syscall.SIGSTOP))
 	turns := 0

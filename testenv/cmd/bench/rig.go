@@ -159,10 +159,13 @@ func findProcess(args ...string) int {
 	panic(failure{fmt.Errorf("no process has the arguments %q", args)})
 }
 
+func (u user) controllerPID() int {
+	return findProcess("controller", filepath.Join(u.State, "controller"))
+}
+
 // controllerMemory is the RssAnon of the background controller, in bytes.
 func (u user) controllerMemory() float64 {
-	pid := findProcess("controller", filepath.Join(u.State, "controller"))
-	return must(strconv.ParseFloat(output(exec.Command("sh", "-c", rssAnon(pid))), 64)) * 1024
+	return must(strconv.ParseFloat(output(exec.Command("sh", "-c", rssAnon(u.controllerPID()))), 64)) * 1024
 }
 
 // memory is the RssAnon of a process on the host.
