@@ -2,12 +2,9 @@ package hosts
 
 import (
 	"context"
-	"errors"
 	"io"
-	"net"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"orca-ctl.invalid/orca-ctl/hosts/internal/shell"
@@ -89,44 +86,4 @@ func (c *localCommand) start(a *attempt, words []string) (*process, error) {
 		return nil, wire.Errorf(wire.CodeBadConfig, "run the host's command: %v", err)
 	}
 	return &run.process, nil
-}
-
-// latest is the part of a carrier that runs one program at a time.
-type latest struct {
-	mu      sync.Mutex
-	running *child
-	closed  bool
-}
-
-func (l *latest) replace(start func() (*child, error)) (run *child, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.closed {
-		return nil, net.ErrClosed
-	}
-	if l.running != nil {
-		l.running.Close()
-	}
-	l.running, err = start()
-	return l.running, err
-}
-
-func (l *latest) isOpen() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return !l.closed
-}
-
-func (l *latest) Close() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.closed = true
-	if l.running != nil {
-		l.running.Close()
-	}
-	return nil
-}
-
-func (*latest) put(*attempt, string, []byte) error {
-	return errors.ErrUnsupported // SFTP would take a second login.
 }

@@ -181,3 +181,34 @@ func (a *attempt) uploaded(sent, total int) {
 	a.await("the agent's upload to advance", stallTimeout)
 	a.progress(fmt.Sprintf("uploading agent %d%%", sent*10/total*10))
 }
+
+// startAnyGateway starts a gateway in the way that the host's system needs.
+func (h *Host) startAnyGateway(a *attempt, c carrier) (gateway *process, err error) {
+	server, overSSH := c.(sshCarrier)
+	if overSSH && server.onWindows(a, false) {
+		return h.startWindowsGateway(a, server)
+	}
+	gateway, err = h.startGateway(a, c, "")
+	switch _, noShell := errors.AsType[*shellFailure](err); {
+	case errors.Is(err, errBrokenAgent):
+		return h.startGateway(a, c, "replace")
+	case noShell && overSSH && server.onWindows(a, true):
+		return h.startWindowsGateway(a, server)
+	}
+	return gateway, err
+}
+
+// shellFailure is the end of start.sh before its first word, as on a host that has no sh.
+type shellFailure struct{ error }
+
+func (s *shellFailure) Unwrap() error { return s.error }
+
+// replaceProgram renames temp to program. On Windows a program that runs cannot be replaced, but can be moved aside.
+func replaceProgram(temp, program string, rename func(from, to string) error, remove func(string) error) error {
+	err := rename(temp, program)
+	if aside := temp + "-old"; err != nil && rename(program, aside) == nil {
+		err = rename(temp, program)
+		_ = remove(aside) // If it still runs, a later upload removes it.
+	}
+	return err
+}

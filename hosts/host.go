@@ -9,20 +9,16 @@ package hosts
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"path"
-	"path/filepath"
 	"strings"
 	"unicode"
 
 	"orca-ctl.invalid/orca-ctl/hosts/internal/agents"
 	"orca-ctl.invalid/orca-ctl/hosts/internal/shell"
 	"orca-ctl.invalid/orca-ctl/hosts/internal/sshconfig"
-	"orca-ctl.invalid/orca-ctl/internal/environ"
 	"orca-ctl.invalid/orca-ctl/internal/pairing"
-	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -147,52 +143,6 @@ func (h *Host) Connect(ctx context.Context, d Dialog) (io.ReadWriteCloser, error
 	return link, nil
 }
 
-type localKind struct{ *Host }
-
-func (h *Host) resolveLocal(origin Origin) error {
-	if h.stateDir == "" {
-		h.stateDir = filepath.Clean(origin.Local)
-	} else if !filepath.IsAbs(h.stateDir) {
-		h.stateDir = filepath.Join(environ.Home(h.shell.Env), h.stateDir)
-	}
-	if !filepath.IsAbs(h.stateDir) {
-		return wire.Errorf(wire.CodeBadConfig, "the state folder of local is not an absolute path; set HOME, or name one")
-	}
-	return nil
-}
-
-func (k localKind) key() string { return "local:" + k.stateDir }
-
-func (k localKind) connect(a *attempt) (io.ReadWriteCloser, error) { return k.connectLocal(a) }
-
-type sshKind struct{ *Host }
-
-const nameForms = "use an alias from your SSH config, USER@HOST or ssh://USER@HOST:PORT"
-
-// resolveSSH reads the config of the SSH host that is, or leads to, this host.
-func (h *Host) resolveSSH(ctx context.Context, origin Origin, name string) error {
-	parsed, err := sshconfig.ParseName(name)
-	if err != nil {
-		return wire.Errorf(wire.CodeHostUnknown, "%q cannot be a host: %v; %s", plain.Head(name, 100), err, nameForms)
-	}
-	h.source = sshconfig.Open(origin.SSHConfig, h.shell)
-	if h.config, err = h.source.Resolve(ctx, parsed); ctx.Err() != nil {
-		return fmt.Errorf("read the SSH config for %s: %w", name, ctx.Err())
-	} else if err != nil {
-		return wire.Errorf(wire.CodeBadConfig, "read the SSH config for %s: %s; correct the config", name, plain.Line(err.Error()))
-	}
-	return nil
-}
-
-func (k sshKind) key() string { return k.sshKey() + k.folderKey() }
-
-func (h *Host) sshKey() string {
-	if route := h.config.Route(); route != "" {
-		return "ssh:" + h.config.Login() + " via " + digest(route)
-	}
-	return "ssh:" + h.config.Login()
-}
-
 func (h *Host) folderKey() string {
 	if h.stateDir == "" {
 		return ""
@@ -212,40 +162,4 @@ func (h *Host) keyBeyond(entry string) string {
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return fmt.Sprintf("%x", sum[:8])
-}
-
-func (k sshKind) connect(a *attempt) (io.ReadWriteCloser, error) {
-	conn, loggedIn, err := k.openSSH(a)
-	if err != nil {
-		return nil, err
-	}
-	defer loggedIn()
-	return k.serve(a, conn)
-}
-
-// openSSH gives a carrier to the SSH host. Call loggedIn once it has no more commands to start.
-func (h *Host) openSSH(a *attempt) (_ carrier, loggedIn func(), _ error) {
-	reason := h.needsSystemSSH()
-	if reason == "" {
-		conn, err := h.dial(a, h.config)
-		if err == nil {
-			conn.forwardAgent(h.config.ForwardedAgent())
-			return conn, func() {}, nil
-		}
-		beyond, ok := errors.AsType[*beyondLibrary](err)
-		if !ok {
-			return nil, nil, err
-		}
-		reason = beyond.what
-	}
-	conn, err := h.openSystemSSH(a, reason)
-	if err != nil {
-		return nil, nil, err
-	}
-	return conn, conn.stopAsking, nil
-}
-
-// Configured lists the concrete aliases in the user's SSH config, sorted.
-func Configured(origin Origin) []string {
-	return sshconfig.Open(origin.SSHConfig, origin.shell()).Aliases()
 }

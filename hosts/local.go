@@ -3,6 +3,7 @@ package hosts
 import (
 	"crypto/rand"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -89,3 +90,21 @@ func deployError(step string, err error) error {
 	}
 	return wire.Errorf(wire.CodeDeployFailed, "%s: %v", step, err)
 }
+
+type localKind struct{ *Host }
+
+func (h *Host) resolveLocal(origin Origin) error {
+	if h.stateDir == "" {
+		h.stateDir = filepath.Clean(origin.Local)
+	} else if !filepath.IsAbs(h.stateDir) {
+		h.stateDir = filepath.Join(environ.Home(h.shell.Env), h.stateDir)
+	}
+	if !filepath.IsAbs(h.stateDir) {
+		return wire.Errorf(wire.CodeBadConfig, "the state folder of local is not an absolute path; set HOME, or name one")
+	}
+	return nil
+}
+
+func (k localKind) key() string { return "local:" + k.stateDir }
+
+func (k localKind) connect(a *attempt) (io.ReadWriteCloser, error) { return k.connectLocal(a) }

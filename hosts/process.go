@@ -2,20 +2,14 @@ package hosts
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"io"
 	"net"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"orca-ctl.invalid/orca-ctl/hosts/internal/shell"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
-	"orca-ctl.invalid/orca-ctl/internal/rawio"
-	"orca-ctl.invalid/orca-ctl/internal/spawn"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -110,77 +104,6 @@ func (t *tail) quoteUnless(token string) string {
 		return t.quote()
 	}
 	return ": " + plain.Line(said) + "…"
-}
-
-// child is a program on this machine, as a pipe.
-type child struct {
-	process
-	input, output *os.File
-	kill          context.CancelFunc
-	exited        chan struct{}
-	state         *os.ProcessState
-}
-
-// startChild runs a program until Close. edit may adjust the command.
-func startChild(sh shell.Shell, edit func(*spawn.Cmd), path string, args ...string) (*child, error) {
-	// Pipes of our own, because those of exec.Cmd lose unread output when the program exits.
-	stdin, input, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer stdin.Close()
-	output, stdout, err := os.Pipe()
-	if err != nil {
-		input.Close()
-		return nil, err
-	}
-	defer stdout.Close()
-
-	ctx, kill := context.WithCancel(context.Background())
-	c := &child{input: input, output: output, kill: kill, exited: make(chan struct{})}
-	c.stdin, c.stdout = rawio.Stream(input), bufio.NewReader(rawio.Stream(output))
-	c.wait = func() (string, error) {
-		<-c.exited
-		return c.state.String(), nil
-	}
-	cmd := sh.Command(ctx, path, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &c.stderr
-	cmd.WaitDelay = lastWordsGrace
-	if edit != nil {
-		edit(cmd)
-	}
-	if err := cmd.Start(); err != nil {
-		c.Close()
-		return nil, err
-	}
-	go func() {
-		_ = cmd.Wait() // The state says it all.
-		c.state = cmd.ProcessState
-		close(c.exited)
-	}()
-	return c, nil
-}
-
-// lastWords reads the program's output. At its end it waits a moment for the exit, since
-// a reader that closes at once would kill the program before it has said what went wrong.
-type lastWords struct{ *child }
-
-func (l lastWords) Read(p []byte) (int, error) {
-	n, err := l.stdout.Read(p)
-	if err == io.EOF {
-		select {
-		case <-l.exited:
-		case <-time.After(exitGrace):
-		}
-	}
-	return n, err
-}
-
-func (c *child) Close() error {
-	c.kill()
-	c.input.Close()
-	c.output.Close()
-	return nil
 }
 
 // link is a gateway's stream.

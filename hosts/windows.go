@@ -34,27 +34,6 @@ type sshCarrier interface {
 	startSFTP(a *attempt) (*process, error)
 }
 
-// startAnyGateway starts a gateway in the way that the host's system needs.
-func (h *Host) startAnyGateway(a *attempt, c carrier) (gateway *process, err error) {
-	server, overSSH := c.(sshCarrier)
-	if overSSH && server.onWindows(a, false) {
-		return h.startWindowsGateway(a, server)
-	}
-	gateway, err = h.startGateway(a, c, "")
-	switch _, noShell := errors.AsType[*shellFailure](err); {
-	case errors.Is(err, errBrokenAgent):
-		return h.startGateway(a, c, "replace")
-	case noShell && overSSH && server.onWindows(a, true):
-		return h.startWindowsGateway(a, server)
-	}
-	return gateway, err
-}
-
-// shellFailure is the end of start.sh before its first word, as on a host that has no sh.
-type shellFailure struct{ error }
-
-func (s *shellFailure) Unwrap() error { return s.error }
-
 // startWindowsGateway runs the agent by its name, and only if that fails puts it there.
 func (h *Host) startWindowsGateway(a *attempt, server sshCarrier) (*process, error) {
 	if h.command != "" {
@@ -174,14 +153,4 @@ const uploadPrefix = ".upload-"
 
 func isStaleUpload(file fs.FileInfo) bool {
 	return strings.HasPrefix(file.Name(), uploadPrefix) && time.Since(file.ModTime()) > time.Hour
-}
-
-// replaceProgram renames temp to program. On Windows a program that runs cannot be replaced, but can be moved aside.
-func replaceProgram(temp, program string, rename func(from, to string) error, remove func(string) error) error {
-	err := rename(temp, program)
-	if aside := temp + "-old"; err != nil && rename(program, aside) == nil {
-		err = rename(temp, program)
-		_ = remove(aside) // If it still runs, a later upload removes it.
-	}
-	return err
 }

@@ -55,20 +55,6 @@ func Spell(catalog wire.Catalog, options wire.Options) wire.Options {
 	return options
 }
 
-// Merge gives options with the non-empty fields of change.
-func Merge(options, change wire.Options) wire.Options {
-	if change.Model != "" {
-		options.Model = change.Model
-	}
-	if change.Effort != "" {
-		options.Effort = change.Effort
-	}
-	if change.Permissions != "" {
-		options.Permissions = change.Permissions
-	}
-	return options
-}
-
 func findModel(catalog wire.Catalog, name string) (model wire.Model, spelling string) {
 	for _, model := range catalog.Models {
 		if spelling := match(append([]string{model.Name}, model.Aliases...), name); spelling != "" {

@@ -3,18 +3,12 @@ package cli
 import (
 	"context"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
-	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
-
-// callbackPorts are where providers' logins wait for the browser. Claude Code needs none: it shows a code to paste.
-var callbackPorts = map[string]uint16{"codex": 1455}
 
 type modelsResult struct {
 	Provider string `json:"provider"`
@@ -53,36 +47,5 @@ func (a *app) models() *cobra.Command {
 			}
 			a.table([]string{"MODEL", "EFFORTS", "ALSO CALLED"}, rows)
 		})
-	})
-}
-
-func (a *app) login() *cobra.Command {
-	return a.changing(&cobra.Command{
-		Use: "login HOST [PROVIDER]", Short: "Run a provider's own login on a host", Args: cobra.RangeArgs(1, 2),
-		Long: `Run a provider's own login in a terminal session on a host, with its browser callback forwarded from this machine.
-The session, with all that it showed, is removed once it has ended.`,
-		Example: "  orca-ctl login gpu1 codex", ValidArgsFunction: a.complete(aHost),
-	}, func(ctx context.Context, args []string) error {
-		host, provider := args[0], a.providerOn(args)
-		if port := callbackPorts[provider]; port != 0 && host != hosts.Local && a.interactive() {
-			listener, err := listenLoopback(port)
-			if err != nil {
-				return wire.Errorf(wire.CodeFailed, "the browser's callback needs port %d on this machine, which is in use; end what has it", port)
-			}
-			var forwarding sync.WaitGroup
-			defer forwarding.Wait()
-			ctx, stop := context.WithCancel(ctx)
-			defer stop()
-			forwarding.Go(func() { serveForward(ctx, a.client.Quiet(), listener, host, port, func(string) {}) })
-		}
-		reply, err := a.client.Start(ctx, host, wire.Start{Provider: provider, Login: true}, client.Launch{ID: a.id, Want: wire.Terminal, Size: a.size()})
-		if err != nil {
-			return err
-		}
-		ended, err := a.visit(ctx, reply)
-		if err == nil && ended != nil && (ended.ExitCode == nil || *ended.ExitCode != 0) {
-			return wire.Errorf(wire.CodeFailed, "the login did not succeed; run it again")
-		}
-		return err
 	})
 }

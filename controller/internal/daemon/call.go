@@ -177,3 +177,14 @@ func (conn *connection) stream(c *caller, host string, call wire.Call) error {
 	link.Splice(c, stream)
 	return nil
 }
+
+// whileWanted closes a stream that nobody waits for, so that a host cannot pile up calls by not answering them.
+func whileWanted(ctx context.Context, call wire.Call, stream *wire.Conn) (stop func() bool) {
+	return context.AfterFunc(ctx, func() {
+		var grace time.Duration
+		if call.Op.Changes() {
+			grace = replyGrace
+		}
+		time.AfterFunc(grace, func() { stream.Close() })
+	})
+}

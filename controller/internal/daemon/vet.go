@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"context"
 	"encoding/json"
 	"maps"
 	"reflect"
@@ -160,15 +159,4 @@ func (p *peer) boundStrays() {
 			delete(p.Strays, s.Session.ID)
 		}
 	}
-}
-
-// whileWanted closes a stream that nobody waits for, so that a host cannot pile up calls by not answering them.
-func whileWanted(ctx context.Context, call wire.Call, stream *wire.Conn) (stop func() bool) {
-	return context.AfterFunc(ctx, func() {
-		var grace time.Duration
-		if call.Op.Changes() {
-			grace = replyGrace
-		}
-		time.AfterFunc(grace, func() { stream.Close() })
-	})
 }

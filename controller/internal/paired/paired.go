@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/statefile"
+	"orca-ctl.invalid/orca-ctl/controller/internal/statefile"
 	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/internal/pairing"
 	"orca-ctl.invalid/orca-ctl/wire"

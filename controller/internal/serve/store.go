@@ -15,7 +15,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/share"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/statefile"
+	"orca-ctl.invalid/orca-ctl/controller/internal/statefile"
 	"orca-ctl.invalid/orca-ctl/internal/lockfile"
 	"orca-ctl.invalid/orca-ctl/internal/pairing"
 	"orca-ctl.invalid/orca-ctl/wire"

@@ -138,7 +138,7 @@ func (a *adapter) set(rest, before wire.Options, done func(error)) {
 	}
 	next := func(err error) {
 		if err == nil {
-			a.options = provider.Merge(a.options, step)
+			a.options = a.options.With(step)
 			a.set(rest, before, done)
 			return
 		}

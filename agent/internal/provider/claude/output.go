@@ -177,7 +177,7 @@ func (a *adapter) ranCommand(command, argument string) {
 		change.Effort = argument
 	}
 	if change != (wire.Options{}) && provider.CheckOptions(name, a.catalog, change) == nil {
-		a.options = provider.Merge(a.options, provider.Spell(a.catalog, change))
+		a.options = a.options.With(provider.Spell(a.catalog, change))
 		a.Changed(a.options)
 	}
 }

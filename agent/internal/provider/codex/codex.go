@@ -218,7 +218,7 @@ func (a *adapter) update(change wire.Options, done func(error)) {
 			done(wire.Errorf(wire.CodeBadOption, "codex refused the options: %s", err.Message))
 			return
 		}
-		a.options = provider.Merge(a.options, change)
+		a.options = a.options.With(change)
 		a.model, a.effort = cmp.Or(change.Model, a.model), cmp.Or(change.Effort, a.effort)
 		if change.Permissions != wire.PermitPlan {
 			a.unplanned = cmp.Or(change.Permissions, a.unplanned)

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/statefile"
+	"orca-ctl.invalid/orca-ctl/controller/internal/statefile"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/internal/spawn"
 	"orca-ctl.invalid/orca-ctl/wire"

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/statefile"
+	"orca-ctl.invalid/orca-ctl/controller/internal/statefile"
 	"orca-ctl.invalid/orca-ctl/internal/harm"
 	"orca-ctl.invalid/orca-ctl/wire"
 )

@@ -99,12 +99,7 @@ func (r *Relay) Calling() bool {
 }
 
 // Spend adds to the usage that the next end of a turn reports.
-func (r *Relay) Spend(usage wire.Usage) {
-	r.usage.InputTokens += usage.InputTokens
-	r.usage.CachedTokens += usage.CachedTokens
-	r.usage.OutputTokens += usage.OutputTokens
-	r.usage.CostUSD += usage.CostUSD
-}
+func (r *Relay) Spend(usage wire.Usage) { r.usage = r.usage.Plus(usage) }
 
 // Account reports what was spent since it was last called.
 func (r *Relay) Account() {

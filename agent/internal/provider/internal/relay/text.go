@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -45,13 +44,11 @@ func Decode(data []byte, v any) bool {
 
 // Encode is for an adapter's own messages, which always encode.
 func Encode(v any) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
+	line, err := wire.Marshal(v)
+	if err != nil {
 		panic(err)
 	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
+	return line
 }
 
 // Arguments gives a tool's arguments for a person to read, and nothing if there are none.

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"orca-ctl.invalid/orca-ctl/wire"
+)
+
+type repoResult struct {
+	Repo wire.Workspace `json:"repo"`
+}
+
+type reposResult struct {
+	Repos []wire.Workspace `json:"repos"`
+}
+
+func (a *app) repo() *cobra.Command {
+	var selector string
+	add := a.onHost(&cobra.Command{
+		Use: "add --path DIR", Short: "List a repository, or make a plain folder a workspace", Example: "  orca-ctl repo add --path ~/notes",
+	}, func(ctx context.Context, _ []string) error {
+		reply, err := a.hostCall(ctx, wire.Call{Op: wire.OpAddRepo, Place: &wire.Place{Path: selector}})
+		if err != nil {
+			return err
+		}
+		return a.showWorkspaces(repoResult{reply.Workspaces[0]}, reply.Workspaces...)
+	})
+	add.Flags().StringVar(&selector, "path", "", "the `folder` on the host")
+	_ = add.MarkFlagRequired("path")
+	list := a.onHost(&cobra.Command{
+		Use: "list", Aliases: []string{"ls"}, Short: "List the repositories and folders that were added, or have sessions", Example: "  orca-ctl repo list --host gpu1",
+	}, func(ctx context.Context, _ []string) error {
+		repos, err := a.workspaces(ctx, func(w wire.Workspace) bool { return w.Path == w.Repo })
+		if err != nil {
+			return err
+		}
+		return a.showWorkspaces(reposResult{repos}, repos...)
+	})
+	show := a.onHost(&cobra.Command{
+		Use: "show", Short: "Show the repository of a workspace", Example: "  orca-ctl repo show --repo path:.",
+	}, func(ctx context.Context, _ []string) error {
+		found, err := a.selected(ctx, selector)
+		if err == nil && found.Path != found.Repo {
+			found, err = a.selected(ctx, "path:"+found.Repo)
+		}
+		if err != nil {
+			return err
+		}
+		return a.showWorkspaces(repoResult{found}, found)
+	})
+	show.Flags().StringVar(&selector, "repo", "", selectorHelp)
+	return parent("repo", "List and add a host's repositories and folders", add, list, show)
+}
