@@ -8,6 +8,9 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    errcheck:
+      exclude-functions:
+        - golang.org/x/sys/windows.CloseHandle
     misspell:
       ignore-rules:
         - cancelled

@@ -1,6 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PREFIX ?= $(HOME)/.local
-LINT = go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+LINTER = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 # With the flags of a release, tests, linters and releases share what has been compiled.
 export CGO_ENABLED = 0
@@ -31,11 +31,13 @@ test:
 	go run ./testenv/cmd/setup
 	go test -count=1 -timeout 18m -parallel 4 ./...
 
+# Each other system leaves some shared code unused.
 lint:
-	$(LINT) run ./...
-	go vet -tags crash ./internal/crash
-	GOOS=darwin GOARCH=arm64 go vet ./...
-	GOOS=windows GOARCH=amd64 go vet ./...
+	go run $(LINTER) run ./...
+	go run $(LINTER) run --build-tags crash ./internal/crash
+	for target in 'GOOS=darwin GOARCH=arm64' 'GOOS=windows GOARCH=amd64'; do \
+		env $$target go vet ./... && go run -exec "env $$target" $(LINTER) run --disable unused,nolintlint ./... || exit 1; \
+	done
 
 bench:
 	go run ./testenv/cmd/setup

@@ -21,8 +21,6 @@ const (
 	quiet = 20 * time.Millisecond
 	// lazyBacklog is so little work for the emulator that it waits until somebody looks.
 	lazyBacklog = 4 << 10
-	// maxDrain bounds the last output of a run whose background children go on writing.
-	maxDrain = 1 << 20
 
 	// maxInput holds the largest prompt twice over.
 	maxInput = 2 << 20

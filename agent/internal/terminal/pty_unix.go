@@ -15,6 +15,9 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
+// maxDrain bounds the last output of a run whose background children go on writing.
+const maxDrain = 1 << 20
+
 // pseudo is one run's PTY.
 type pseudo struct {
 	master *os.File
