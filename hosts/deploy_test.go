@@ -120,8 +120,9 @@ func TestCutUploadInstallsNothing(t *testing.T) {
 				}
 			}})
 			wantError(t, err, wire.CodeHostUnreachable)
-			h.Run(t, "pidwait -f '^/bin/sh -c set -f' || true")
-			want(t, "the content of bin", h.Run(t, "ls -A "+defaultState+"/bin"), "")
+			// The shell may turn into the rm that clears up, so no name tells when it has ended. The folder does.
+			list := "ls -A " + defaultState + "/bin"
+			want(t, "the content of bin", h.Run(t, `timeout 60 sh -c 'while [ "$(`+list+`)" ]; do sleep 0.02; done'; `+list), "")
 			h.Relay.Heal()
 			h.Run(t, "touch -d yesterday "+defaultState+"/bin/.upload-before-a-power-cut")
 			wantOnlyAgent(t, h, u.connect(h.Name))

@@ -216,6 +216,18 @@ func until(t *testing.T, what string, holds func() bool) {
 	}
 }
 
+// renamed reads a file that comes by a rename, during which it has its name and cannot be opened.
+func renamed(t *testing.T, path string) string {
+	t.Helper()
+	var content []byte
+	until(t, path, func() bool {
+		var err error
+		content, err = os.ReadFile(path)
+		return err == nil
+	})
+	return string(content)
+}
+
 func absent(path string) bool {
 	_, err := os.Stat(path)
 	return os.IsNotExist(err)

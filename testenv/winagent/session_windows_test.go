@@ -24,8 +24,7 @@ func TestChatOutlivesTheChannelAndItsJournalOutlivesTheHolder(t *testing.T) {
 	start.Launch.Notify = `node write "` + notice + `"`
 	session := h.ask(start).Session
 	h.turn(session, "one é")
-	until(t, "the notification command", func() bool { return !absent(notice) })
-	if told := string(must(os.ReadFile(notice))); !strings.Contains(told, session.ID) {
+	if told := renamed(t, notice); !strings.Contains(told, session.ID) {
 		t.Errorf("the notice is %q", told)
 	}
 
@@ -115,7 +114,7 @@ func TestPidAloneProvesNothing(t *testing.T) {
 	h := newHost(t).connect()
 	session := h.ask(chat("claude")).Session
 	process := hold(t, session.PID)
-	original := string(must(os.ReadFile(filepath.Join(h.state, "sessions", session.ID+".json"))))
+	original := renamed(t, filepath.Join(h.state, "sessions", session.ID+".json"))
 	original = regexp.MustCompile(`,"sum":"\w+"`).ReplaceAllString(original, "")
 	original = regexp.MustCompile(`"holder":\{[^}]*`).ReplaceAllString(original, `"holder":{"pid":99999996,"start":1`)
 	// Each case is a copy of the live record without its holder, so its pid is that of a running process.
