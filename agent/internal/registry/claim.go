@@ -25,7 +25,7 @@ const (
 // Claimed gives the folder of the session that this start command made, or ""
 // if there is none. A claim without a hash matches by its id alone.
 func (r Registry) Claimed(claim Claim) (Folder, error) {
-	records, err := r.Records()
+	records, err := r.records(false) // A session's claim never changes.
 	if err != nil {
 		return "", err
 	}

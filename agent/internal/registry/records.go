@@ -2,26 +2,37 @@ package registry
 
 import "sync/atomic"
 
-// lastDecoded holds the records that Records gave last, by their files' content. Each start
-// looks through them all, and few have changed since the start before.
-var lastDecoded atomic.Value
+// lastRead holds a map[Folder]decoded of what was read last. Every start looks at all records, and decoding is most of that.
+var lastRead atomic.Value
 
-// Records gives the records that can be read. They are shared, and must not be changed.
-func (r Registry) Records() ([]*Record, error) {
+type decoded struct {
+	content string
+	record  *Record
+}
+
+// Records gives every record that can be read. They are shared, and must not be changed.
+func (r Registry) Records() ([]*Record, error) { return r.records(true) }
+
+// records reads only those that are new to this process, unless they must be current.
+func (r Registry) records(current bool) ([]*Record, error) {
 	folders, err := r.Folders()
-	before, _ := lastDecoded.Load().(map[string]*Record)
-	decoded := make(map[string]*Record, len(folders))
+	before, _ := lastRead.Load().(map[Folder]decoded)
+	now := make(map[Folder]decoded, len(folders))
 	var records []*Record
 	for _, folder := range folders {
-		content, err := readFile(folder.record())
-		record := before[string(content)]
-		if err == nil && (record == nil || record.Session.ID != folder.ID()) {
-			record, err = folder.decode(content)
+		known, seen := before[folder]
+		if current || !seen {
+			content, err := readFile(folder.record())
+			if err == nil && (!seen || string(content) != known.content) {
+				known.content = string(content)
+				known.record, err = folder.decode(content)
+			}
+			if err != nil {
+				continue
+			}
 		}
-		if err == nil {
-			decoded[string(content)], records = record, append(records, record)
-		}
+		now[folder], records = known, append(records, known.record)
 	}
-	lastDecoded.Store(decoded)
+	lastRead.Store(now)
 	return records, err
 }
