@@ -100,15 +100,20 @@ func TestFrozenHolderIsJudgedAndStoppedWithoutIt(t *testing.T) {
 func TestWaitGivesTheExitCodeOfASlowHolder(t *testing.T) {
 	w := bareWorld(t)
 	session := w.ok("run", "gpu1", "--name", "slow", "--", "sleep", "1001").Session
-	var said strings.Builder
-	wait := w.Command("wait", "slow", "--for", "exit", "--json")
-	wait.Stdout = &said
-	check(t, wait.Start())
+	waited := w.inBackground("wait", "slow", "--for", "exit")
 	w.host.Run(t, fmt.Sprintf("kill -STOP %d && kill -9 %d", session.HolderPID, session.PID))
 	eventually(t, "the exit", func() (bool, any) { now := w.ps(session); return now.Verdict == wire.Exited, now })
 	w.host.Run(t, fmt.Sprint("kill -CONT ", session.HolderPID))
-	check(t, wait.Wait())
-	wantText(t, "the result", said.String(), "SIGKILL")
+	wantText(t, "the result", waited().Stdout, "SIGKILL")
+}
+
+func TestRestoreNamesASessionWhoseEndIsUnexplained(t *testing.T) {
+	w := bareWorld(t)
+	session := w.ok("run", "gpu1", "--name", "mute", "--", "sleep", "1001").Session
+	w.host.Run(t, fmt.Sprintf("kill -STOP %d && kill -9 %d", session.HolderPID, session.PID))
+	eventually(t, "the exit", func() (bool, any) { now := w.ps(session); return now.Verdict == wire.Exited, now })
+	w.refused(3, wire.CodeOutcomeUnknown, []string{"restore", "gpu1"}, "gpu1/mute", "how it ended")
+	w.host.Run(t, fmt.Sprint("kill -CONT ", session.HolderPID))
 }
 
 func TestSharedHomeProvesNothingOfAnotherMachine(t *testing.T) {

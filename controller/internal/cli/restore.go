@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -14,8 +15,12 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// restoreAtOnce keeps a host from starting all its providers in the same second.
-const restoreAtOnce = 4
+const (
+	// restoreAtOnce keeps a host from starting all its providers in the same second.
+	restoreAtOnce = 4
+	// restorePatience bounds the whole wait for hosts to say how their sessions ended.
+	restorePatience = time.Minute
+)
 
 type restoreResult struct {
 	Sessions []wire.Session   `json:"sessions"`
@@ -53,10 +58,19 @@ is sent again, and a terminal's command runs anew. Sessions that were stopped, o
 }
 
 func (a *app) restoreAll(ctx context.Context, all psResult, launch client.Launch) restoreResult {
-	for i, session := range all.Sessions {
-		all.Sessions[i] = a.client.Quiet().Explained(ctx, session)
+	result := restoreResult{Sessions: []wire.Session{}, Failed: []restoreFailure{}, Hosts: all.Hosts}
+	var lost []wire.Session
+	explaining, cancel := context.WithTimeout(ctx, restorePatience)
+	defer cancel()
+	for _, session := range all.Sessions {
+		switch session = a.client.Quiet().Explained(explaining, session); {
+		case client.Unexplained(session):
+			why := wire.Errorf(wire.CodeOutcomeUnknown, "its host has yet to say how it ended; run this again, or `orca-ctl resume` it")
+			result.Failed = append(result.Failed, restoreFailure{Session: session, Error: wire.ErrorOf(why)})
+		case session.Verdict == wire.Exited && session.Lost:
+			lost = append(lost, session)
+		}
 	}
-	lost := slices.DeleteFunc(all.Sessions, func(s wire.Session) bool { return s.Verdict != wire.Exited || !s.Lost })
 	failures := make([]error, len(lost))
 	var resuming errgroup.Group
 	resuming.SetLimit(restoreAtOnce)
@@ -73,7 +87,6 @@ func (a *app) restoreAll(ctx context.Context, all psResult, launch client.Launch
 		})
 	}
 	_ = resuming.Wait()
-	result := restoreResult{Sessions: []wire.Session{}, Failed: []restoreFailure{}, Hosts: all.Hosts}
 	for i, session := range lost {
 		if failures[i] == nil {
 			result.Sessions = append(result.Sessions, session)
