@@ -82,7 +82,7 @@ func TestPairingCodeLetsOneDeviceIn(t *testing.T) {
 	}
 	listed := d.pair("", "ls")
 	want(t, "winners, devices and open codes", [3]int{len(winners), len(listed.Devices), len(listed.Offers)}, [3]int{1, 1, 0})
-	want(t, "the new device", listed.Devices[0], pairedDevice{ID: listed.Devices[0].ID, Name: listed.Devices[0].Name, Scope: "answer"})
+	want(t, "the new device's scope", listed.Devices[0].Scope, "answer")
 	losers[0].fails(1, wire.CodeAuthFailed, join(offer.Code)...)
 
 	// The pairing outlasts the controller's own file.
@@ -90,6 +90,10 @@ func TestPairingCodeLetsOneDeviceIn(t *testing.T) {
 	want(t, "the known host", u.ok("host", "ls").Hosts[0].Name, "desk")
 	u.ok("shutdown")
 	check(t, os.Remove(filepath.Join(u.State, "controller", "state.db")))
+	eventually(t, "the device to be listed as gone", func() (bool, any) {
+		now := d.pair("", "ls").Devices[0]
+		return !now.Connected, now
+	})
 	u.ok("doctor", "desk")
 	eventually(t, "the device's use to be listed", func() (bool, any) {
 		now := d.pair("", "ls").Devices[0]
@@ -159,7 +163,7 @@ func TestPairedDeviceKeepsToItsScope(t *testing.T) {
 		{"send", "desk/chat", "intruder"}, {"interrupt", "desk/chat"}, {"stop", "desk/term"}, {"tab", "close", "desk/chat"},
 		{"terminal", "send", "--host", "desk", "--terminal", "term", "--text", "intruder", "--enter"}, {"diff", "desk/chat"},
 	}
-	beyond := [][]string{{"run", "desk", "--", "true"}, {"cp", "desk/chat:diary", "."}, {"cp", "ssh_config", "desk/chat:"}, {"host", "clean", "desk"}}
+	beyond := [][]string{{"run", "desk", "--", "true"}, {"cp", "desk/chat:diary", "."}, {"cp", "ssh_config", "desk/chat:"}, {"host", "clean", "desk"}, {"forward", "desk", "0:7422"}}
 	answering := [][]string{{"approve", "desk/chat"}, {"deny", "desk/chat"}}
 	for u, refused := range map[*user][][]string{wholeWatcher: slices.Concat(steering, beyond, answering), watcher: answering, answerer: steering[:1], driver: beyond} {
 		for _, args := range refused {
@@ -167,8 +171,8 @@ func TestPairedDeviceKeepsToItsScope(t *testing.T) {
 		}
 	}
 	whole, _ := d.device("--scope", "control")
+	want(t, "the session that a new device finds by its name alone", whole.ok("attach", "term").Sessions[0].ID, term.ID)
 	want(t, "what a forward gives a device with control", whole.forwarded(), "SSH-")
-	want(t, "what a forward gives a watcher", wholeWatcher.forwarded(), "")
 
 	var seen []string
 	for _, session := range watcher.ok("ps", "--all", "desk").Sessions {

@@ -35,6 +35,7 @@ func TestConversationOutlivesItsProviderItsHolderAndItsHost(t *testing.T) {
 		orphan := w.ps(session)
 		want(t, "the verdict without a holder", orphan.Verdict, wire.Live)
 		want(t, "its pid", orphan.PID, session.PID)
+		wantText(t, "what restore says of it", string(must(w.Command("restore", "gpu1").CombinedOutput())(t)), "outlived its holder")
 		w.refused(1, wire.CodeHolderLost, []string{"send", provider, "anyone?"}, "orca-ctl stop")
 		w.fails(1, wire.CodeSessionLive, "resume", provider)
 		w.fails(1, wire.CodeSessionLive, "rm", provider, "--forget")

@@ -14,6 +14,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/internal/transfer"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -40,11 +41,16 @@ goes on after a reconnect. A LOCAL port of 0 takes any free one.`,
 			return wire.Errorf(wire.CodeUsage, "%q is not a port; give PORT or LOCAL:PORT, up to 65535", args[1])
 		}
 		target, err := a.target(ctx, args[0])
-		if err == nil {
-			_, err = a.reachHost(ctx, target.Host)
-		}
 		if err != nil {
 			return err
+		}
+		host, err := a.reachHost(ctx, target.Host)
+		if err != nil {
+			return err
+		}
+		// The host itself would refuse only once something connects.
+		if why := permit.Read(a.client.Config.Paths.State).HostRefusal(&host); why != "" {
+			return wire.Errorf(wire.CodeForbidden, "%s", why)
 		}
 		listener, err := listenLoopback(uint16(local))
 		if err != nil {
@@ -76,9 +82,11 @@ func serveForward(ctx context.Context, c *client.Client, listener *net.TCPListen
 	defer stop()
 	// A watch keeps the controller, and with it the login, between connections.
 	bridges.Go(func() {
-		for _, err := range c.Watch(ctx, host) {
+		for found, err := range c.Watch(ctx, host) {
 			if err != nil && ctx.Err() == nil {
 				complain(err.Error())
+			} else if err == nil && found[0].Contact == api.Refused {
+				complain(found[0].Reason)
 			}
 		}
 	})

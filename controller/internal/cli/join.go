@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +27,9 @@ type joinResult struct {
 }
 
 // joinedHost is a paired host without its secret.
+// firstLook bounds the look at a host that has just been joined.
+const firstLook = 10 * time.Second
+
 type joinedHost struct {
 	Name string `json:"name"`
 	pairing.Way
@@ -64,6 +68,8 @@ func (a *app) pairJoin() *cobra.Command {
 		if err := a.client.AddHosts(ctx, api.Named{Name: name, Way: api.Way{Destination: paired.Prefix + name}}); err != nil {
 			return err
 		}
+		// Until its sessions have been seen, `attach NAME` would take one for a host.
+		_, _ = a.client.Survey(ctx, []string{name}, firstLook, nil)
 		return a.done(joinResult{joinedHost{name, host.Way, host.Fingerprint, grant}, device},
 			"Paired with %s, whose key is %s.\nThis device may %s there. Try `orca-ctl attach %s`.",
 			name, host.Fingerprint, plain.Line(permits(device.Scope, device.Sessions)), plain.Quote(name))

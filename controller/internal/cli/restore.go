@@ -69,6 +69,8 @@ func (a *app) restoreAll(ctx context.Context, all psResult, launch client.Launch
 			result.Failed = append(result.Failed, restoreFailure{Session: session, Error: wire.ErrorOf(why)})
 		case session.Verdict == wire.Exited && session.Lost:
 			lost = append(lost, session)
+		case session.Verdict == wire.Live && session.HolderPID == 0:
+			a.warn(label(&session) + " has outlived its holder, and is left running; `orca-ctl stop` it, then `orca-ctl resume` it")
 		}
 	}
 	failures := make([]error, len(lost))

@@ -22,7 +22,7 @@ import (
 // the moment of each key and each failure. The whole program is tested in testenv.
 
 var idle = client.Status{
-	Session: wire.Session{ID: "s", Host: "gpu1", Name: "fix", Provider: "claude", Verdict: wire.Live, Activity: wire.Idle},
+	Session: wire.Session{ID: "s", Host: "gpu1", Name: "fix", Provider: "claude", Verdict: wire.Live, HolderPID: 1, Activity: wire.Idle},
 	Host:    api.Host{Name: "gpu1", Contact: api.Connected},
 }
 
@@ -147,6 +147,16 @@ func TestFailedPromptsAreKeptAndNotSent(t *testing.T) {
 	if m.proceed(); m.calls != 1 {
 		t.Errorf("%d calls were made", m.calls)
 	}
+}
+
+func TestAChatWithoutItsHolderSaysTheWayOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, orphan := open(t), idle
+		orphan.Session.HolderPID = 0
+		if m.Update(orphan); !strings.Contains(m.screen(), "/resume") {
+			t.Errorf("no way out in:\n%s", m.screen())
+		}
+	})
 }
 
 func TestOutageIsExplainedOnANarrowScreen(t *testing.T) {

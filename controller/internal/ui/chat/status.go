@@ -129,6 +129,8 @@ func (m *model) condition() []string {
 		}
 	case s.Verdict != wire.Live:
 		lines = alert("Unverifiable: " + plain.Line(s.Evidence))
+	case s.HolderPID == 0:
+		lines = alert("Its holder was killed, so it is no longer heard. /stop it, and then /resume.")
 	case s.Activity == wire.LoggedOut:
 		lines = alert("Logged out. Sign in with: orca-ctl login " + plain.Line(s.Host+" "+s.Provider))
 	}

@@ -159,7 +159,7 @@ func (m *model) newSession() {
 	}
 	var names []string
 	for _, host := range m.hosts {
-		if m.joined.StartRefusal(&host) == "" {
+		if m.joined.HostRefusal(&host) == "" {
 			names = append(names, host.Name)
 		}
 	}

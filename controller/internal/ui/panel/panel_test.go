@@ -59,7 +59,7 @@ func asking(numbers ...int) api.Host {
 	for _, n := range numbers {
 		id := fmt.Sprint("s", n)
 		host.Sessions = append(host.Sessions, wire.Session{
-			ID: id, Name: id, Host: "gpu1", Route: wire.Structured, Verdict: wire.Live, Activity: wire.NeedsInput,
+			ID: id, Name: id, Host: "gpu1", Route: wire.Structured, Verdict: wire.Live, HolderPID: 1, Activity: wire.NeedsInput,
 			Pending: []wire.Pending{{ID: "r1", Kind: wire.RequestApproval, Time: time.Unix(int64(n), 0)}},
 		})
 	}

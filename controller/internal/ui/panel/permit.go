@@ -44,7 +44,7 @@ func (m *model) refusal(a action) string {
 		return m.startRefusal(r)
 	case r.session.Session == nil, a == "resume" && down(r.host):
 	case a == "intake", a == "go":
-		return m.joined.StartRefusal(r.host)
+		return m.joined.HostRefusal(r.host)
 	case bounded:
 		return permit.Refusal(r.session.Session, need)
 	}
@@ -54,10 +54,10 @@ func (m *model) refusal(a action) string {
 // startRefusal goes by the host whose own row is selected. From any other row, one host that allows it is enough.
 func (m *model) startRefusal(r row) (why string) {
 	if r.host != nil && r.session.Session == nil {
-		return m.joined.StartRefusal(r.host)
+		return m.joined.HostRefusal(r.host)
 	}
 	for i := range m.hosts {
-		if why = m.joined.StartRefusal(&m.hosts[i]); why == "" {
+		if why = m.joined.HostRefusal(&m.hosts[i]); why == "" {
 			break
 		}
 	}

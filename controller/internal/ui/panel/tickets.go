@@ -56,7 +56,7 @@ func (m *model) ensureOrchestrators() {
 	// Orchestrators are listed last, and one that runs already needs no call.
 	for _, s := range slices.Backward(m.fleet.sessions) {
 		switch {
-		case !hasTickets(s), s.Verdict != wire.Live, s.On.Contact != api.Connected, m.joined.StartRefusal(s.On) != "":
+		case !hasTickets(s), s.Verdict != wire.Live, s.On.Contact != api.Connected, m.joined.HostRefusal(s.On) != "":
 		case background(s):
 			m.ensured[workspace{s.On.Name, s.Workspace.Tickets}] = true
 		default:

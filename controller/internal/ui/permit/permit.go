@@ -46,8 +46,8 @@ func Read(state string) Hosts {
 	return joined
 }
 
-// StartRefusal is Refusal for starting a session on a host.
-func (h Hosts) StartRefusal(host *api.Host) string {
+// HostRefusal is Refusal for what takes the whole host: starting a session, or forwarding a port.
+func (h Hosts) HostRefusal(host *api.Host) string {
 	var grant paired.Grant
 	if name, is := strings.CutPrefix(host.Destination, paired.Prefix); is || host.Destination+host.Command == "" {
 		grant = h[cmp.Or(name, host.Name)].Grant
@@ -58,5 +58,5 @@ func (h Hosts) StartRefusal(host *api.Host) string {
 	if why := refusal(grant.Scope, Control); why != "" || len(grant.Sessions) == 0 {
 		return why
 	}
-	return "This device is paired for named sessions only, and cannot start one."
+	return "This device is paired for named sessions only, and that reaches beyond them."
 }

@@ -87,11 +87,11 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 // mayStart reports whether the list has the row that starts a session.
-func (m *model) mayStart() bool { return m.joined.StartRefusal(&m.host) == "" }
+func (m *model) mayStart() bool { return m.joined.HostRefusal(&m.host) == "" }
 
 func (m *model) openForm() {
 	if !m.mayStart() {
-		m.Warn(m.joined.StartRefusal(&m.host))
+		m.Warn(m.joined.HostRefusal(&m.host))
 		return
 	}
 	m.NewSession(manage.Order{Hosts: []string{m.host.Name}, Host: m.host.Name, Open: func(s wire.Session) { m.done, m.picked = true, &s }})
