@@ -24,8 +24,8 @@ func TestNoVerdictWithoutProof(t *testing.T) {
 			Place: proc.Place{Machine: machines.Draw(t, "machine"), Boot: boots.Draw(t, "boot")},
 			Run:   rapid.SampledFrom([]*Run{{Process: process, Holder: holder}, {Process: process, Holder: holder, Exit: &Exit{Evidence: "seen"}}, nil}).Draw(t, "run"),
 			Session: wire.Session{
-				Verdict: rapid.SampledFrom([]wire.Verdict{wire.Live, wire.Exited}).Draw(t, "stored verdict"),
-				Pending: []wire.Pending{{ID: "r1"}}, Queue: []wire.Queued{{State: wire.StateSent}},
+				Verdict:  rapid.SampledFrom([]wire.Verdict{wire.Live, wire.Exited}).Draw(t, "stored verdict"),
+				Activity: wire.NeedsInput, Pending: []wire.Pending{{ID: "r1"}}, Queue: []wire.Queued{{State: wire.StateSent}},
 			},
 		}
 		table := map[proc.Identity]proc.Presence{process: presences.Draw(t, "process"), holder: presences.Draw(t, "holder")}
@@ -53,8 +53,8 @@ func TestNoVerdictWithoutProof(t *testing.T) {
 		if heard != (session.HolderPID != 0) {
 			t.Fatalf("the holder is given as %d", session.HolderPID)
 		}
-		if !heard && want != wire.Unverifiable && (len(session.Pending) > 0 || session.Queue[0].State != wire.StateUnknown) {
-			t.Fatalf("nobody hears the session, and it shows %+v and %+v", session.Pending, session.Queue)
+		if !heard && want != wire.Unverifiable && (session.Activity != wire.Idle || len(session.Pending) > 0 || session.Queue[0].State != wire.StateUnknown) {
+			t.Fatalf("nobody hears the session, and it shows %s, %+v and %+v", session.Activity, session.Pending, session.Queue)
 		}
 		if !slices.Equal(record.Session.Queue, []wire.Queued{{State: wire.StateSent}}) {
 			t.Fatal("judging changed the record")
