@@ -28,6 +28,7 @@ type client struct {
 	env []string // NAME=VALUE, for each command
 	// forwarding says that the host may use an ssh-agent of ours.
 	forwarding bool
+	watching   sync.Once
 }
 
 func (c *client) Close() error { return c.raw.Close() }
@@ -93,6 +94,7 @@ func (c *client) startSFTP(a *attempt) (*process, error) {
 // open begins a session. what ends the message if the host refuses that.
 func (c *client) open(a *attempt, what string, begin func(*ssh.Session) error) (*process, error) {
 	a.await("the login shell to run a command (a start-up file may be waiting)", startTimeout)
+	c.watching.Do(func() { go c.whileHeard(a) })
 	session, err := c.ssh.NewSession()
 	if _, refused := errors.AsType[*ssh.OpenChannelError](err); refused {
 		// sshd counts a closed session towards MaxSessions until its next turn, which the refusal was.
@@ -130,6 +132,26 @@ func (c *client) open(a *attempt, what string, begin func(*ssh.Session) error) (
 		return nil, wire.Errorf(wire.CodeDeployFailed, "the host refused to %s", what)
 	}
 	return p, nil
+}
+
+// whileHeard ends the attempt if the server falls silent, so that a long step does not hide a dead link.
+// A keepalive may wait behind an upload, but then the server is heard making room for that.
+func (c *client) whileHeard(a *attempt) {
+	const looks = 6
+	tick := time.Tick(stallTimeout / looks)
+	for silent, reads := 0, c.raw.reads.Load(); silent < looks; {
+		select {
+		case <-a.ctx.Done():
+			return
+		case <-tick:
+		}
+		if now := c.raw.reads.Load(); now != reads {
+			silent, reads = 0, now
+		} else if silent++; silent == 1 {
+			go func() { _, _, _ = c.ssh.SendRequest("keepalive@openssh.com", true, nil) }()
+		}
+	}
+	a.abort(unreachable("the host has sent nothing for %v", stallTimeout))
 }
 
 func (c *client) put(a *attempt, path string, content []byte) error {

@@ -130,6 +130,21 @@ func TestCutUploadInstallsNothing(t *testing.T) {
 	}
 }
 
+func TestSilenceBehindAnUploadIsNotTakenForALongInstall(t *testing.T) {
+	t.Parallel()
+	h, u := openSSH(t, "MaxSessions 1")
+	u.carry(hostPlatform, echoAgent, 1<<20) // All of it fits in the channel's window.
+	_, err := u.open(t.Context(), h.Name, Dialog{Progress: func(step string) {
+		if step == "uploading agent 10%" {
+			h.Relay.SilenceReplies()
+		}
+	}})
+	wantError(t, err, wire.CodeHostUnreachable)
+	if !strings.Contains(err.Error(), "sent nothing") {
+		t.Error(err)
+	}
+}
+
 func TestUploadIsVerified(t *testing.T) {
 	t.Parallel()
 	h, u := openSSH(t)
