@@ -26,10 +26,10 @@ type joinResult struct {
 	Device pairing.Enrolled `json:"device"`
 }
 
-// joinedHost is a paired host without its secret.
 // firstLook bounds the look at a host that has just been joined.
 const firstLook = 10 * time.Second
 
+// joinedHost is a paired host without its secret.
 type joinedHost struct {
 	Name string `json:"name"`
 	pairing.Way

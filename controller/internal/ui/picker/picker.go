@@ -90,8 +90,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (m *model) mayStart() bool { return m.joined.HostRefusal(&m.host) == "" }
 
 func (m *model) openForm() {
-	if !m.mayStart() {
-		m.Warn(m.joined.HostRefusal(&m.host))
+	if why := m.joined.HostRefusal(&m.host); why != "" {
+		m.Warn(why)
 		return
 	}
 	m.NewSession(manage.Order{Hosts: []string{m.host.Name}, Host: m.host.Name, Open: func(s wire.Session) { m.done, m.picked = true, &s }})
