@@ -156,6 +156,8 @@ type Question struct {
 	Text     string   `json:"text"`
 	Choices  []Choice `json:"choices,omitempty"`
 	Multiple bool     `json:"multiple,omitempty"`
+	// Secret says that the answer is typed unseen, and is kept out of the journal.
+	Secret bool `json:"secret,omitempty"`
 }
 
 // Choice is an answer that a Question offers.
