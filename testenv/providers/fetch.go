@@ -1,6 +1,8 @@
-// Package providers fetches the real provider programs at pinned versions and
-// prepares a fresh home that points them at a scripted model API. Nothing of
-// the caller's own environment, logins or installed providers reaches them.
+// Package providers fetches the real provider programs and prepares a fresh
+// home that points them at a scripted model API. Nothing of the caller's own
+// environment, logins or installed providers reaches them.
+//
+// ORCA_TEST_PROVIDERS=old|pinned|latest chooses the versions.
 //
 // It is test support, with no compatibility promise.
 package providers
@@ -20,12 +22,6 @@ import (
 	"orca-ctl.invalid/orca-ctl/testenv/need"
 )
 
-// The pinned versions.
-const (
-	ClaudeVersion = "2.1.328"
-	CodexVersion  = "0.169.0"
-)
-
 // Names lists the programs that Fetch knows.
 var Names = []string{"claude", "codex"}
 
@@ -42,12 +38,15 @@ var sources = map[string]source{
 	"codex":  {"@openai/codex@" + CodexVersion + "-" + platform, "vendor/*/bin/codex"},
 }
 
-const binName = "providers-" + ClaudeVersion + "-" + CodexVersion
+var binName = "providers-" + ClaudeVersion + "-" + CodexVersion
 
 // Fetch returns a folder for PATH that holds at least the named programs, or
 // all of them if none is named. It refers to nothing outside itself, so it can
 // be mounted anywhere.
 func Fetch(ctx context.Context, names ...string) (bin string, err error) {
+	if errVersions != nil {
+		return "", errVersions
+	}
 	if len(names) == 0 {
 		names = Names
 	}
