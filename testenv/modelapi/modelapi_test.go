@@ -80,7 +80,7 @@ func TestRepliesAndRecords(t *testing.T) {
 
 func TestShellNeedsApproval(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct{ provider, policy string }{{"claude", "manual"}, {"codex", "untrusted"}, {"codex", "on-request"}} {
+	for _, c := range []struct{ provider, policy string }{{"claude", "default"}, {"codex", "untrusted"}, {"codex", "on-request"}} {
 		t.Run(c.provider+"/"+c.policy, func(t *testing.T) {
 			f := start(t, c.provider, `"approvalPolicy":"`+c.policy+`"`)
 			f.api.On("make", modelapi.Text("a"), modelapi.Shell("touch x"), modelapi.Text("b"), modelapi.Shell("mkdir -v y"))

@@ -8,11 +8,12 @@ import (
 
 // A Request is what a provider sent in one call.
 type Request struct {
-	Provider string // "claude" or "codex".
-	Model    string
-	Effort   string
-	Tools    []string // The names on offer.
-	Side     bool     // It offers no tools: a title, a summary or a model check.
+	Provider   string // "claude" or "codex".
+	Model      string
+	Effort     string
+	Tools      []string // The names on offer.
+	Side       bool     // It offers no tools: a title, a summary or a model check.
+	Subscriber bool     // It came with a subscription's login, not an API key.
 
 	Prompts []string // User texts that are new in this request.
 	Images  []string // Data URLs since the model last spoke.

@@ -3,6 +3,7 @@ package modelapi
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"sync"
 	"testing"
 	"time"
@@ -18,8 +19,11 @@ type (
 		chunks []string
 	}
 	pause   time.Duration
-	failure int
-	call    struct {
+	failure struct {
+		status int
+		reset  time.Time // Of a usage limit.
+	}
+	call struct {
 		server, name string
 		args         json.RawMessage
 	}
@@ -45,7 +49,11 @@ func Pause(d time.Duration) Step { return pause(d) }
 
 // Fail answers with an HTTP error, and so does every retry. It must come first
 // in a script or straight after a tool call.
-func Fail(status int) Step { return failure(status) }
+func Fail(status int) Step { return failure{status: status} }
+
+// UsageLimit answers that a subscription is used up until reset, which is kept
+// to the second. It goes where Fail may.
+func UsageLimit(reset time.Time) Step { return failure{http.StatusTooManyRequests, reset} }
 
 // Shell calls the provider's shell tool. A command that writes, such as
 // "touch x", needs approval in Claude's default mode and under Codex's
@@ -83,8 +91,8 @@ func (g *Gate) Wait(t testing.TB) {
 	t.Helper()
 	select {
 	case <-g.reached:
-	case <-time.After(patience):
-		t.Fatalf("no reply reached the gate in %v", patience)
+	case <-time.After(waitTimeout):
+		t.Fatalf("no reply reached the gate in %v", waitTimeout)
 	}
 }
 

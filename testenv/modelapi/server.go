@@ -19,13 +19,14 @@ import (
 	"time"
 )
 
-// patience bounds a test's wait for a provider on a busy machine.
-const patience = time.Minute
+// waitTimeout bounds a test's wait for a provider on a busy machine.
+const waitTimeout = time.Minute
 
 // A Server answers on loopback until Close.
 type Server struct {
-	URL  string // Without /v1.
-	http *http.Server
+	URL     string // Without /v1.
+	http    *http.Server
+	started time.Time
 
 	mu       sync.Mutex
 	scripts  []script
@@ -48,6 +49,7 @@ func New() (*Server, error) {
 	}
 	s := &Server{
 		URL:      "http://" + l.Addr().String(),
+		started:  time.Now(),
 		fallback: func(prompt string) []Step { return []Step{Text(Echo(prompt))} },
 		rest:     map[string][]Step{},
 		log:      log{outcomes: map[digest]outcome{}},
@@ -132,13 +134,19 @@ func (s *Server) handler(parse parser) http.HandlerFunc {
 			writeError(w, http.StatusBadRequest, err.Error())
 			return
 		}
-		c.Body = body
+		c.Body, c.Subscriber = body, fromSubscriber(r)
 		steps := s.admit(c)
-		if status, ok := steps[0].(failure); ok {
-			writeError(w, int(status), fmt.Sprintf("scripted failure %d", status))
-			return
+		switch f, failed := steps[0].(failure); {
+		case failed && f.reset.IsZero():
+			writeError(w, f.status, fmt.Sprintf("scripted failure %d", f.status))
+		case failed:
+			writeUsageLimit(w, c.Provider, f.reset)
+		default:
+			if c.Subscriber {
+				setMeters(w.Header(), c.Provider, UsedPercent, s.started.Add(usageWindow))
+			}
+			s.play(r.Context(), out, steps)
 		}
-		s.play(r.Context(), out, steps)
 	}
 }
 
@@ -237,12 +245,13 @@ func (s *Server) play(ctx context.Context, out dialect, steps []Step) {
 	out.end()
 }
 
-// writeError writes a body that both APIs' clients understand.
+type errorDetail struct {
+	Type     string `json:"type"`
+	Message  string `json:"message"`
+	ResetsAt int64  `json:"resets_at,omitempty"`
+}
+
 func writeError(w http.ResponseWriter, status int, message string) {
-	type detail struct {
-		Type    string `json:"type"`
-		Message string `json:"message"`
-	}
 	kind := "api_error"
 	switch status {
 	case http.StatusBadRequest:
@@ -252,12 +261,17 @@ func writeError(w http.ResponseWriter, status int, message string) {
 	case http.StatusTooManyRequests:
 		kind = "rate_limit_error"
 	}
+	writeErrorDetail(w, status, errorDetail{Type: kind, Message: message})
+}
+
+// writeErrorDetail writes a body that both APIs' clients understand.
+func writeErrorDetail(w http.ResponseWriter, status int, detail errorDetail) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_, _ = w.Write(marshal(struct {
-		Type  string `json:"type"`
-		Error detail `json:"error"`
-	}{"error", detail{kind, message}}))
+		Type  string      `json:"type"`
+		Error errorDetail `json:"error"`
+	}{"error", detail}))
 }
 
 func sendEvent(w http.ResponseWriter, name string, event any) {

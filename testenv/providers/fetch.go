@@ -2,7 +2,8 @@
 // home that points them at a scripted model API. Nothing of the caller's own
 // environment, logins or installed providers reaches them.
 //
-// ORCA_TEST_PROVIDERS=old|pinned|latest chooses the versions.
+// ORCA_TEST_PROVIDERS=old|pinned|latest chooses the versions, and
+// ORCA_TEST_LOGIN=key|subscription how they are logged in.
 //
 // It is test support, with no compatibility promise.
 package providers

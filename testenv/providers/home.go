@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -20,17 +21,25 @@ type Home struct {
 	Path    string   // The whole of PATH.
 	API     string   // The model API's URL, without /v1.
 	Trusted []string // Folders besides Dir in which the TUIs ask no question.
+	Login   Login    // DefaultLogin if empty.
 }
+
+func (h Home) login() Login { return cmp.Or(h.Login, DefaultLogin) }
 
 // Prepare fills the empty folder dir as a home on this machine and returns the
 // complete environment for programs that use it. bin comes from Fetch.
 func Prepare(dir, bin, api string, trusted ...string) ([]string, error) {
+	return Home{Dir: dir, API: api, Trusted: trusted}.Prepare(bin)
+}
+
+// Prepare is the function Prepare for a Home with other settings. It sets Path itself.
+func (h Home) Prepare(bin string) ([]string, error) {
 	tools, err := Tools()
 	if err != nil {
 		return nil, err
 	}
-	home := Home{Dir: dir, Path: bin + ":" + tools, API: api, Trusted: trusted}
-	return append(home.vars(), "HOME="+dir, "SHELL=/bin/sh", "LANG=C.UTF-8"), home.Write(dir)
+	h.Path = bin + ":" + tools
+	return append(h.vars(), "HOME="+h.Dir, "SHELL=/bin/sh", "LANG=C.UTF-8"), h.Write(h.Dir)
 }
 
 // Env is Prepare for a test, in a temporary folder. Go looks for a command in
@@ -48,16 +57,23 @@ func Env(t testing.TB, api string, trusted ...string) (home string, env []string
 // Write stores both providers' settings in dir, which is or will be mounted at
 // h.Dir, with a .profile that gives login shells PATH and the API's variables.
 func (h Home) Write(dir string) error {
+	if err := h.login().check(); err != nil {
+		return err
+	}
 	claude, err := h.claudeState()
 	if err != nil {
 		return err
 	}
-	for name, content := range map[string]string{
+	files := map[string]string{
 		".profile":              h.profile(),
 		".claude.json":          claude,
 		".claude/settings.json": claudeSettings,
 		".codex/config.toml":    h.codexConfig(),
-	} {
+	}
+	if h.login() == Subscription {
+		files[".codex/auth.json"] = codexAuth()
+	}
+	for name, content := range files {
 		path := filepath.Join(dir, name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
@@ -70,17 +86,15 @@ func (h Home) Write(dir string) error {
 }
 
 func (h Home) vars() []string {
-	return []string{
+	return append([]string{
 		"PATH=" + h.Path,
 		"ANTHROPIC_BASE_URL=" + h.API,
-		"ANTHROPIC_API_KEY=" + Key,
 		"CLAUDE_CODE_MAX_RETRIES=1",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 		"DISABLE_TELEMETRY=1",
 		"DISABLE_ERROR_REPORTING=1",
 		"DISABLE_AUTOUPDATER=1",
-		"MOCK_KEY=" + Key,
-	}
+	}, h.login().vars(h.API)...)
 }
 
 func (h Home) profile() string {
@@ -130,6 +144,7 @@ func (h Home) claudeState() (string, error) {
 const codexConfig = `model = "mock-model"
 model_provider = "mock"
 check_for_update_on_startup = false
+chatgpt_base_url = %q
 
 [analytics]
 enabled = false
@@ -146,13 +161,17 @@ daemon_auto_start = false
 name = "mock"
 base_url = %q
 wire_api = "responses"
-env_key = "MOCK_KEY"
+%s
 request_max_retries = 1
 stream_max_retries = 1
 `
 
 func (h Home) codexConfig() string {
-	config := fmt.Sprintf(codexConfig, h.API+"/v1")
+	auth := `env_key = "MOCK_KEY"`
+	if h.login() == Subscription {
+		auth = "requires_openai_auth = true"
+	}
+	config := fmt.Sprintf(codexConfig, h.API+"/backend-api", h.API+"/v1", auth)
 	for dir := range h.trusted() {
 		config += fmt.Sprintf("\n[projects.%q]\ntrust_level = \"trusted\"\n", dir)
 	}

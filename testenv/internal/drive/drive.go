@@ -17,7 +17,7 @@ import (
 // Args holds each provider's arguments for its structured mode.
 var Args = map[string][]string{
 	"claude": strings.Fields(`-p --input-format stream-json --output-format stream-json --verbose
-		--include-partial-messages --permission-prompt-tool stdio --permission-mode manual`),
+		--include-partial-messages --permission-prompt-tool stdio --permission-mode default`),
 	"codex": {"app-server"},
 }
 

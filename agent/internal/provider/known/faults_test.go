@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -46,13 +47,15 @@ func newFaults(t *testing.T, api string) *faults {
 func (f *faults) pass(w http.ResponseWriter, r *http.Request, keep func(line string) bool) {
 	body, _ := io.ReadAll(r.Body)
 	request, _ := http.NewRequestWithContext(r.Context(), r.Method, f.api+r.URL.Path, bytes.NewReader(body))
+	request.Header = r.Header.Clone()
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)
 		return
 	}
 	defer response.Body.Close()
-	w.Header().Set("Content-Type", response.Header.Get("Content-Type"))
+	maps.Copy(w.Header(), response.Header)
+	w.Header().Del("Content-Length")
 	w.WriteHeader(response.StatusCode)
 	lines := bufio.NewScanner(response.Body)
 	for lines.Buffer(nil, 64<<20); lines.Scan() && keep(lines.Text()); {
