@@ -61,12 +61,13 @@ func TestArchiveRunsTheMainJob(t *testing.T) {
 	w.mainJob(newUser(t, program, w.host.Stanza()), "codex")
 }
 
-func TestGoInstallFromGitRunsTheMainJob(t *testing.T) {
+func TestGoInstallRunsTheMainJobWithTheReleasesAgent(t *testing.T) {
 	t.Parallel()
-	artifact(t, "") // Its build fills the cache for this one.
+	released := findAgent(t, must(os.ReadFile(artifact(t, ".AppDir/AppRun")))(t), runtime.GOARCH)
 	dir := t.TempDir()
-	// The flags are the release's, for its cache.
-	sh(t, `GOBIN="$2/bin" CGO_ENABLED=0 go -C "$1" install -trimpath ./cmd/orca-ctl; rm -rf "$1"`, clone(t), dir)
+	// The flags are the release's, for its cache. The version is part of the agent.
+	sh(t, `GOBIN="$2/bin" CGO_ENABLED=0 go -C "$1" install -trimpath -ldflags "$3" ./cmd/orca-ctl; rm -rf "$1"`,
+		clone(t), dir, "-X orca-ctl.invalid/orca-ctl/internal/build.Version="+version)
 
 	w := newWorld(t)
 	u := newUser(t, filepath.Join(dir, "bin", "orca-ctl"), w.host.Stanza())
@@ -80,6 +81,9 @@ func TestGoInstallFromGitRunsTheMainJob(t *testing.T) {
 	}
 	u.Env = append(u.Env, "GOCACHE="+goEnv[1], "GOMODCACHE="+goEnv[2], "GOPROXY=off")
 	w.mainJob(u, "codex")
+	if compiled := w.host.Run(t, "sha256sum .local/state/orca-ctl/bin/orca-agent-*"); !strings.HasPrefix(compiled, released.sum) {
+		t.Errorf("the agent is not the release's, whose SHA-256 is %s: %s", released.sum, compiled)
+	}
 }
 
 func TestProgramRunsOnBusyBox(t *testing.T) {

@@ -59,6 +59,7 @@ func TestPackagesHoldCompletionsAndAPageForEveryCommand(t *testing.T) {
 type embedded struct {
 	nameAt, streamAt int
 	size, packed     int
+	sum              string
 }
 
 func findAgent(t *testing.T, program []byte, arch string) embedded {
@@ -76,7 +77,7 @@ func findAgent(t *testing.T, program []byte, arch string) embedded {
 			zip.Multistream(false)
 			var agent bytes.Buffer
 			if _, err := agent.ReadFrom(zip); err == nil && fmt.Sprintf("%x", sha256.Sum256(agent.Bytes())) == string(program[at[4]:at[5]]) {
-				return embedded{at[0], start, must(strconv.Atoi(string(program[at[2]:at[3]])))(t), int(rest.Size()) - rest.Len()}
+				return embedded{at[0], start, must(strconv.Atoi(string(program[at[2]:at[3]])))(t), int(rest.Size()) - rest.Len(), string(program[at[4]:at[5]])}
 			}
 		}
 	}
@@ -90,8 +91,8 @@ func TestAgentsAreSmall(t *testing.T) {
 	for _, arch := range []string{"amd64", "arm64"} {
 		agent := findAgent(t, program, arch)
 		t.Logf("linux/%s: %d bytes, %d as uploaded", arch, agent.size, agent.packed)
-		if agent.size > 5_000_000 || agent.packed > 2_000_000 {
-			t.Errorf("the agent for linux/%s passes 5,000,000 bytes, or 2,000,000 as uploaded", arch)
+		if agent.size > 8_000_000 || agent.packed > 3_500_000 {
+			t.Errorf("the agent for linux/%s passes 8,000,000 bytes, or 3,500,000 as uploaded", arch)
 		}
 	}
 }

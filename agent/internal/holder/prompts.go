@@ -2,10 +2,10 @@ package holder
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 
-	"orca-ctl.invalid/orca-ctl/agent/internal/digest"
 	"orca-ctl.invalid/orca-ctl/agent/internal/journal"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/internal/crash"
@@ -130,7 +130,7 @@ func (h *holder) markSent(id string) {
 
 // key is the UUID by which a provider knows a prompt.
 func (h *holder) key(id string) string {
-	sum := digest.Sum256([]byte(h.folder.ID() + "/" + id))
+	sum := sha256.Sum256([]byte(h.folder.ID() + "/" + id))
 	sum[6], sum[8] = sum[6]&0x0f|0x40, sum[8]&0x3f|0x80
 	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
 }

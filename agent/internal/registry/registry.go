@@ -11,6 +11,7 @@
 package registry
 
 import (
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -20,7 +21,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"orca-ctl.invalid/orca-ctl/agent/internal/digest"
 	"orca-ctl.invalid/orca-ctl/internal/disk"
 	"orca-ctl.invalid/orca-ctl/internal/endpoint"
 	"orca-ctl.invalid/orca-ctl/internal/lockfile"
@@ -63,7 +63,7 @@ func (r Registry) Sessions() string { return filepath.Join(string(r), "sessions"
 // SSHAgentLink is the lasting path of this machine's forwarded ssh-agent.
 func (r Registry) SSHAgentLink() string {
 	hostname, _ := os.Hostname()
-	sum := digest.Sum256([]byte(hostname))
+	sum := sha256.Sum256([]byte(hostname))
 	return filepath.Join(string(r), fmt.Sprintf("ssh-%x", sum[:2]))
 }
 
@@ -81,7 +81,7 @@ func (r Registry) lock() (*os.File, error) {
 
 // LockRepo waits until no other change to a repository's worktrees is under way.
 func (r Registry) LockRepo(path string) (*os.File, error) {
-	sum := digest.Sum256([]byte(path))
+	sum := sha256.Sum256([]byte(path))
 	if err := private.MkdirAll(r.locks()); err != nil {
 		return nil, StorageError(err)
 	}
@@ -157,7 +157,7 @@ func notFound(id string) error {
 func Hash(call wire.Call) string {
 	call.Session, call.ID, call.Launch, call.Caller = "", "", nil, wire.Caller{}
 	payload, _ := wire.Marshal(call)
-	sum := digest.Sum256(payload)
+	sum := sha256.Sum256(payload)
 	return hex.EncodeToString(sum[:])
 }
 

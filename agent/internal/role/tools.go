@@ -1,10 +1,10 @@
 package role
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 
-	"orca-ctl.invalid/orca-ctl/agent/internal/digest"
 	"orca-ctl.invalid/orca-ctl/agent/internal/ticket"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -122,7 +122,7 @@ func report(d desk, a arguments) (string, error) {
 	}
 	to := d.session.Peers[0]
 	// The same ticket with the same content is one report, however often the model calls.
-	sum := digest.Sum256([]byte(t.ID + "\n" + t.Body))
+	sum := sha256.Sum256([]byte(t.ID + "\n" + t.Body))
 	replayed, err := d.post.Send(to, fmt.Sprintf("report-%s-%x", d.session.ID, sum[:6]), reportText(wire.Peer{ID: d.session.ID, Name: d.session.Name}, t, a.Summary))
 	switch {
 	case replayed:

@@ -159,9 +159,6 @@ func (conn *connection) stream(c *caller, host string, call wire.Call) error {
 		return err
 	}
 	defer stream.Close()
-	if call.Op == wire.OpAttach {
-		defer threads.count(1, 0)()
-	}
 	var reply wire.Reply
 	stop := whileWanted(c.ctx, call, stream)
 	err = unanswered(stream.Receive(wire.TypeReply, &reply))

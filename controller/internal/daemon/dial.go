@@ -35,7 +35,6 @@ func (d *dial) stale(restarts int) bool {
 func (p *peer) connect() (*connection, error) {
 	ctx, cancel := context.WithCancelCause(p.ctx)
 	defer cancel(nil)
-	defer threads.count(0, 1)()
 	d := &dial{began: time.Now(), cancel: cancel}
 	dialog := hosts.Dialog{
 		Progress: func(step string) { p.update(func() { d.step, d.advanced = step, d.advanced || d.step != "" }) },

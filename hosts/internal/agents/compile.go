@@ -115,7 +115,7 @@ func (c compiled) compile(ctx context.Context, platform, dir string) (pack.File,
 		return pack.File{}, err
 	}
 	output := filepath.Join(work, "orca-agent")
-	args, env := pack.BuildAgent(platform, c.version, output)
+	args, env := pack.Build(platform, c.version, output)
 	cmd := c.shell.Command(ctx, goTool, append(args, "./cmd/orca-agent")...)
 	cmd.Dir, cmd.Env = work, append(cmd.Env, env...)
 	if out, err := cmd.CombinedOutput(); err != nil {

@@ -72,7 +72,7 @@ func attach(b *bench) {
 			counts = append(counts, r.number(traffic)-before)
 		}
 		slices.Sort(counts)
-		row("Agent as uploaded: all traffic of a first contact", megabytes(counts[len(counts)/2]), peer{}, atMost(2, "MB"))
-		row("Agent binary", megabytes(float64(must(os.Stat(agent())).Size())), peer{}, atMost(5, "MB"))
+		row("Agent as uploaded: all traffic of a first contact", megabytes(counts[len(counts)/2]), peer{}, atMost(3.5, "MB"))
+		row("Agent binary", megabytes(float64(must(os.Stat(agent())).Size())), peer{}, atMost(8, "MB"))
 	})
 }

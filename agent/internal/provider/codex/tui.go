@@ -1,12 +1,12 @@
 package codex
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"runtime"
 	"slices"
 	"strings"
 
-	"orca-ctl.invalid/orca-ctl/agent/internal/digest"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/internal/relay"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -72,7 +72,7 @@ func hookArgs(argv []string) []string {
 	for _, event := range hookEvents {
 		args = append(args, "-c", fmt.Sprintf(`hooks.%s=[{hooks=[{type="command",command=%s,timeout=%d}]}]`, event.name, command, hookSeconds))
 		identity := fmt.Sprintf(`{"event_name":"%s","hooks":[{"async":false,"command":%s,"timeout":%d,"type":"command"}]}`, event.label, command, hookSeconds)
-		records = append(records, fmt.Sprintf(`"%s:%s:0:0"={trusted_hash="sha256:%x"}`, source, event.label, digest.Sum256([]byte(identity))))
+		records = append(records, fmt.Sprintf(`"%s:%s:0:0"={trusted_hash="sha256:%x"}`, source, event.label, sha256.Sum256([]byte(identity))))
 	}
 	return append(args, "-c", "hooks.state={"+strings.Join(records, ",")+"}")
 }

@@ -28,28 +28,7 @@ func Platforms() []string {
 // Build gives the go command's arguments, and additions to its environment,
 // for a static program that runs on every machine of the platform.
 func Build(platform, version, output string) (args, env []string) {
-	return command(platform, version, output, "-s -w")
-}
-
-// inlined are the packages that a flood of terminal output or a journal's replay spends its time in.
-var inlined = []string{
-	"runtime", "internal/...", "sync/...", "math/...", "unicode/...", "bytes", "strings", "slices", "strconv", "bufio",
-	"encoding/binary", "github.com/hinshun/vt10x", "golang.org/x/text/...", module + "/internal/screen", module + "/internal/escape",
-	"hash/crc32", "go.etcd.io/bbolt/...", module + "/agent/internal/journal",
-}
-
-// BuildAgent is Build for the agent, which is made small: only the hot packages
-// are inlined, functions are packed closely, and hashes go without assembly.
-func BuildAgent(platform, version, output string) (args, env []string) {
-	args, env = command(platform, version, output, "-s -w -funcalign=4")
-	args = append(args, "-tags=purego", "-gcflags=all=-l")
-	for _, pattern := range inlined {
-		args = append(args, "-gcflags="+pattern+"=")
-	}
-	return args, env
-}
-
-func command(platform, version, output, ldflags string) (args, env []string) {
+	ldflags := "-s -w"
 	goos, goarch, _ := strings.Cut(platform, "/")
 	if version != "" {
 		ldflags += " -X '" + module + "/internal/build.Version=" + version + "'"

@@ -109,12 +109,8 @@ func (r *release) agent(platform, dir string) (pack.File, error) {
 		return pack.File{}, fmt.Errorf("the platforms are %s", strings.Join(pack.Platforms(), ", "))
 	}
 	output := filepath.Join(r.work, "orca-agent-"+strings.Replace(platform, "/", "-", 1))
-	overlay, err := r.withoutColourParser()
-	if err != nil {
-		return pack.File{}, err
-	}
-	args, env := pack.BuildAgent(platform, r.version, output)
-	if err := r.build(overlay, env, append(args, "./cmd/orca-agent")); err != nil {
+	args, env := pack.Build(platform, r.version, output)
+	if err := r.build("./cmd/orca-agent", env, args); err != nil {
 		return pack.File{}, err
 	}
 	program, err := os.ReadFile(output)
@@ -129,11 +125,6 @@ func (r *release) controller(platform, output string, overlay map[string]string)
 	if err != nil {
 		return err
 	}
-	args, env := pack.Build(platform, r.version, output)
-	return r.build(overlay, env, append(args, "-tags=release", "./cmd/orca-ctl"))
-}
-
-func (r *release) build(overlay map[string]string, env, args []string) error {
 	text, err := json.Marshal(struct{ Replace map[string]string }{overlay})
 	if err != nil {
 		return err
@@ -142,10 +133,15 @@ func (r *release) build(overlay map[string]string, env, args []string) error {
 	if err := os.WriteFile(file, text, 0o600); err != nil {
 		return err
 	}
+	args, env := pack.Build(platform, r.version, output)
+	return r.build("./cmd/orca-ctl", env, append(args, "-overlay="+file), "release")
+}
+
+func (r *release) build(pkg string, env, args []string, tags ...string) error {
 	if r.crash {
-		args[slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-tags=") })] += ",crash"
+		tags = append(tags, "crash")
 	}
-	cmd := exec.Command("go", slices.Insert(args, 1, "-overlay="+file)...)
+	cmd := exec.Command("go", append(args, "-tags="+strings.Join(tags, ","), pkg)...)
 	cmd.Dir, cmd.Env, cmd.Stderr = r.root, append(os.Environ(), env...), os.Stderr
 	return cmd.Run()
 }
