@@ -35,6 +35,7 @@ const (
 	CodeHolderLost          Code = "holder_lost"
 	CodeFolderNotFound      Code = "folder_not_found"
 	CodeProviderNotFound    Code = "provider_not_found"
+	CodeProviderTooOld      Code = "provider_too_old"
 	CodeCapabilityUnknown   Code = "capability_unknown"
 	CodeStartFailed         Code = "start_failed"
 	CodeBadOption           Code = "bad_option"

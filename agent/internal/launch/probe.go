@@ -20,10 +20,10 @@ import (
 )
 
 const (
-	// probePatience covers a provider's cold start on a busy host.
-	probePatience = 20 * time.Second
-	// probeFarewell is how long a probed provider has to end by itself.
-	probeFarewell = 2 * time.Second
+	// probeTimeout covers a provider's cold start on a busy host.
+	probeTimeout = 20 * time.Second
+	// probeExitTimeout is how long a probed provider has to end by itself.
+	probeExitTimeout = 2 * time.Second
 	// proofLife is how long a handshake vouches for an unchanged program.
 	proofLife = 10 * time.Minute
 	// maxComplaint bounds a failed provider's own words.
@@ -81,7 +81,15 @@ func (p *proofs) get(ctx context.Context, at located) (wire.Catalog, error) {
 	if time.Now().Before(entry.until) {
 		return entry.catalog, nil
 	}
-	if entry.catalog, err = handshake(ctx, at); err != nil {
+	entry.catalog, err = handshake(ctx, at)
+	if entry.catalog.Version == "" && at.Oldest != "" {
+		// An old version names none in its handshake, or fails it.
+		entry.catalog.Version = askVersion(ctx, at)
+	}
+	if tooOld := checkVersion(at, entry.catalog.Version); tooOld != nil {
+		return wire.Catalog{}, tooOld
+	}
+	if err != nil {
 		return wire.Catalog{}, wire.Errorf(wire.CodeCapabilityUnknown, "%s did not answer its handshake: %v", at.program.Path, err)
 	}
 	entry.until = time.Now().Add(proofLife)
@@ -116,7 +124,7 @@ func handshake(ctx context.Context, at located) (wire.Catalog, error) {
 	var complaint lines.Tail
 	cmd := spawn.Command(context.Background(), program.Path)
 	cmd.Args, cmd.Env, cmd.Dir = slices.Concat(program.Args, args), environ.Set(program.Env, env...), home
-	cmd.Mode, cmd.Stderr, cmd.WaitDelay = spawn.Apart, &complaint, probeFarewell
+	cmd.Mode, cmd.Stderr, cmd.WaitDelay = spawn.Apart, &complaint, probeExitTimeout
 	input, stdin, err := os.Pipe()
 	if err != nil {
 		return wire.Catalog{}, err
@@ -134,11 +142,11 @@ func handshake(ctx context.Context, at located) (wire.Catalog, error) {
 		_ = cmd.Kill()
 		stdout.Close()
 	}
-	patience := probePatience
+	timeout := probeTimeout
 	if runtime.GOOS == "windows" {
-		patience *= 3 // A virus scanner first reads some hundred megabytes.
+		timeout *= 3 // A virus scanner first reads some hundred megabytes.
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("nothing came within %v", patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("nothing came within %v", timeout))
 	defer cancel()
 	stop := context.AfterFunc(ctx, kill)
 
@@ -155,7 +163,7 @@ func handshake(ctx context.Context, at located) (wire.Catalog, error) {
 	stdin.Close()
 	ended := make(chan error, 1)
 	go func() {
-		defer time.AfterFunc(probeFarewell, kill).Stop()
+		defer time.AfterFunc(probeExitTimeout, kill).Stop()
 		ended <- cmd.Wait()
 	}()
 	switch {

@@ -24,6 +24,9 @@ type Provider struct {
 	DefaultRoot  string
 	// Login holds the arguments of its own login, if it has one.
 	Login []string
+	// Oldest is the oldest version that Open can drive, if one is known. The line
+	// of its --version that has the number also holds VersionLabel.
+	Oldest, VersionLabel string
 
 	// Open makes the adapter for one run. It refuses, with a coded error, a
 	// Spec that the provider cannot honour.

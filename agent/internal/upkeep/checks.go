@@ -90,6 +90,8 @@ func provider(ctx context.Context, planner *launch.Planner, name string, from *w
 		return check(name, wire.Failed, "%v", err)
 	case proof.Error != nil && proof.Error.Code == wire.CodeProviderNotFound:
 		return check(name, wire.Skipped, "%v", proof.Error)
+	case proof.Error != nil && proof.Error.Code == wire.CodeProviderTooOld:
+		return check(name, wire.Warning, "%v. Until then it runs in a terminal", proof.Error)
 	case proof.Error != nil:
 		return check(name, wire.Failed, "%v", proof.Error)
 	case proof.Catalog.LoggedOut:

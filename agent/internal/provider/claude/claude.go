@@ -21,6 +21,8 @@ const name = "claude"
 var Provider = provider.Provider{
 	Name:         name,
 	Program:      "claude",
+	Oldest:       "2.1.150",
+	VersionLabel: "Claude Code",
 	RootVariable: "CLAUDE_CONFIG_DIR",
 	DefaultRoot:  ".claude",
 	Confine:      confine,

@@ -19,6 +19,8 @@ const name = "codex"
 var Provider = provider.Provider{
 	Name:         name,
 	Program:      "codex",
+	Oldest:       "0.140.0",
+	VersionLabel: "codex-cli",
 	RootVariable: "CODEX_HOME",
 	DefaultRoot:  ".codex",
 	Confine:      confine,
