@@ -21,6 +21,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/agent/internal/role"
 	"orca-ctl.invalid/orca-ctl/agent/internal/wsl/keeper"
 	"orca-ctl.invalid/orca-ctl/internal/build"
+	"orca-ctl.invalid/orca-ctl/internal/limits"
 )
 
 const (
@@ -36,6 +37,9 @@ func Main(args []string) int {
 	command := ""
 	if len(args) > 0 {
 		command, args = args[0], args[1:]
+	}
+	if command != "gate" { // What the gate has, the user's program gets.
+		limits.KeepOwnerAccess()
 	}
 	switch {
 	case err != nil:

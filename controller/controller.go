@@ -10,6 +10,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
 	"orca-ctl.invalid/orca-ctl/controller/internal/daemon"
 	"orca-ctl.invalid/orca-ctl/hosts"
+	"orca-ctl.invalid/orca-ctl/internal/limits"
 )
 
 // Main runs orca-ctl with its arguments, and returns the exit code.
@@ -17,6 +18,7 @@ func Main(args []string) int {
 	if hosts.Askpass() {
 		return 0
 	}
+	limits.KeepOwnerAccess()
 	if len(args) != 2 || args[0] != "controller" {
 		return cli.Main(args)
 	}

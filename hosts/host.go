@@ -68,6 +68,9 @@ type Dialog struct {
 	// Progress hears of each step, such as "uploading agent 40%". It may be nil,
 	// and may be called from any goroutine.
 	Progress func(step string)
+	// Banner, if set, gets what the SSH server has said so far during the login, such as an
+	// address at which to approve it. The text is safe to draw. It may be called from any goroutine.
+	Banner func(text string)
 	// Heard, if set, is called when the host's SSH server has greeted.
 	Heard func()
 	// Unasked says that no command waits for this link. A WSL distro that has stopped is then left so.

@@ -38,6 +38,12 @@ type Launch struct {
 	// folder. They are set when the host is the caller's own machine.
 	Inherit []string `json:"inherit,omitempty"`
 	Dir     string   `json:"dir,omitempty"`
+	// DirDeleted says that the caller's folder is gone, so no relative path leads anywhere.
+	DirDeleted bool `json:"dirDeleted,omitempty"`
+	// Limits are the caller's, when the host is the caller's own machine.
+	Limits *ProcessLimits `json:"limits,omitempty"`
+	// Cwd is the session's folder, so that a probe sees the environment that a prompt there has.
+	Cwd string `json:"cwd,omitempty"`
 	// Programs holds the user's settings for this host's providers, by name.
 	Programs map[string]Program `json:"programs,omitempty"`
 	// Plain adds nothing to a provider that runs in a terminal: no options, no hooks.

@@ -14,6 +14,9 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
+// ErrDirDeleted is the refusal of a path that is relative to a deleted folder.
+var ErrDirDeleted = wire.Errorf(wire.CodeFolderNotFound, "the current folder has been deleted; change to another, or give a full path")
+
 // expandHome resolves a leading ~ or $HOME.
 func expandHome(path, home string) string {
 	for _, prefix := range []string{"~", "$HOME", "${HOME}"} {
@@ -40,10 +43,14 @@ func lookPath(program string, env []string, dir string) (string, bool) {
 	return "", false
 }
 
-// Path makes a path that a user named absolute, on this host.
+// Path makes a path that a user named absolute, on this host. A path that is
+// relative to a deleted folder gives "", which names no file.
 func Path(path string, launch *wire.Launch) string {
 	home := cmp.Or(environ.Home(launch.Inherit), environ.Home(os.Environ()), "/")
 	if path = expandHome(path, home); !filepath.IsAbs(path) {
+		if launch.DirDeleted {
+			return ""
+		}
 		base := cmp.Or(launch.Dir, home)
 		if path != "" && os.IsPathSeparator(path[0]) {
 			base = filepath.VolumeName(base) + string(filepath.Separator) // On Windows, the top of the current drive.
@@ -55,7 +62,9 @@ func Path(path string, launch *wire.Launch) string {
 
 // Folder is Path for a folder that must exist, with its links resolved.
 func Folder(path string, launch *wire.Launch) (string, error) {
-	path = Path(path, launch)
+	if path = Path(path, launch); path == "" {
+		return "", ErrDirDeleted
+	}
 	resolved, err := filepath.EvalSymlinks(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", wire.Errorf(wire.CodeFolderNotFound, "the host has no folder %s; create it there, or name another", path)

@@ -4,6 +4,7 @@ import (
 	"os"
 
 	"orca-ctl.invalid/orca-ctl/internal/spawn"
+	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 // Program is what to run.
@@ -11,6 +12,8 @@ type Program struct {
 	Path string   `json:"path"`
 	Args []string `json:"args"`
 	Env  []string `json:"env"`
+	// Limits, if set, replace those of the process that starts it.
+	Limits *wire.ProcessLimits `json:"limits,omitempty"`
 }
 
 // Start is how to make a Gated child. It has a Terminal, or else Pipes.

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"orca-ctl.invalid/orca-ctl/internal/limits"
 	"orca-ctl.invalid/orca-ctl/internal/spawn"
 )
 
@@ -95,6 +96,7 @@ func Gate() int {
 	if json.NewDecoder(os.NewFile(orderFD, "order")).Decode(&program) != nil {
 		return cannotRun
 	}
+	limits.Apply(program.Limits)
 	err := spawn.Replace(program.Path, program.Args, program.Env)
 	fmt.Fprint(os.NewFile(failureFD, "failure"), ExecError(program.Path, err))
 	return cannotRun

@@ -30,6 +30,8 @@ type Hello struct {
 	Error *wire.Error `json:"error,omitempty"`
 	// Warning is something that the user should hear once.
 	Warning string `json:"warning,omitempty"`
+	// Limits are those that the controller was started with.
+	Limits *wire.ProcessLimits `json:"limits,omitempty"`
 }
 
 // Built is when a program's file was written.

@@ -84,16 +84,12 @@ type exchange struct {
 
 // request sends a request on a new connection, which is closed when ctx ends.
 func (c *Client) request(ctx context.Context, request api.Request) (*exchange, error) {
-	conn, err := c.controller(ctx)
+	conn, err := c.controller(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { conn.Close() })
-	// On this machine the caller's shell stands in for a login.
-	if call := request.Call; call != nil && request.Target.Host == hosts.Local && (call.Launch != nil || call.Place != nil) {
-		call.Launch = cmp.Or(call.Launch, new(wire.Launch))
-		call.Launch.Inherit, call.Launch.Dir = c.Origin.Env, c.Origin.Dir
-	}
+	c.standInForLogin(request)
 	request.Origin, request.Settings, request.CanAsk = c.Origin, c.Config.Settings(), c.Ask != nil
 	if err := conn.Send(api.TypeRequest, request); err != nil {
 		conn.Close()
@@ -156,8 +152,8 @@ func broken(ctx context.Context, err error) error {
 	return errBroken
 }
 
-// controller connects to a controller that is no older than this program.
-func (c *Client) controller(ctx context.Context) (*wire.Conn, error) {
+// controller connects to a controller that is no older than this program, and not too restricted for the request.
+func (c *Client) controller(ctx context.Context, request api.Request) (*wire.Conn, error) {
 	paths := c.Config.Paths
 	ctx, cancel := context.WithTimeoutCause(ctx, controllerPatience,
 		fmt.Errorf("the background controller does not answer; see %s", paths.Endpoint().Log()))
@@ -177,7 +173,7 @@ func (c *Client) controller(ctx context.Context) (*wire.Conn, error) {
 		case hello.Error != nil:
 			conn.Close()
 			return nil, hello.Error
-		case replaced || !hello.Built.Before(api.Built(c.Program)):
+		case replaced || !hello.Built.Before(api.Built(c.Program)) && !tooRestricted(hello.Limits, request):
 			return conn, nil
 		}
 		dismiss(ctx, conn)

@@ -17,6 +17,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
 	"orca-ctl.invalid/orca-ctl/internal/endpoint"
+	"orca-ctl.invalid/orca-ctl/internal/limits"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -45,7 +46,7 @@ func Main(paths config.Paths) error {
 	defer quit()
 	store, content, warning, refusal := openStore(filepath.Join(paths.State, "state.db"))
 	program, _ := os.Executable()
-	d := &daemon{quit: quit, warning: warning, hello: api.Hello{PID: os.Getpid(), Built: api.Built(program), Error: wire.ErrorOf(refusal)}}
+	d := &daemon{quit: quit, warning: warning, hello: api.Hello{PID: os.Getpid(), Built: api.Built(program), Error: wire.ErrorOf(refusal), Limits: limits.Inherited()}}
 	d.idle = time.AfterFunc(idleLife, quit)
 	if refusal == nil {
 		d.fleet = newFleet(ctx, store, content)

@@ -38,6 +38,7 @@ func (p *peer) connect() (*connection, error) {
 	d := &dial{began: time.Now(), cancel: cancel}
 	dialog := hosts.Dialog{
 		Progress: func(step string) { p.update(func() { d.step, d.advanced = step, d.advanced || d.step != "" }) },
+		Banner:   func(text string) { p.update(func() { p.banner, d.advanced = text, true }) },
 		Heard:    func() { p.update(func() { d.greeted = time.Now() }) },
 	}
 	var host *hosts.Host
@@ -48,7 +49,7 @@ func (p *peer) connect() (*connection, error) {
 		default:
 		}
 		p.dials++
-		p.dialling, p.retryAt = d, time.Time{}
+		p.dialling, p.retryAt, p.banner = d, time.Time{}, ""
 		host, seenBefore, d.canAsk = p.host, p.Registry != "", p.asker() != nil
 		d.unasked, d.passive, p.asked = !p.asked, !p.asked && host.Wakes(), false
 	})

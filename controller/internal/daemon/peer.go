@@ -63,6 +63,8 @@ type peer struct {
 	dials, failed uint64
 	failure       error
 	dialling      *dial
+	// banner is what the host's SSH server said during the latest login.
+	banner string
 	// restarts counts the dials restarted in a row. Each doubles staleDial, so a slow host gets through.
 	restarts int
 	retryAt  time.Time
@@ -185,12 +187,17 @@ func (p *peer) reach(c *caller, name string) (*connection, error) {
 	if c.Patience > 0 {
 		giveUp = time.After(c.Patience)
 	}
-	for told := ""; ; {
+	for told, shown, waited := "", "", false; ; waited = true {
 		changed := f.changed.Next()
 		f.mu.Lock()
 		// A link that came and went meanwhile has cleared the failure.
 		conn, failed, failure, step := p.conn, p.failed >= first && p.failure != nil, p.failure, p.step()
+		banner, dialling := p.banner, p.dialling != nil
 		f.mu.Unlock()
+		if (waited || dialling) && banner != "" && banner != shown {
+			shown = banner
+			_ = c.Send(api.TypeNotice, api.Notice{Host: name, Warning: name + " says: " + banner})
+		}
 		if conn != nil && !conn.lost() {
 			return conn, nil
 		}

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -96,6 +97,13 @@ func (p *peer) replace(registry string) {
 
 func (c *connection) apply(update wire.Update) {
 	p := c.peer
+	for i, session := range update.Sessions {
+		// A host that has lost a running session's files knows only its id and process.
+		known := cmp.Or(p.Sessions[session.ID].Name, p.Strays[session.ID].Session.Name)
+		if session.Name == session.ID && session.PID != 0 && known != "" {
+			update.Sessions[i].Name, update.Sessions[i].Tab.Title = known, known
+		}
+	}
 	if c.seq = update.Seq; update.Snapshot {
 		p.replace(c.hello.Registry)
 	}

@@ -78,11 +78,11 @@ func Launch(preference Preference, host string, call wire.Call, resumed *wire.Se
 	in := Inputs{Preference: preference, Host: host}
 	switch {
 	case resumed == nil:
-		in.Provider = call.Start.Provider
+		in.Provider, call.Launch.Cwd = call.Start.Provider, call.Start.Cwd
 	case resumed.Provider == "":
 		return nil // Its record cannot be read, as the host will say.
 	default:
-		in.Provider, in.Before = resumed.Provider, resumed.Reason
+		in.Provider, in.Before, call.Launch.Cwd = resumed.Provider, resumed.Reason, resumed.Cwd
 		in.TerminalView = in.TerminalView && resumed.Route == wire.Terminal
 	}
 	decision, refusal := Decide(in)

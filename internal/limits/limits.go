@@ -1,0 +1,29 @@
+// Package limits carries a process's umask, nice value and resource limits to
+// a process that is not its child. Windows has none of them, and there they are nil.
+package limits
+
+import (
+	"slices"
+
+	"orca-ctl.invalid/orca-ctl/wire"
+)
+
+// Unreachable names what a process with the limits have cannot give to a child
+// that should have want: without privileges, no process can lower its nice
+// value or raise a hard limit.
+func Unreachable(have, want *wire.ProcessLimits) []string {
+	if have == nil || want == nil {
+		return nil
+	}
+	var names []string
+	if have.Nice > want.Nice {
+		names = append(names, "nice")
+	}
+	for name, wanted := range want.Resources {
+		if limit, known := have.Resources[name]; known && limit.Hard < wanted.Hard {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
