@@ -45,7 +45,10 @@ func (g *gateway) path(call wire.Call) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return launch.Path(call.Place.Path, from), nil
+	if path := launch.Path(call.Place.Path, from); path != "" {
+		return path, nil
+	}
+	return "", launch.ErrDirDeleted
 }
 
 // folder resolves the call's place, which may be a workspace's id, to a folder that exists.

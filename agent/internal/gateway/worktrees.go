@@ -80,7 +80,9 @@ func (g *gateway) addWorktree(ctx context.Context, call wire.Call) (*wire.Reply,
 	want := *call.Worktree
 	if want.Path != "" {
 		from, _ := g.origin(call)
-		want.Path = launch.Path(want.Path, from)
+		if want.Path = launch.Path(want.Path, from); want.Path == "" {
+			return nil, launch.ErrDirDeleted
+		}
 	}
 	lock, err := g.registry.LockRepo(source.Repo)
 	if err != nil {

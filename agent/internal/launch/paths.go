@@ -48,7 +48,7 @@ func lookPath(program string, env []string, dir string) (string, bool) {
 func Path(path string, launch *wire.Launch) string {
 	home := cmp.Or(environ.Home(launch.Inherit), environ.Home(os.Environ()), "/")
 	if path = expandHome(path, home); !filepath.IsAbs(path) {
-		if launch.DirDeleted {
+		if launch.DirDeleted && launch.Dir == "" {
 			return ""
 		}
 		base := cmp.Or(launch.Dir, home)
