@@ -2,12 +2,10 @@ package cli
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"orca-ctl.invalid/orca-ctl/internal/plain"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -24,29 +22,22 @@ func (a *app) adopt() *cobra.Command {
 		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: a.complete(aHost),
 	}, func(ctx context.Context, args []string) error {
-		all, err := a.client.Conversations(ctx, args[0])
-		if err != nil {
-			return err
-		}
 		if len(args) == 1 {
-			return a.listConversations(all)
+			return a.listConversations(ctx, args[0])
 		}
-		found := slices.DeleteFunc(all, func(c wire.Conversation) bool { return !strings.HasPrefix(c.ID, strings.ToLower(args[1])) })
-		switch {
-		case len(found) == 0 || args[1] == "":
-			return wire.Errorf(wire.CodeSessionNotFound, "%s has no conversation %q; `orca-ctl adopt %s` lists those it has", args[0], args[1], plain.Quote(args[0]))
-		case len(found) > 1:
-			return wire.Errorf(wire.CodeAmbiguous, "%d conversations start with %q; give more of the id", len(found), args[1])
-		}
-		f.start.Adopt, f.start.Provider = found[0].ID, found[0].Provider
-		return a.start(ctx, args[0], &f)
+		return a.startWith(ctx, args[0], &f, func(ctx context.Context, start ops.Start) (*ops.Result, error) {
+			return a.client.Adopt(ctx, args[1], start)
+		})
 	})
 	f.add(command)
 	return command
 }
 
-func (a *app) listConversations(all []wire.Conversation) error {
-	free := append([]wire.Conversation{}, slices.DeleteFunc(all, func(c wire.Conversation) bool { return c.Session != "" })...)
+func (a *app) listConversations(ctx context.Context, host string) error {
+	free, err := a.client.Adoptable(ctx, host)
+	if err != nil {
+		return err
+	}
 	return a.show(conversationsResult{Conversations: free}, func() {
 		var rows [][]cell
 		for _, c := range free {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/chat"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/picker"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
@@ -51,17 +52,17 @@ func (a *app) interactive() bool { return a.stdinIsTerminal && a.stdoutIsTermina
 
 // reachHost connects to a host, showing each step.
 func (a *app) reachHost(ctx context.Context, name string) (api.Host, error) {
-	if a.client.Several(name) {
-		return api.Host{}, wire.Errorf(wire.CodeUsage, "%s may be several hosts; name one, or see them all with `orca-ctl ps`", name)
-	}
-	found, err := a.survey(ctx, []string{name}, api.Forever, true)
-	if err != nil {
+	dialer := a.client.Copy()
+	dialer.Progress = a.progress // Also without a terminal.
+	defer a.clearProgress()
+	host, err := dialer.Connect(ctx, name, api.Forever)
+	if host == nil {
 		return api.Host{}, err
 	}
-	if host := found[0]; host.Contact != api.Connected {
-		return host, partial{wire.Errorf(host.Code, "%s", host.Reason), gather(found, false)}
+	if err != nil {
+		return *host, partial{err, ops.Flatten([]api.Host{*host}, false)}
 	}
-	return found[0], nil
+	return *host, nil
 }
 
 // attachHost offers a host's sessions. Without a terminal it lists them, or just the one with the id only.
@@ -105,7 +106,7 @@ func (a *app) open(ctx context.Context, session wire.Session, readOnly bool) err
 		} else if err = chat.Run(ctx, a.client, session); !errors.Is(err, chat.ErrTerminal) {
 			return err
 		}
-		now, lookup := a.current(ctx, api.Of(session))
+		now, lookup := a.client.Show(ctx, api.Of(session))
 		if lookup != nil || now.Route == session.Route {
 			return errors.Join(err, lookup)
 		}
@@ -127,7 +128,7 @@ func (a *app) watchChat(ctx context.Context, session wire.Session) error {
 	}
 	defer release()
 	out := termview.Lines{Out: stdout}
-	fmt.Fprintf(out, "[watching %s; %s or Ctrl-C leaves]\n", plain.Line(label(&session)), key)
+	fmt.Fprintf(out, "[watching %s; %s or Ctrl-C leaves]\n", plain.Line(ops.Label(&session)), key)
 	// The keys are taken, so a dial cannot ask.
 	viewer := *a
 	viewer.client = a.client.Quiet()
@@ -136,20 +137,11 @@ func (a *app) watchChat(ctx context.Context, session wire.Session) error {
 		a.clearProgress()
 		fmt.Fprintln(termview.Lines{Out: os.Stderr}, "orca-ctl:", plain.Text(text))
 	}
-	err = viewer.print(ctx, session, wire.Read{Tail: new(uint64(watchedEvents)), Follow: true}, transcript.NewPrinter(out, a.colour), everything)
+	err = viewer.print(ctx, session, wire.Read{Tail: new(uint64(watchedEvents)), Follow: true}, transcript.NewPrinter(out, a.colour))
 	if errors.Is(context.Cause(ctx), errInterrupted) {
 		return nil
 	}
 	return err
-}
-
-// current asks the host how a session stands.
-func (a *app) current(ctx context.Context, target api.Target) (wire.Session, error) {
-	reply, err := a.client.Do(ctx, target, wire.Call{Op: wire.OpShow})
-	if err != nil {
-		return wire.Session{}, err
-	}
-	return *reply.Session, nil
 }
 
 // openTerminal gives the session once it has exited, or nil if the user detached.
@@ -163,9 +155,9 @@ func (a *app) openTerminal(ctx context.Context, session wire.Session, readOnly b
 	switch {
 	case err != nil:
 	case ended != nil:
-		say("[%s has exited: %s]", label(&session), ended.Evidence)
+		say("[%s has exited: %s]", ops.Label(&session), ended.Evidence)
 	default:
-		say("[detached; come back with `orca-ctl attach %s`]", plain.Quote(label(&session)))
+		say("[detached; come back with `orca-ctl attach %s`]", plain.Quote(ops.Label(&session)))
 	}
 	return ended, err
 }

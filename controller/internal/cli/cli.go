@@ -11,12 +11,13 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -47,7 +48,7 @@ type app struct {
 	// trust is the --trust flag of a command that makes a worktree.
 	trust  bool
 	ctx    context.Context
-	client *client.Client
+	client *ops.Client
 	*console
 	// began says that the command line was understood.
 	began bool
@@ -114,7 +115,11 @@ A SESSION is HOST/NAME, a name, or an id or its start.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		// The flags of a mistyped subcommand are unknown to its parent, but they are not the mistake.
+		if words := command.Flags().Args(); command.HasSubCommands() && len(words) > 0 {
+			return noSubcommand(command, words)
+		}
 		if unknown, is := errors.AsType[*pflag.NotExistError](err); is && unknown.GetSpecifiedShortnames() != "" {
 			return fmt.Errorf("%w (put -- before a text that starts with a dash)", err)
 		}
@@ -144,8 +149,8 @@ A SESSION is HOST/NAME, a name, or an id or its start.`,
 	return root
 }
 
-// waysOut are the commands that a mistake in config.toml does not block.
-var waysOut = []string{"interrupt", "stop", "shutdown"}
+// worksWithBadConfig lists the commands that a mistake in config.toml does not block.
+var worksWithBadConfig = []string{"interrupt", "stop", "shutdown"}
 
 // action is the body of a command.
 type action func(ctx context.Context, args []string) error
@@ -154,7 +159,7 @@ type action func(ctx context.Context, args []string) error
 func (a *app) command(command *cobra.Command, do action) *cobra.Command {
 	command.RunE = func(cmd *cobra.Command, args []string) error {
 		a.began = true
-		if err := a.connect(); wire.CodeOf(err) == wire.CodeBadConfig && a.client != nil && slices.Contains(waysOut, cmd.Name()) {
+		if err := a.connect(); wire.CodeOf(err) == wire.CodeBadConfig && a.client != nil && slices.Contains(worksWithBadConfig, cmd.Name()) {
 			a.warn(err.Error() + "; the file is used as it was before")
 		} else if err != nil {
 			return err
@@ -183,10 +188,22 @@ func (a *app) addID(command *cobra.Command) {
 
 // parent makes a command that only holds others.
 func parent(use, short string, children ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, Example: children[0].Example}
+	command := &cobra.Command{Use: use, Short: short, Args: noSubcommand, Example: children[0].Example}
 	command.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	command.AddCommand(children...)
 	return command
+}
+
+// noSubcommand refuses words that follow a command which only holds others.
+func noSubcommand(command *cobra.Command, words []string) error {
+	if len(words) == 0 {
+		return nil
+	}
+	var names []string
+	for _, child := range command.Commands() {
+		names = append(names, child.Name())
+	}
+	return fmt.Errorf("unknown command %q for %q; it has: %s", words[0], command.CommandPath(), strings.Join(names, ", "))
 }
 
 // environ is the process's environment, with -F in it.
@@ -203,7 +220,7 @@ func (a *app) connect() error {
 	if err != nil {
 		return err
 	}
-	if a.client, err = client.New(program, a.environ()); a.client == nil {
+	if a.client, err = ops.New(program, a.environ()); a.client == nil {
 		return err
 	}
 	if a.client.Warn = a.warn; a.stderrIsTerminal {
@@ -212,5 +229,7 @@ func (a *app) connect() error {
 	if a.stdinIsTerminal && a.stderrIsTerminal {
 		a.client.Ask = a.ask
 	}
+	a.client.Trust = a.askTrust
+	a.client.SetupOutput = a.printSetup
 	return err
 }

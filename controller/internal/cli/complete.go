@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 )
@@ -37,7 +38,7 @@ func (a *app) complete(what offer) cobra.CompletionFunc {
 			}
 			for _, session := range host.Sessions {
 				if what&aSession != 0 {
-					words = append(words, plain.Line(label(&session)))
+					words = append(words, plain.Line(ops.Label(&session)))
 				}
 			}
 		}

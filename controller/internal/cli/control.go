@@ -6,44 +6,41 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// change makes a call on a session, and says so with a format that takes the session.
-func (a *app) change(ctx context.Context, session string, call wire.Call, format string) error {
-	reply, err := a.do(ctx, session, call)
-	if err != nil {
-		return err
-	}
-	if reply.Replayed {
-		format = "This id has already taken effect on %s; nothing was done again."
-	}
-	return a.done(resultOf(reply), format, label(reply.Session))
+// on addresses the session that the user named, under the command's id.
+func (a *app) on(session string) ops.Command {
+	return ops.Command{Session: api.Target{Session: session}, ID: a.id}
 }
 
-// onSession makes a command whose first argument is a session, and which is one call on it.
-func (a *app) onSession(command *cobra.Command, format string, call func(rest []string) (wire.Call, error)) *cobra.Command {
+// change is the operation of a command on a session. rest holds the arguments after the session.
+type change func(ctx context.Context, on ops.Command, rest []string) (*ops.Result, error)
+
+// onSession makes a command whose first argument is a session. Its success is told with a format that takes the session.
+func (a *app) onSession(command *cobra.Command, format string, do change) *cobra.Command {
 	if command.ValidArgsFunction = a.complete(aSession); command.Args == nil {
 		command.Args = cobra.ExactArgs(1)
 	}
 	return a.changing(command, func(ctx context.Context, args []string) error {
-		call, err := call(args[1:])
+		result, err := do(ctx, a.on(args[0]), args[1:])
 		if err != nil {
 			return err
 		}
-		return a.change(ctx, args[0], call, format)
+		if result.Replayed {
+			format = "This id has already taken effect on %s; nothing was done again."
+		}
+		return a.done(result, format, ops.Label(result.Session))
 	})
 }
 
-func always(call wire.Call) func([]string) (wire.Call, error) {
-	return func([]string) (wire.Call, error) { return call, nil }
-}
-
-// deciding makes the call of a command that takes an optional request.
-func deciding(answer *wire.Answer) func([]string) (wire.Call, error) {
-	return func(rest []string) (wire.Call, error) {
+// decide is the change of a command that takes an optional request.
+func (a *app) decide(answer *wire.Answer) change {
+	return func(ctx context.Context, on ops.Command, rest []string) (*ops.Result, error) {
 		answer.Request = strings.Join(rest, "")
-		return wire.Call{Op: wire.OpAnswer, Answer: answer}, nil
+		return a.client.Answer(ctx, on, *answer)
 	}
 }
 
@@ -52,7 +49,7 @@ func (a *app) approve() *cobra.Command {
 	command := a.onSession(&cobra.Command{
 		Use: "approve SESSION [REQUEST]", Short: "Approve a command, a file change or a plan", Args: cobra.RangeArgs(1, 2),
 		Example: "  orca-ctl approve fix-login\n  orca-ctl approve fix-login r3 --always",
-	}, "Approved in %s.", deciding(answer))
+	}, "Approved in %s.", a.decide(answer))
 	command.Flags().BoolVar(&answer.Always, "always", false, "approve its like too, for the rest of this run")
 	return command
 }
@@ -62,7 +59,7 @@ func (a *app) deny() *cobra.Command {
 	command := a.onSession(&cobra.Command{
 		Use: "deny SESSION [REQUEST]", Short: "Deny a request", Args: cobra.RangeArgs(1, 2),
 		Example: "  orca-ctl deny fix-login --reason 'use the test database'",
-	}, "Denied in %s.", deciding(answer))
+	}, "Denied in %s.", a.decide(answer))
 	command.Flags().StringVar(&answer.Reason, "reason", "", "tell the model why, in this `text`")
 	return command
 }
@@ -73,11 +70,11 @@ func (a *app) answer() *cobra.Command {
 		Use: "answer SESSION TEXT...", Short: "Answer a provider's questions", Args: cobra.MinimumNArgs(2),
 		Long:    "Answer a provider's questions, one argument for each: a choice's label or number, several joined by commas, or free text.",
 		Example: "  orca-ctl answer fix-login Postgres\n  orca-ctl answer fix-login 'lint,test' 'keep the old name'",
-	}, "Answered in %s.", func(texts []string) (wire.Call, error) {
+	}, "Answered in %s.", func(ctx context.Context, on ops.Command, texts []string) (*ops.Result, error) {
 		for _, text := range texts {
 			answer.Answers = append(answer.Answers, []string{text})
 		}
-		return wire.Call{Op: wire.OpAnswer, Answer: answer}, nil
+		return a.client.Answer(ctx, on, *answer)
 	})
 	command.Flags().StringVar(&answer.Request, "request", "", "the `request`, if several wait")
 	return command
@@ -86,20 +83,26 @@ func (a *app) answer() *cobra.Command {
 func (a *app) interrupt() *cobra.Command {
 	return a.onSession(&cobra.Command{
 		Use: "interrupt SESSION", Short: "End the running turn and its command; in a terminal, press Ctrl-C", Example: "  orca-ctl interrupt fix-login",
-	}, "Sent an interrupt to %s.", always(wire.Call{Op: wire.OpInterrupt}))
+	}, "Sent an interrupt to %s.", func(ctx context.Context, on ops.Command, _ []string) (*ops.Result, error) {
+		return a.client.Interrupt(ctx, on)
+	})
 }
 
 func (a *app) stop() *cobra.Command {
 	return a.onSession(&cobra.Command{
 		Use: "stop SESSION", Short: "End a session's process and all that it started; its history stays", Example: "  orca-ctl stop fix-login",
-	}, "%s has exited.", always(wire.Call{Op: wire.OpStop}))
+	}, "%s has exited.", func(ctx context.Context, on ops.Command, _ []string) (*ops.Result, error) {
+		return a.client.Stop(ctx, on)
+	})
 }
 
 func (a *app) set() *cobra.Command {
 	var options wire.Options
 	command := a.onSession(&cobra.Command{
 		Use: "set SESSION", Short: "Change a session's model, effort or permissions", Example: "  orca-ctl set fix-login --model opus --permissions edits",
-	}, "Changed the options of %s.", always(wire.Call{Op: wire.OpSet, Options: &options}))
+	}, "Changed the options of %s.", func(ctx context.Context, on ops.Command, _ []string) (*ops.Result, error) {
+		return a.client.SetOptions(ctx, on, options)
+	})
 	addOptionFlags(command, &options)
 	command.MarkFlagsOneRequired("model", "effort", "permissions")
 	return command
@@ -109,7 +112,12 @@ func (a *app) remove() *cobra.Command {
 	var forget bool
 	command := a.onSession(&cobra.Command{
 		Use: "rm SESSION", Short: "Delete an exited session and its history", Example: "  orca-ctl rm fix-login",
-	}, "Removed %s.", func([]string) (wire.Call, error) { return wire.Call{Op: wire.OpRemove, Force: forget}, nil })
+	}, "Removed %s.", func(ctx context.Context, on ops.Command, _ []string) (*ops.Result, error) {
+		if forget {
+			return a.client.Forget(ctx, on)
+		}
+		return a.client.Remove(ctx, on)
+	})
 	command.Flags().BoolVar(&forget, "forget", false, "drop an unverifiable session, without calling it exited")
 	return command
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -33,7 +34,7 @@ worktree was made from or, in any other checkout, the commit that the session st
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.complete(aSession),
 	}, func(ctx context.Context, args []string) error {
-		reply, err := a.do(ctx, args[0], wire.Call{Op: wire.OpDiff, Base: base})
+		reply, err := a.client.Do(ctx, api.Target{Session: args[0]}, wire.Call{Op: wire.OpDiff, Base: base})
 		if err != nil {
 			return err
 		}

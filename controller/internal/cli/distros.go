@@ -10,8 +10,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/hosts"
 )
 
-// offerPatience is how long a Tab waits for wsl.exe.
-const offerPatience = 2 * time.Second
+// completionTimeout is how long a Tab waits for wsl.exe.
+const completionTimeout = 2 * time.Second
 
 type distrosResult struct {
 	Distros []hosts.Distro `json:"distros"`
@@ -22,21 +22,7 @@ func (a *app) hostDistros() *cobra.Command {
 		Use: "distros [HOST]", Short: "List the WSL distros of this machine or of an SSH host, without starting them", Args: cobra.MaximumNArgs(1),
 		Example: "  orca-ctl host distros\n  orca-ctl host distros winbox", ValidArgsFunction: a.complete(aHost),
 	}, func(ctx context.Context, args []string) error {
-		name, settings := hosts.WSL, hosts.Settings{}
-		if len(args) > 0 {
-			name += "@" + args[0]
-			settings.SystemSSH = a.client.Config.Settings()[strings.ToLower(args[0])].SystemSSH
-			known, err := a.client.Hosts(ctx)
-			if err != nil {
-				return err
-			}
-			for _, host := range known {
-				if host.Name == args[0] {
-					settings.Via = host.Destination
-				}
-			}
-		}
-		all, err := hosts.Distros(ctx, name, a.client.Origin, settings, hosts.Dialog{Ask: a.client.Ask})
+		all, err := a.client.Distros(ctx, strings.Join(args, ""))
 		if err != nil {
 			return err
 		}
@@ -53,9 +39,9 @@ func (a *app) offerDistros(ctx context.Context, typed string) (words []string) {
 	if !strings.HasPrefix(typed, hosts.WSL) && !strings.HasPrefix(hosts.WSL, typed) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, offerPatience)
+	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
-	all, _ := hosts.Distros(ctx, hosts.WSL, a.client.Origin, hosts.Settings{}, hosts.Dialog{})
+	all, _ := a.client.Quiet().Distros(ctx, "")
 	for _, distro := range all {
 		words = append(words, distro.Host)
 	}

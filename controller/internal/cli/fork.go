@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 )
 
 func (a *app) fork() *cobra.Command {
@@ -15,12 +17,9 @@ func (a *app) fork() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.complete(aSession),
 	}, func(ctx context.Context, args []string) error {
-		parent, err := a.client.Find(ctx, args[0])
-		if err != nil {
-			return err
-		}
-		f.start.Fork, f.start.Provider = parent.ID, parent.Provider
-		return a.start(ctx, parent.Host, &f)
+		return a.startWith(ctx, "", &f, func(ctx context.Context, start ops.Start) (*ops.Result, error) {
+			return a.client.Fork(ctx, args[0], start)
+		})
 	})
 	f.add(command)
 	return command

@@ -14,7 +14,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/client"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
+	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/internal/transfer"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -60,7 +60,7 @@ goes on after a reconnect. A LOCAL port of 0 takes any free one.`,
 		if err := a.done(result, "http://%s leads to port %d on %s. Ctrl-C ends it.", result.Address, port, target.Host); err != nil {
 			return err
 		}
-		serveForward(ctx, a.client.Quiet(), listener, target.Host, uint16(port), a.warn)
+		serveForward(ctx, a.client.Client.Quiet(), listener, target.Host, uint16(port), a.warn)
 		return nil
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/hosts"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -69,38 +69,14 @@ func (a *app) hostImport() *cobra.Command {
 		Use: "import [INVENTORY]", Short: "Make the hosts of your SSH config, or of an Ansible inventory, known", Args: cobra.MaximumNArgs(1),
 		Example: "  orca-ctl host import\n  orca-ctl host import inventory.ini",
 	}, func(ctx context.Context, args []string) error {
-		found, err := a.importable(args)
+		found, err := a.client.ImportHosts(ctx, ops.Import{Inventory: strings.Join(args, ""), Groups: groupNames(groups)})
 		if err != nil {
-			return err
-		}
-		for i := range found {
-			found[i].Groups = append(found[i].Groups, groupNames(groups)...)
-		}
-		if err := a.client.AddHosts(ctx, found...); err != nil {
 			return err
 		}
 		return a.done(hostsResult{found}, "%d host(s) are known. See them with `orca-ctl host ls`.", len(found))
 	})
 	command.Flags().StringSliceVar(&groups, "group", nil, "put them all in this `group` too")
 	return command
-}
-
-func (a *app) importable(args []string) ([]api.Named, error) {
-	found := []api.Named{}
-	if len(args) == 0 {
-		for _, alias := range hosts.Configured(a.client.Origin) {
-			found = append(found, api.Named{Name: alias})
-		}
-		return found, nil
-	}
-	inventory, err := hosts.Inventory(args[0])
-	for _, host := range inventory {
-		found = append(found, api.Named{Name: host.Name, Way: api.Way{Destination: host.Destination, Groups: host.Groups}})
-		for _, note := range host.Notes {
-			a.warn(host.Name + ": " + note)
-		}
-	}
-	return found, err
 }
 
 func (a *app) hostList() *cobra.Command {
@@ -136,15 +112,12 @@ func (a *app) hostRemove() *cobra.Command {
 	return a.command(&cobra.Command{
 		Use: "rm NAME", Short: "Forget a host, or a group of them; their sessions go on", Args: cobra.ExactArgs(1), Example: "  orca-ctl host rm lab", ValidArgsFunction: a.complete(aHost),
 	}, func(ctx context.Context, args []string) error {
-		names, err := a.client.Expand(ctx, args...)
+		names, err := a.client.ForgetHosts(ctx, args[0])
 		if err != nil {
 			return err
 		}
 		var result hostsResult
 		for _, name := range names {
-			if err := a.client.DropHost(ctx, name); err != nil {
-				return err
-			}
 			result.Hosts = append(result.Hosts, api.Named{Name: name})
 		}
 		return a.done(result, "Forgot %s. Sessions there go on.", strings.Join(names, ", "))
@@ -158,7 +131,7 @@ func (a *app) hostClean() *cobra.Command {
 		Long:    "Remove the agents and every session with its history from a host. Your files, worktrees and the providers' own transcripts stay.",
 		Example: "  orca-ctl host clean gpu1", ValidArgsFunction: a.complete(aHost),
 	}, func(ctx context.Context, args []string) error {
-		if _, err := a.client.Do(ctx, api.Target{Host: args[0]}, wire.Call{Op: wire.OpUninstall, Force: force}); err != nil {
+		if err := a.client.CleanHost(ctx, args[0], force); err != nil {
 			return err
 		}
 		return a.done(hostResult{api.Named{Name: args[0]}}, "orca-ctl is gone from %s.", args[0])

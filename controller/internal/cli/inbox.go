@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/inbox"
+	"orca-ctl.invalid/orca-ctl/controller/internal/inbox"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -39,7 +39,10 @@ or of all known ones. With --follow, print each once as it comes, and notify as 
 		if follow {
 			return a.followInbox(ctx, words, line)
 		}
-		found, err := a.survey(ctx, words, timeout, a.stderrIsTerminal && !line)
+		if line {
+			a.client.Progress = nil
+		}
+		found, err := a.client.List(ctx, ops.List{Hosts: words, Timeout: timeout})
 		if err != nil {
 			return err
 		}
@@ -48,40 +51,14 @@ or of all known ones. With --follow, print each once as it comes, and notify as 
 			say("%s", inbox.Line(items, found))
 			return nil
 		}
-		a.readTickets(ctx, items, timeout)
-		return a.listInbox(inboxResult{items, gather(found, false).Hosts})
+		a.client.ReadTickets(ctx, items, timeout)
+		return a.listInbox(inboxResult{items, ops.Flatten(found, false).Hosts})
 	})
 	flags := command.Flags()
 	flags.BoolVarP(&follow, "follow", "f", false, "go on printing; with --json, one item per line")
 	flags.BoolVar(&line, "line", false, "print one line of counts, for a prompt or a status bar")
-	flags.DurationVar(&timeout, "timeout", defaultSurvey, "how long to wait for slow hosts")
+	flags.DurationVar(&timeout, "timeout", listTimeout, "how long to wait for slow hosts")
 	return command
-}
-
-// readTickets gives the items of ready tickets their text, where the host answers in time.
-func (a *app) readTickets(ctx context.Context, items []inbox.Item, timeout time.Duration) {
-	const atOnce = 16
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	var reading errgroup.Group
-	reading.SetLimit(atOnce)
-	quiet := a.client.Quiet()
-	for i, item := range items {
-		if item.Kind != wire.ItemTicket || item.Verdict == wire.Unverifiable {
-			continue
-		}
-		reading.Go(func() error {
-			_, ticket, err := item.Site(quiet).Ticket(ctx, item.ID)
-			if err != nil {
-				return fmt.Errorf("the text of %s on %s is left out: %w", item.ID, item.Host, err)
-			}
-			items[i].Ticket = &ticket
-			return nil
-		})
-	}
-	if err := reading.Wait(); err != nil {
-		a.warn(err.Error())
-	}
 }
 
 func printTicket(item inbox.Item) {
@@ -150,7 +127,7 @@ func (a *app) followInbox(ctx context.Context, words []string, line bool) error 
 		}
 		a.warnOfOutages(hosts, away)
 		fresh := met.Pick(items)
-		a.readTickets(ctx, fresh, defaultSurvey)
+		a.client.ReadTickets(ctx, fresh, listTimeout)
 		for _, item := range fresh {
 			if !a.json {
 				say("%s", plain.Line(fmt.Sprintf("%s %s/%s %s: %s", item.Time.Local().Format(time.TimeOnly), item.Host, item.Name, item.Words(), item.Summary)))

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -31,13 +31,13 @@ The session, with all that it showed, is removed once it has ended.`,
 			defer forwarding.Wait()
 			ctx, stop := context.WithCancel(ctx)
 			defer stop()
-			forwarding.Go(func() { serveForward(ctx, a.client.Quiet(), listener, host, port, func(string) {}) })
+			forwarding.Go(func() { serveForward(ctx, a.client.Client.Quiet(), listener, host, port, func(string) {}) })
 		}
-		reply, err := a.client.Start(ctx, host, wire.Start{Provider: provider, Login: true}, client.Launch{ID: a.id, Want: wire.Terminal, Size: a.size()})
+		started, err := a.client.Login(ctx, host, provider, ops.Launch{ID: a.id, Size: a.size()})
 		if err != nil {
 			return err
 		}
-		ended, err := a.visit(ctx, reply)
+		ended, err := a.openTemporary(ctx, started)
 		if err == nil && ended != nil && (ended.ExitCode == nil || *ended.ExitCode != 0) {
 			return wire.Errorf(wire.CodeFailed, "the login did not succeed; run it again")
 		}

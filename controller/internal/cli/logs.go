@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -61,7 +60,7 @@ Following outlasts a lost link, and ends when the session has exited.`,
 		if grep != "" {
 			out = &search{printer: out, word: strings.ToLower(grep)}
 		}
-		return a.print(ctx, session, read, out, everything)
+		return a.print(ctx, session, read, out)
 	})
 	flags := command.Flags()
 	flags.BoolVarP(&read.Follow, "follow", "f", false, "go on with new events")
@@ -85,33 +84,21 @@ func (a *app) copyEvents(ctx context.Context, target api.Target, read wire.Read)
 	return nil
 }
 
-func everything(wire.Event) bool { return true }
-
-// print gives out the selected events that are wanted.
-func (a *app) print(ctx context.Context, session wire.Session, read wire.Read, out printer, wanted func(wire.Event) bool) error {
+// print gives out the selected events. For people, a terminal's output is turned into its text.
+func (a *app) print(ctx context.Context, session wire.Session, read wire.Read, out printer) error {
 	defer out.Close()
-	var screen unstyler
-	for events, err := range a.client.Events(ctx, api.Of(session), read) {
+	batches := a.client.PlainEvents
+	if a.json {
+		batches = a.client.Events
+	}
+	for events, err := range batches(ctx, api.Of(session), read) {
 		a.clearProgress()
 		for _, event := range events {
-			if event.Kind == wire.KindText && event.Terminal && !a.json {
-				event.Text = screen.text(event.Text)
-			}
-			if wanted(event) {
-				out.Print(event)
-			}
+			out.Print(event)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// printOutput writes a terminal session's output as plain text, until it has exited.
-func (a *app) printOutput(ctx context.Context, session wire.Session, to io.Writer) error {
-	forPeople := *a
-	forPeople.json = false
-	output := func(event wire.Event) bool { return event.Kind == wire.KindText || event.Kind == wire.KindGap }
-	return forPeople.print(ctx, session, wire.Read{Follow: true}, transcript.NewPrinter(to, false), output)
 }

@@ -45,14 +45,11 @@ func (a *app) hostCall(ctx context.Context, call wire.Call) (wire.Reply, error) 
 
 // hostSessions asks the command's host for all its sessions.
 func (a *app) hostSessions(ctx context.Context) ([]wire.Session, error) {
-	found, err := a.survey(ctx, []string{a.host}, api.Forever, a.stderrIsTerminal)
+	host, err := a.client.Connect(ctx, a.host, api.Forever)
 	if err != nil {
 		return nil, err
 	}
-	if host := found[0]; host.Contact != api.Connected {
-		return nil, wire.Errorf(host.Code, "%s", host.Reason)
-	}
-	return found[0].Sessions, nil
+	return host.Sessions, nil
 }
 
 type statusResult struct {

@@ -39,22 +39,6 @@ type envelope struct {
 	Result any `json:"result,omitempty"`
 }
 
-// sessionResult is the result of most commands.
-type sessionResult struct {
-	Session  *wire.Session  `json:"session,omitempty"`
-	Delivery *wire.Delivery `json:"delivery,omitempty"`
-	// Worktree is the one that was made for the session.
-	Worktree *wire.Workspace `json:"worktree,omitempty"`
-	// Replayed says that the command's id had taken effect before.
-	Replayed bool `json:"replayed,omitempty"`
-	// Text is what the provider said in the turn that was waited for.
-	Text string `json:"text,omitempty"`
-}
-
-func resultOf(reply wire.Reply) *sessionResult {
-	return &sessionResult{Session: reply.Session, Delivery: reply.Delivery, Replayed: reply.Replayed}
-}
-
 // partial is a failure that has a result all the same.
 type partial struct {
 	error
@@ -62,6 +46,14 @@ type partial struct {
 }
 
 func (p partial) Unwrap() error { return p.error }
+
+// failure is err with the result that it has, if it has one.
+func failure[T any](result *T, err error) error {
+	if result == nil {
+		return err
+	}
+	return partial{err, result}
+}
 
 // done prints a result: as JSON, or for people as the given line.
 func (a *app) done(result any, format string, args ...any) error {
@@ -107,9 +99,6 @@ func say(format string, args ...any) {
 		fmt.Fprintln(stdout, plain.Text(fmt.Sprintf(format, args...)))
 	}
 }
-
-// label is how the user can name a session.
-func label(session *wire.Session) string { return session.Host + "/" + session.Name }
 
 // cell is text with the SGR colour that it gets on a terminal, if any.
 type cell struct{ text, colour string }

@@ -123,11 +123,11 @@ func (a *app) ownSessions(ctx context.Context, words []string) (found []serve.Se
 		if word = strings.TrimPrefix(word, hosts.Local+"/"); word == "" || strings.Contains(word, "/") {
 			return nil, wire.Errorf(wire.CodeUsage, "%q is not a session of this machine; `orca-ctl ps local` lists those that can be shared", word)
 		}
-		reply, err := a.client.Do(ctx, api.Target{Host: hosts.Local, Session: word}, wire.Call{Op: wire.OpShow})
+		session, err := a.client.Show(ctx, api.Target{Host: hosts.Local, Session: word})
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, serve.Session{ID: reply.Session.ID, Name: reply.Session.Name})
+		found = append(found, serve.Session{ID: session.ID, Name: session.Name})
 	}
 	return found, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/panel"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
 )
@@ -15,7 +16,7 @@ func (a *app) addPanel(root *cobra.Command) {
 	root.Example = "  orca-ctl\n" + root.Example
 	a.command(root, func(ctx context.Context, _ []string) error {
 		if !a.interactive() {
-			found, err := a.survey(ctx, nil, defaultSurvey, a.stderrIsTerminal)
+			found, err := a.client.List(ctx, ops.List{Timeout: listTimeout})
 			if err != nil {
 				return err
 			}

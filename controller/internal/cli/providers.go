@@ -29,12 +29,9 @@ func (a *app) models() *cobra.Command {
 		Example: "  orca-ctl models gpu1 codex", ValidArgsFunction: a.complete(aHost),
 	}, func(ctx context.Context, args []string) error {
 		provider := a.providerOn(args)
-		proof, err := a.client.Probe(ctx, args[0], provider)
+		proof, err := a.client.Catalog(ctx, args[0], provider)
 		if err != nil {
 			return err
-		}
-		if proof.Error != nil {
-			return proof.Error
 		}
 		return a.show(modelsResult{Provider: provider, Path: proof.Path, Catalog: proof.Catalog}, func() {
 			say("%s %s at %s", provider, proof.Catalog.Version, proof.Path)

@@ -9,19 +9,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 const (
-	defaultSurvey = 3 * time.Second
-	titleWidth    = 40
+	listTimeout = 3 * time.Second
+	titleWidth  = 40
 )
-
-type psResult struct {
-	Sessions []wire.Session `json:"sessions"`
-	Hosts    []api.Host     `json:"hosts"`
-}
 
 func (a *app) ps() *cobra.Command {
 	var all bool
@@ -37,40 +33,19 @@ one that has not answered in time shows its sessions as unverifiable, with what 
 		if !a.json {
 			return a.listAsTheyAnswer(ctx, names, timeout, all)
 		}
-		found, err := a.survey(ctx, names, timeout, a.stderrIsTerminal)
+		found, err := a.client.List(ctx, ops.List{Hosts: names, Timeout: timeout})
 		if err != nil {
 			return err
 		}
 		return a.list(found, all)
 	})
 	command.Flags().BoolVarP(&all, "all", "a", false, "include closed tabs")
-	command.Flags().DurationVar(&timeout, "timeout", defaultSurvey, "how long to wait for slow hosts")
+	command.Flags().DurationVar(&timeout, "timeout", listTimeout, "how long to wait for slow hosts")
 	return command
 }
 
-// gather lists each session once, though two names may lead to its host.
-func gather(found []api.Host, closedToo bool) psResult {
-	result := psResult{Sessions: []wire.Session{}, Hosts: []api.Host{}}
-	at := map[string]int{}
-	for _, host := range found {
-		for _, session := range host.Sessions {
-			switch i, seen := at[session.ID]; {
-			case session.Tab.Closed && !closedToo:
-			case !seen:
-				at[session.ID] = len(result.Sessions)
-				result.Sessions = append(result.Sessions, session)
-			case result.Sessions[i].Verdict == wire.Unverifiable && session.Verdict != wire.Unverifiable:
-				result.Sessions[i] = session // Of machines that share a home, one can judge it.
-			}
-		}
-		host.Sessions = nil
-		result.Hosts = append(result.Hosts, host)
-	}
-	return result
-}
-
 func (a *app) list(found []api.Host, closedToo bool) error {
-	result := gather(found, closedToo)
+	result := ops.Flatten(found, closedToo)
 	return a.show(result, func() {
 		switch {
 		case len(result.Sessions) > 0:
@@ -83,7 +58,7 @@ func (a *app) list(found []api.Host, closedToo bool) error {
 	})
 }
 
-func (a *app) describe(result psResult) {
+func (a *app) describe(result ops.Listing) {
 	var rows [][]cell
 	for _, session := range result.Sessions {
 		rows = append(rows, sessionRow(session))
@@ -125,7 +100,7 @@ func sessionRow(session wire.Session) []cell {
 	if session.Tab.Closed {
 		detail.text += " (tab closed)"
 	}
-	return []cell{{text: label(&session)}, verdict, activity, {text: provider}, {text: session.Cwd}, detail}
+	return []cell{{text: ops.Label(&session)}, verdict, activity, {text: provider}, {text: session.Cwd}, detail}
 }
 
 func describeTrouble(host api.Host) {

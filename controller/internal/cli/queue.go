@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -18,7 +19,7 @@ func (a *app) queue() *cobra.Command {
 		Use: "ls SESSION", Short: "List the prompts that wait, and those whose delivery is unknown",
 		Example: "  orca-ctl queue ls fix-login", Args: cobra.ExactArgs(1), ValidArgsFunction: a.complete(aSession),
 	}, func(ctx context.Context, args []string) error {
-		session, err := a.current(ctx, api.Target{Session: args[0]})
+		session, err := a.client.Show(ctx, api.Target{Session: args[0]})
 		if err != nil {
 			return err
 		}
@@ -30,17 +31,17 @@ func (a *app) queue() *cobra.Command {
 			a.table([]string{"PROMPT", "STATE", "TEXT"}, rows)
 		})
 	})
-	withdraw := a.changing(&cobra.Command{
+	withdraw := a.onSession(&cobra.Command{
 		Use: "rm SESSION PROMPT", Short: "Withdraw a waiting prompt, or dismiss an unknown one",
-		Example: "  orca-ctl queue rm fix-login review-7", Args: cobra.ExactArgs(2), ValidArgsFunction: a.complete(aSession),
-	}, func(ctx context.Context, args []string) error {
-		return a.change(ctx, args[0], wire.Call{Op: wire.OpWithdraw, Target: args[1]}, "The prompt is off the queue of %s.")
+		Example: "  orca-ctl queue rm fix-login review-7", Args: cobra.ExactArgs(2),
+	}, "The prompt is off the queue of %s.", func(ctx context.Context, on ops.Command, rest []string) (*ops.Result, error) {
+		return a.client.Withdraw(ctx, on, rest[0])
 	})
 	resend := a.changing(&cobra.Command{
 		Use: "resend SESSION PROMPT", Short: "Send a prompt of unknown delivery again, under a new id",
 		Example: "  orca-ctl queue resend fix-login review-7", Args: cobra.ExactArgs(2), ValidArgsFunction: a.complete(aSession),
 	}, func(ctx context.Context, args []string) error {
-		return a.deliver(ctx, args[0], wire.Call{Op: wire.OpResend, Target: args[1]}, new(promptFlags))
+		return a.showDelivery(a.client.Resend(ctx, a.on(args[0]), args[1]))
 	})
 	return parent("queue", "See and edit the prompts that wait", list, withdraw, resend)
 }

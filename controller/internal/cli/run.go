@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,9 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
-	"orca-ctl.invalid/orca-ctl/controller/internal/route"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -40,15 +38,15 @@ func (f *launchFlags) add(command *cobra.Command) {
 }
 
 // advise adds the way round a host's refusal of --structured.
-func (f *launchFlags) advise(reply wire.Reply, err error) (wire.Reply, error) {
+func (f *launchFlags) advise(err error) error {
 	if f.structured && err != nil && wire.ErrorOf(err).Instead == wire.Terminal {
-		err = fmt.Errorf("%w; leave out --structured to get a terminal there", err)
+		return fmt.Errorf("%w; leave out --structured to get a terminal there", err)
 	}
-	return reply, err
+	return err
 }
 
-func (a *app) launchOf(f *launchFlags) (client.Launch, error) {
-	launch := client.Launch{ID: a.id, Size: a.size()}
+func (a *app) launchOf(f *launchFlags) (ops.Launch, error) {
+	launch := ops.Launch{ID: a.id, Size: a.size()}
 	if f.attach && !a.interactive() {
 		return launch, wire.Errorf(wire.CodeUsage, "--attach needs a terminal, and does not go with --json")
 	}
@@ -141,26 +139,40 @@ func addProviderFlag(command *cobra.Command, start *wire.Start) {
 	offerWords(command, "provider", config.BuiltInProviders...)
 }
 
-// start makes the session that the flags describe, and goes on as they ask.
+// startRequest is the session that the flags describe.
+func (a *app) startRequest(host string, f *startFlags) (start ops.Start, err error) {
+	start = ops.Start{Host: host, Session: f.start}
+	if start.Launch, err = a.launchOf(&f.launchFlags); err != nil {
+		return start, err
+	}
+	if f.worktree.Branch != "" || f.command.Flags().Changed("worktree") {
+		start.Worktree = &f.worktree
+	}
+	if f.command.Flags().Changed("prompt") || len(f.images) > 0 {
+		start.Session.Prompt, err = f.read(f.prompt)
+	}
+	return start, err
+}
+
+// start starts the session that the flags describe, on one host or on several.
 func (a *app) start(ctx context.Context, host string, f *startFlags) error {
-	launch, err := a.launchOf(&f.launchFlags)
+	if a.client.Several(host) {
+		return a.startMany(ctx, host, f)
+	}
+	return a.startWith(ctx, host, f, a.client.Start)
+}
+
+// startWith calls an operation that starts one session, and goes on as the flags ask.
+func (a *app) startWith(ctx context.Context, host string, f *startFlags, operation func(context.Context, ops.Start) (*ops.Result, error)) error {
+	start, err := a.startRequest(host, f)
 	if err != nil {
 		return err
 	}
-	if f.command.Flags().Changed("prompt") || len(f.images) > 0 {
-		if f.start.Prompt, err = f.read(f.prompt); err != nil {
-			return err
-		}
-	}
-	if a.client.Several(host) {
-		return a.startMany(ctx, host, f, launch)
-	}
-	result, err := a.startOne(ctx, host, f, launch)
-	switch {
-	case result == nil:
-		return err
-	case err != nil:
-		return partial{err, result}
+	reply := a.newReplyPrinter()
+	start.Wait = f.waitFor(reply)
+	result, err := operation(ctx, start)
+	if reply.Close(); err != nil {
+		return failure(result, f.advise(err))
 	}
 	switch session := result.Session; {
 	case f.attach:
@@ -168,53 +180,8 @@ func (a *app) start(ctx context.Context, host string, f *startFlags) error {
 	case f.wait && (result.Delivery != nil || session.Route == wire.Terminal):
 		return a.done(result, "")
 	case result.Replayed:
-		return a.done(result, "%s was already started under this id, and is %s.", label(session), session.Verdict)
+		return a.done(result, "%s was already started under this id, and is %s.", ops.Label(session), session.Verdict)
 	default:
-		return a.done(result, "Started %s in %s. Open it with `orca-ctl attach %s`.", label(session), session.Cwd, plain.Quote(label(session)))
-	}
-}
-
-// startOne starts a session, and waits if asked to. A failure has a result if anything was made.
-func (a *app) startOne(ctx context.Context, host string, f *startFlags, launch client.Launch) (*sessionResult, error) {
-	result, err := a.startWhereAsked(ctx, host, f, launch)
-	if err != nil {
-		return result, err
-	}
-	session := result.Session
-	a.warnOfFallback(session)
-	if route.CodeOf(session.Reason) == route.Off && f.start.Options != (wire.Options{}) {
-		a.warn("with structured = false the provider gets no options from orca-ctl")
-	}
-	err = client.Undelivered(session, result.Delivery)
-	switch {
-	case err != nil || !f.wait:
-	case result.Delivery != nil:
-		err = a.awaitTurn(ctx, result, f.timeout, false)
-	case session.Route == wire.Terminal:
-		err = a.awaitCommand(ctx, result, f.timeout)
-	}
-	return result, err
-}
-
-func (a *app) startWhereAsked(ctx context.Context, host string, f *startFlags, launch client.Launch) (*sessionResult, error) {
-	if f.worktree.Branch == "" && !f.command.Flags().Changed("worktree") {
-		reply, err := f.advise(a.client.Start(ctx, host, f.start, launch))
-		if err != nil {
-			return nil, err
-		}
-		return resultOf(reply), nil
-	}
-	reply, made, err := a.site(host, cmp.Or(f.start.Cwd, a.client.Config.Folder(host))).StartIn(ctx, f.worktree, f.start, launch)
-	if made == nil {
-		return nil, err
-	}
-	result := resultOf(reply)
-	result.Worktree = &made.Workspace
-	return result, err
-}
-
-func (a *app) warnOfFallback(session *wire.Session) {
-	if !route.Chosen(session.Reason) {
-		a.warn(label(session) + " is a terminal on that host, since " + session.Provider + " cannot be supervised there: " + session.Reason)
+		return a.done(result, "Started %s in %s. Open it with `orca-ctl attach %s`.", ops.Label(session), session.Cwd, plain.Quote(ops.Label(session)))
 	}
 }

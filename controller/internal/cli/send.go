@@ -11,8 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/attachment"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -31,11 +30,23 @@ func (f *promptFlags) add(command *cobra.Command) {
 	flags.DurationVar(&f.timeout, "timeout", 0, "give up waiting after this long")
 }
 
+// waitFor is the wait that the flags ask for, if they do. Its events go to reply, unless that is nil.
+func (f *promptFlags) waitFor(reply *replyPrinter) *ops.Wait {
+	if !f.wait {
+		return nil
+	}
+	wait := &ops.Wait{Timeout: f.timeout}
+	if reply != nil {
+		wait.Event = reply.Print
+	}
+	return wait
+}
+
 // read makes the prompt from its text, or from standard input for a dash.
 func (f *promptFlags) read(text string) (*wire.Prompt, error) {
 	if text == "-" {
 		utf8 := transform.NewReader(os.Stdin, unicode.BOMOverride(transform.Nop))
-		// Twice the limit is over it still when line endings have been halved.
+		// Read up to twice the limit, because CRLF becomes LF before the size check.
 		typed, err := io.ReadAll(io.LimitReader(utf8, 2*wire.MaxPrompt+2))
 		if err != nil {
 			return nil, err
@@ -74,36 +85,25 @@ If the host cannot be reached it is not sent later; repeating it with the same -
 			return err
 		}
 		prompt.Steer = steer
-		return a.deliver(ctx, args[0], wire.Call{Op: wire.OpPrompt, Prompt: prompt}, &f)
+		reply := a.newReplyPrinter()
+		result, err := a.client.Send(ctx, ops.Send{Command: a.on(args[0]), Prompt: *prompt, Wait: f.waitFor(reply)})
+		if reply.Close(); err == nil && f.wait {
+			return a.done(result, "")
+		}
+		return a.showDelivery(result, err)
 	})
 	f.add(command)
 	command.Flags().BoolVar(&steer, "steer", false, "join the running turn instead of waiting for its end")
 	return command
 }
 
-// deliver makes a call that queues a prompt.
-func (a *app) deliver(ctx context.Context, session string, call wire.Call, f *promptFlags) error {
-	reply, err := a.do(ctx, session, call)
-	if err != nil {
-		return err
-	}
-	result := resultOf(reply)
-	if err = client.Undelivered(reply.Session, reply.Delivery); err == nil && f.wait {
-		err = a.awaitTurn(ctx, result, f.timeout, call.Prompt != nil && call.Prompt.Steer)
-	}
+// showDelivery prints how far a prompt has come.
+func (a *app) showDelivery(result *ops.Result, err error) error {
 	switch {
 	case err != nil:
-		return partial{err, result}
-	case f.wait:
-		return a.done(result, "")
-	case reply.Replayed:
-		return a.done(result, "Prompt %s was sent before, and is %s.", reply.Delivery.ID, reply.Delivery.State)
+		return failure(result, err)
+	case result.Replayed:
+		return a.done(result, "Prompt %s was sent before, and is %s.", result.Delivery.ID, result.Delivery.State)
 	}
-	return a.done(result, "Prompt %s is %s.", reply.Delivery.ID, reply.Delivery.State)
-}
-
-// do makes a call on a session under the command's id.
-func (a *app) do(ctx context.Context, session string, call wire.Call) (wire.Reply, error) {
-	call.ID = a.id
-	return a.client.Do(ctx, api.Target{Session: session}, call)
+	return a.done(result, "Prompt %s is %s.", result.Delivery.ID, result.Delivery.State)
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -24,31 +24,27 @@ func (a *app) shell() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		beside, err := a.client.Find(ctx, args[0])
+		started, err := a.client.Shell(ctx, args[0], launch)
 		if err != nil {
 			return err
 		}
-		reply, err := a.client.Start(ctx, beside.Host, wire.Start{Provider: wire.ProviderTerminal, Cwd: beside.Cwd, Title: "shell of " + beside.Name}, launch)
-		if err != nil {
-			return err
-		}
-		_, err = a.visit(ctx, reply)
+		_, err = a.openTemporary(ctx, started)
 		return err
 	})
 	command.Flags().StringArrayVar(&f.env, "env", nil, "pass `NAME[=VALUE]`")
 	return command
 }
 
-// visit opens a terminal session that is of no use once it has exited, and then removes it.
+// openTemporary opens a terminal session that is of no use once it has exited, and then removes it.
 // It gives the exit, if there was one. Without a terminal it only names the session.
-func (a *app) visit(ctx context.Context, started wire.Reply) (*wire.Session, error) {
+func (a *app) openTemporary(ctx context.Context, started *ops.Result) (*wire.Session, error) {
 	session := started.Session
 	if !a.interactive() {
-		return nil, a.done(resultOf(started), "Started %s. Open it with `orca-ctl attach %s`.", label(session), plain.Quote(label(session)))
+		return nil, a.done(started, "Started %s. Open it with `orca-ctl attach %s`.", ops.Label(session), plain.Quote(ops.Label(session)))
 	}
 	ended, err := a.openTerminal(ctx, *session, false)
 	if ended != nil {
-		_, err = a.client.Do(ctx, api.Of(*session), wire.Call{Op: wire.OpRemove})
+		_, err = a.client.Remove(ctx, ops.On(*session))
 	}
 	return ended, err
 }

@@ -8,12 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
-
-// defaultReadLines is how much `terminal read` gives without --screen or --limit.
-const defaultReadLines = 200
 
 // orcaTerminal is a terminal session as Orca's command line describes one.
 type orcaTerminal struct {
@@ -65,10 +62,13 @@ type terminalWait struct {
 func (a *app) terminal() *cobra.Command {
 	return parent("terminal", "Drive terminal sessions from a program, as with Orca's command line",
 		a.terminalCreate(), a.terminalList(),
-		a.terminalCall(&cobra.Command{Use: "show", Short: "Show a terminal"}, func() wire.Call { return wire.Call{Op: wire.OpShow} }),
+		a.onTerminal(&cobra.Command{Use: "show", Short: "Show a terminal"}, func(ctx context.Context, target api.Target) error {
+			session, err := a.client.Show(ctx, target)
+			return a.showTerminal(&ops.Result{Session: &session}, err)
+		}),
 		a.terminalSend(), a.terminalRead(), a.terminalWait(), a.terminalRename(),
-		a.onTerminal(&cobra.Command{Use: "switch", Short: "Open a terminal's tab, and focus it in an open panel"}, a.terminalSwitch),
-		a.onTerminal(&cobra.Command{Use: "close", Short: "End a terminal's process, and close its tab"}, a.terminalClose),
+		a.changeTerminal(&cobra.Command{Use: "switch", Short: "Open a terminal's tab, and focus it in an open panel"}, (*ops.Client).SwitchTo),
+		a.changeTerminal(&cobra.Command{Use: "close", Short: "End a terminal's process, and close its tab"}, (*ops.Client).StopAndClose),
 	)
 }
 
@@ -90,18 +90,20 @@ func (a *app) onTerminal(command *cobra.Command, do func(context.Context, api.Ta
 	})
 }
 
-// terminalCall makes a command that is one call on a terminal.
-func (a *app) terminalCall(command *cobra.Command, call func() wire.Call) *cobra.Command {
+// changeTerminal makes a command that is one operation on a terminal.
+func (a *app) changeTerminal(command *cobra.Command, operation ops.Change) *cobra.Command {
+	a.addID(command)
 	return a.onTerminal(command, func(ctx context.Context, target api.Target) error {
-		return a.showTerminal(a.client.Do(ctx, target, call()))
+		return a.showTerminal(operation(a.client, ctx, ops.Command{Session: target, ID: a.id}))
 	})
 }
 
-func (a *app) showTerminal(reply wire.Reply, err error) error {
+func (a *app) showTerminal(result *ops.Result, err error) error {
 	if err != nil {
 		return err
 	}
-	return a.done(terminalResult{terminalOf(reply.Session)}, "%s (%s) is %s: %s", reply.Session.ID, reply.Session.Tab.Title, reply.Session.Verdict, reply.Session.Evidence)
+	session := result.Session
+	return a.done(terminalResult{terminalOf(session)}, "%s (%s) is %s: %s", session.ID, session.Tab.Title, session.Verdict, session.Evidence)
 }
 
 func (a *app) terminalCreate() *cobra.Command {
@@ -117,7 +119,7 @@ func (a *app) terminalCreate() *cobra.Command {
 		if start.Cwd = workspace.Path; script != "" {
 			start.Command = []string{"/bin/sh", "-c", script}
 		}
-		return a.showTerminal(a.client.Start(ctx, a.host, start, client.Launch{ID: a.id}))
+		return a.showTerminal(a.client.Start(ctx, ops.Start{Host: a.host, Session: start, Launch: ops.Launch{ID: a.id}}))
 	})
 	flags := command.Flags()
 	flags.StringVar(&selector, "worktree", "", selectorHelp)
@@ -159,7 +161,7 @@ func (a *app) terminalList() *cobra.Command {
 func (a *app) terminalSend() *cobra.Command {
 	var text string
 	var enter, interrupt bool
-	command := a.terminalCall(&cobra.Command{Use: "send", Short: "Type into a terminal", Example: " --text 'make test' --enter"}, func() wire.Call {
+	command := a.changeTerminal(&cobra.Command{Use: "send", Short: "Type into a terminal", Example: " --text 'make test' --enter"}, func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
 		keys := []byte(text)
 		if enter {
 			keys = append(keys, '\r')
@@ -167,84 +169,48 @@ func (a *app) terminalSend() *cobra.Command {
 		if interrupt {
 			keys = append(keys, '\x03')
 		}
-		return wire.Call{Op: wire.OpType, ID: a.id, Keys: keys}
+		return c.Type(ctx, on, keys)
 	})
 	flags := command.Flags()
 	flags.StringVar(&text, "text", "", "the `text` to type, escape keys included")
 	flags.BoolVar(&enter, "enter", false, "then press Enter")
 	flags.BoolVar(&interrupt, "interrupt", false, "then press Ctrl-C")
 	command.MarkFlagsOneRequired("text", "enter", "interrupt")
-	a.addID(command)
 	return command
 }
 
 func (a *app) terminalRename() *cobra.Command {
 	var title string
-	command := a.terminalCall(&cobra.Command{Use: "rename", Short: "Give a terminal's tab a title", Example: " --title tests"}, func() wire.Call {
-		return wire.Call{Op: wire.OpTab, Tab: &wire.TabChange{Title: &title}}
+	command := a.changeTerminal(&cobra.Command{Use: "rename", Short: "Give a terminal's tab a title", Example: " --title tests"}, func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
+		return c.ChangeTab(ctx, on, wire.TabChange{Title: &title})
 	})
 	command.Flags().StringVar(&title, "title", "", "the new `title`")
 	_ = command.MarkFlagRequired("title")
 	return command
 }
 
-func (a *app) terminalSwitch(ctx context.Context, target api.Target) error {
-	reply, err := a.client.Do(ctx, target, wire.Call{Op: wire.OpTab, Tab: &wire.TabChange{Closed: new(false)}})
-	if err == nil {
-		err = a.client.Focus(ctx, *reply.Session)
-	}
-	return a.showTerminal(reply, err)
-}
-
-func (a *app) terminalClose(ctx context.Context, target api.Target) error {
-	reply, err := a.client.Do(ctx, target, wire.Call{Op: wire.OpStop})
-	if err == nil {
-		reply, err = a.client.Do(ctx, api.Of(*reply.Session), wire.Call{Op: wire.OpTab, Tab: &wire.TabChange{Closed: new(true)}})
-	}
-	return a.showTerminal(reply, err)
-}
-
 func (a *app) terminalRead() *cobra.Command {
 	var screen bool
 	var limit uint64
 	command := a.onTerminal(&cobra.Command{Use: "read", Short: "Read a terminal's screen, or its last lines", Example: " --screen"}, func(ctx context.Context, target api.Target) error {
-		call := wire.Call{Op: wire.OpShow}
+		var session *wire.Session
+		var lines []string
+		var err error
 		if screen {
-			call.Op = wire.OpScreen
-		}
-		reply, err := a.client.Do(ctx, target, call)
-		if err == nil && !screen {
-			reply.Lines, err = a.lastLines(ctx, *reply.Session, limit)
+			session, lines, err = a.client.Screen(ctx, target)
+		} else {
+			session, lines, err = a.client.Tail(ctx, target, limit)
 		}
 		if err != nil {
 			return err
 		}
-		t := terminalOf(reply.Session)
-		t.Tail = append([]string{}, reply.Lines...)
+		t := terminalOf(session)
+		t.Tail = append([]string{}, lines...)
 		return a.done(terminalResult{t}, "%s", strings.TrimRight(strings.Join(t.Tail, "\n"), "\n"))
 	})
 	command.Flags().BoolVar(&screen, "screen", false, "give the screen as it is drawn, a line for each row")
-	command.Flags().Uint64Var(&limit, "limit", defaultReadLines, "give the last `N` lines of output")
+	command.Flags().Uint64Var(&limit, "limit", ops.DefaultLines, "give the last `N` lines of output")
 	return command
-}
-
-func (a *app) lastLines(ctx context.Context, session wire.Session, limit uint64) ([]string, error) {
-	var screen unstyler
-	var text strings.Builder
-	for events, err := range a.client.Events(ctx, api.Of(session), wire.Read{Tail: &limit}) {
-		if err != nil {
-			return nil, err
-		}
-		for _, event := range events {
-			if event.Terminal {
-				text.WriteString(screen.text(event.Text))
-			}
-		}
-	}
-	if text.Len() == 0 {
-		return nil, nil
-	}
-	return strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n"), nil
 }
 
 func (a *app) terminalWait() *cobra.Command {
@@ -255,15 +221,13 @@ func (a *app) terminalWait() *cobra.Command {
 		if condition == "" {
 			return wire.Errorf(wire.CodeUsage, "cannot wait for %q; use exit or tui-idle", asked)
 		}
-		ctx, cancel := within(ctx, time.Duration(milliseconds)*time.Millisecond, asked)
+		ctx, cancel := ops.Within(ctx, time.Duration(milliseconds)*time.Millisecond, asked)
 		defer cancel()
-		session, err := a.client.Find(ctx, target.Host+"/"+target.Session)
-		if err == nil {
-			session, err = a.client.Await(ctx, session, condition)
-		}
+		result, err := a.client.Wait(ctx, target.Host+"/"+target.Session, condition)
 		if err != nil {
 			return err
 		}
+		session := result.Session
 		status := map[bool]string{true: "exited", false: "running"}[session.Verdict == wire.Exited]
 		return a.done(waitResult{terminalWait{Handle: session.ID, Condition: asked, Satisfied: true, Status: status, ExitCode: session.ExitCode}}, "%s: %s", status, session.Evidence)
 	})

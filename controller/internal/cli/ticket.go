@@ -8,8 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/work"
 	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -48,16 +47,16 @@ func (a *app) onSite(command *cobra.Command, do func(context.Context, work.Site,
 	command.Flags().StringVar(&folder, "cwd", "", "a `folder` of the workspace, on the host")
 	return a.command(command, func(ctx context.Context, args []string) error {
 		host := cmp.Or(a.host, os.Getenv("ORCA_ENVIRONMENT"), hosts.Local)
-		return do(ctx, a.site(host, cmp.Or(folder, a.client.Config.Folder(host))), args)
+		return do(ctx, a.client.Site(host, folder), args)
 	})
 }
 
 func (a *app) ticketInit(ctx context.Context, site work.Site, _ []string) error {
-	reply, err := a.client.Do(ctx, api.Target{Host: site.Host}, wire.Call{Op: wire.OpInitTickets, Place: &wire.Place{Path: site.Folder}})
+	home, tickets, err := site.InitTickets(ctx)
 	if err != nil {
 		return err
 	}
-	result := ticketsResult{Workspace: reply.Workspaces[0], Tickets: append([]wire.Ticket{}, reply.Tickets...)}
+	result := ticketsResult{Workspace: home, Tickets: tickets}
 	return a.done(result, "%s has tickets, in .tickets. Make one with `orca-ctl ticket intake TEXT`.", result.Workspace.Path)
 }
 
@@ -134,23 +133,20 @@ workspace's Orchestrator, which is started if there is none. Neither can edit co
 			return err
 		}
 		intake, err := site.Intake(ctx, start, launch)
-		if err != nil {
-			return err
-		}
-		if !intake.Handoff.OK {
+		if intake != nil && !intake.Handoff.OK {
 			a.warn(intake.Handoff.Warning)
 		}
-		if err := client.Undelivered(intake.Session, intake.Delivery); err != nil {
-			return partial{err, intake}
+		if err != nil {
+			return failure(intake, err)
 		}
 		if f.attach {
 			return a.open(ctx, *intake.Session, false)
 		}
 		handoff := ""
 		if intake.Handoff.OK && intake.Orchestrator != nil {
-			handoff = ", which reports to " + label(intake.Orchestrator)
+			handoff = ", which reports to " + ops.Label(intake.Orchestrator)
 		}
-		return a.done(intake, "Launched %s%s. Talk to it with `orca-ctl attach %s`.", label(intake.Session), handoff, plain.Quote(label(intake.Session)))
+		return a.done(intake, "Launched %s%s. Talk to it with `orca-ctl attach %s`.", ops.Label(intake.Session), handoff, plain.Quote(ops.Label(intake.Session)))
 	})
 	a.addAgentFlags(command, &start, &f, "the `provider`: claude or codex")
 	command.Flags().StringVar(&start.Options.Model, "model", "", "the `model`")
@@ -178,9 +174,9 @@ func (a *app) ticketGo() *cobra.Command {
 			return a.open(ctx, *started.Session, false)
 		}
 		if started.Replayed {
-			return a.done(started, "%s had been given Go already: %s has it, and is %s.", started.Ticket.ID, label(started.Session), started.Session.Verdict)
+			return a.done(started, "%s had been given Go already: %s has it, and is %s.", started.Ticket.ID, ops.Label(started.Session), started.Session.Verdict)
 		}
-		return a.done(started, "%s is being implemented by %s, in %s.", started.Ticket.ID, label(started.Session), started.Session.Cwd)
+		return a.done(started, "%s is being implemented by %s, in %s.", started.Ticket.ID, ops.Label(started.Session), started.Session.Cwd)
 	})
 	a.addAgentFlags(command, &start, &f, "the `provider`, if not the one that the Orchestrator advised")
 	addOptionFlags(command, &start.Options)

@@ -3,15 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/work"
-	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -75,19 +72,9 @@ func (a *app) addTrust(command *cobra.Command) {
 
 // site is a folder on a host, with this terminal for its questions and output.
 func (a *app) site(host, folder string) work.Site {
-	return work.Site{
-		Client: a.client, Host: host, Folder: folder, Warn: a.warn,
-		Trust: func(repo, command string) bool {
-			if a.trust || a.client.Ask == nil {
-				return a.trust
-			}
-			// Colours are not dropped here: all that would run must be seen.
-			shown := strings.NewReplacer("\x1b", "␛", "\n", "\n    ").Replace(strings.TrimSpace(command))
-			answer, _ := a.ask(a.ctx, hosts.Question{Text: fmt.Sprintf("%s wants to run this in each new worktree:\n\n    %s\n\nTrust it? [y/N]", repo, shown)})
-			return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
-		},
-		Watch: func(ctx context.Context, setup wire.Session) error { return a.printOutput(ctx, setup, os.Stderr) },
-	}
+	site := a.client.Site(host, folder)
+	site.Folder = folder
+	return site
 }
 
 type createdResult struct {

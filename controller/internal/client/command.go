@@ -112,16 +112,19 @@ func (c *Client) do(ctx context.Context, request api.Request) (wire.Reply, error
 		return reply, err
 	case again == nil || errors.Is(err, errBroken):
 		return reply, unknown(call, "the connection was lost")
-	case bound == nil && wire.CodeOf(err) != wire.CodeUnverifiable || slices.Contains(settling, wire.CodeOf(err)):
+	case bound == nil && wire.CodeOf(err) != wire.CodeUnverifiable || Conclusive(err):
 		return reply, err
 	}
 	return reply, fmt.Errorf("%w (asking again failed: %s)", unknown(call, "the connection was lost"), err.Error())
 }
 
-// settling are the refusals that a host gives only after it has looked for the
+// Conclusive reports whether an error is the host's last word on a command, earlier attempts with its id included.
+func Conclusive(err error) bool { return slices.Contains(conclusive, wire.CodeOf(err)) }
+
+// conclusive are the refusals that a host gives only after it has looked for the
 // command's id. Any other, such as a disk too full to start a holder on, says
 // nothing of an earlier attempt.
-var settling = []wire.Code{
+var conclusive = []wire.Code{
 	wire.CodeConflict, wire.CodeOutcomeUnknown, wire.CodeUsage, wire.CodeTooLarge, wire.CodeForbidden, wire.CodeAmbiguous,
 	wire.CodeSessionNotFound, wire.CodeSessionExited, wire.CodeSessionLive, wire.CodeHolderLost,
 	wire.CodeNameInUse, wire.CodeFolderNotFound, wire.CodeStartFailed, wire.CodeEnvMissing, wire.CodeConversationInUse,

@@ -14,12 +14,21 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// orchestratorPatience is how long an Intake's launch waits for its Orchestrator to start.
-const orchestratorPatience = 30 * time.Second
+// orchestratorTimeout is how long an Intake's launch waits for its Orchestrator to start.
+const orchestratorTimeout = 30 * time.Second
+
+// InitTickets gives the site's workspace a folder of tickets, unless it has one, and is then Tickets.
+func (s Site) InitTickets(ctx context.Context) (wire.Workspace, []wire.Ticket, error) {
+	return s.tickets(ctx, wire.OpInitTickets)
+}
 
 // Tickets gives the workspace whose tickets serve the site, and those tickets without their bodies.
 func (s Site) Tickets(ctx context.Context) (wire.Workspace, []wire.Ticket, error) {
-	reply, err := s.call(ctx, wire.Call{Op: wire.OpTickets})
+	return s.tickets(ctx, wire.OpTickets)
+}
+
+func (s Site) tickets(ctx context.Context, op wire.Op) (wire.Workspace, []wire.Ticket, error) {
+	reply, err := s.call(ctx, wire.Call{Op: op})
 	if err != nil {
 		return wire.Workspace{}, nil, err
 	}
@@ -69,6 +78,7 @@ type Handoff struct {
 }
 
 // Intake launches an Intake with the user's request, which is start's prompt. It does so also without an Orchestrator.
+// If the session runs but did not get the request, both it and an error are returned.
 func (s Site) Intake(ctx context.Context, start wire.Start, launch client.Launch) (*Intake, error) {
 	start.Prompt = cmp.Or(start.Prompt, new(wire.Prompt))
 	if err := (&wire.Call{Start: &start}).Check(); err != nil {
@@ -78,7 +88,7 @@ func (s Site) Intake(ctx context.Context, start wire.Start, launch client.Launch
 	if err != nil {
 		return nil, err
 	}
-	bounded, cancel := context.WithTimeout(ctx, orchestratorPatience)
+	bounded, cancel := context.WithTimeout(ctx, orchestratorTimeout)
 	defer cancel()
 	// A key that Intake needs, its Orchestrator needs too.
 	orchestrator, trouble := s.orchestrator(bounded, home, start.Provider, launch.Env)
@@ -100,7 +110,7 @@ func (s Site) Intake(ctx context.Context, start wire.Start, launch client.Launch
 		}
 		intake.Handoff.Warning = "Intake cannot report to an Orchestrator: " + why
 	}
-	return intake, nil
+	return intake, client.Undelivered(intake.Session, intake.Delivery)
 }
 
 // Started is a ticket that has been given Go.

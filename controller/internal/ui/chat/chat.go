@@ -18,7 +18,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
@@ -47,7 +47,7 @@ var errNoTerminal = wire.Errorf(wire.CodeUsage, "the chat needs a terminal; with
 
 // Run shows a structured session until the user detaches, and then returns
 // nil. It returns ErrTerminal if the session has been resumed as a terminal.
-func Run(ctx context.Context, c *client.Client, session wire.Session) error {
+func Run(ctx context.Context, c *ops.Client, session wire.Session) error {
 	detachKey, err := termview.DetachKey(c.Config)
 	if err != nil {
 		return err

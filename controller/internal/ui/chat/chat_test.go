@@ -13,6 +13,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -21,13 +22,13 @@ import (
 // These tests drive the model and run none of its commands, so that they choose
 // the moment of each key and each failure. The whole program is tested in testenv.
 
-var idle = client.Status{
+var idle = ops.Status{
 	Session: wire.Session{ID: "s", Host: "gpu1", Name: "fix", Provider: "claude", Verdict: wire.Live, HolderPID: 1, Activity: wire.Idle},
 	Host:    api.Host{Name: "gpu1", Contact: api.Connected},
 }
 
 func open(t *testing.T) *model {
-	m := newModel(loop.New(t.Context()), &client.Client{}, idle.Session, io.Discard)
+	m := newModel(loop.New(t.Context()), &ops.Client{Client: new(client.Client)}, idle.Session, io.Discard)
 	m.resize(40, 20)
 	m.hear(idle)
 	m.hear(history(nil))
@@ -111,13 +112,13 @@ func TestTallRequestIsPrintedWhole(t *testing.T) {
 func TestRepeatAfterAnUnknownOutcomeKeepsItsID(t *testing.T) {
 	m := open(t)
 	m.keys("go\r")
-	id := m.outbox[0].id
+	id := m.outbox[0].ID
 	for _, code := range []wire.Code{wire.CodeOutcomeUnknown, wire.CodeHostUnreachable} {
 		m.sent(m.outbox[0], wire.Errorf(code, "lost"))
 		if m.proceed(); m.composer.Draft() != "go" || len(m.outbox) != 0 {
 			t.Fatalf("after %s the draft is %q, with %d in the outbox", code, m.composer.Draft(), len(m.outbox))
 		}
-		if m.keys("\r"); m.outbox[0].id != id || !m.outbox[0].left {
+		if m.keys("\r"); m.outbox[0].ID != id || !m.outbox[0].left {
 			t.Fatalf("after %s the repeat is %+v", code, m.outbox[0])
 		}
 	}
@@ -129,7 +130,7 @@ func TestRepeatAfterAnUnknownOutcomeKeepsItsID(t *testing.T) {
 	if m.Update(arrivals{{Kind: wire.KindPrompt, ID: "another"}}); strings.Contains(m.screen(), "did arrive") {
 		t.Errorf("the note outlasts its turn:\n%s", m.screen())
 	}
-	if m.keys("go\r"); m.outbox[0].id == id {
+	if m.keys("go\r"); m.outbox[0].ID == id {
 		t.Error("a new prompt took the settled id")
 	}
 }
@@ -192,7 +193,7 @@ func TestIdleChatDoesNothing(t *testing.T) {
 }
 
 func TestHistoryReplacesTheGlimpse(t *testing.T) {
-	m := newModel(loop.New(t.Context()), &client.Client{}, idle.Session, io.Discard)
+	m := newModel(loop.New(t.Context()), &ops.Client{Client: new(client.Client)}, idle.Session, io.Discard)
 	m.resize(80, 20)
 	m.printing = true
 	events := make([]wire.Event, backlogEvents)

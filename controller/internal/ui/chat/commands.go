@@ -4,10 +4,11 @@ import (
 	"slices"
 	"strings"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
+	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -112,7 +113,7 @@ func (m *model) help(string) {
 
 func (m *model) stop(string) {
 	m.menu = &menu{title: "Stop " + m.name() + "?", options: []option{
-		{"Stop", "ends the provider and its commands; /resume continues", func() { m.command("Stopping", wire.Call{Op: wire.OpStop}) }},
+		{"Stop", "ends the provider and its commands; /resume continues", func() { m.command("Stopping", (*ops.Client).Stop) }},
 		{"Keep running", "", func() {}},
 	}}
 }
@@ -129,9 +130,9 @@ func (m *model) resume(string) {
 		return
 	}
 	ctx, c, session, done := m.ctx, m.client, m.session, m.announce("Resuming")
-	launch := client.Launch{Size: wire.Size{Cols: uint16(m.width + 1), Rows: uint16(m.height)}}
+	launch := ops.Launch{Size: wire.Size{Cols: uint16(m.width + 1), Rows: uint16(m.height)}}
 	m.loop.Start(func() loop.Outcome {
-		_, err := c.Resume(ctx, session, launch)
+		_, err := c.Resume(ctx, ops.Resume{Session: api.Of(session), Launch: launch})
 		return func() { done(err) }
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/composer"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/manage"
@@ -58,12 +59,12 @@ func (m *model) draft() Draft {
 	d := Draft{Text: m.composer.Draft()}
 	for _, p := range m.doubts {
 		if p.draft == d.Text {
-			d.Doubts = append(d.Doubts, Doubt{p.id, p.draft, p.prompt.Steer})
+			d.Doubts = append(d.Doubts, Doubt{p.ID, p.draft, p.prompt.Steer})
 		}
 	}
 	for _, p := range m.outbox {
 		if !p.admitted {
-			d.Doubts = append(d.Doubts, Doubt{p.id, p.draft, p.prompt.Steer})
+			d.Doubts = append(d.Doubts, Doubt{p.ID, p.draft, p.prompt.Steer})
 		}
 	}
 	d.Tokens = m.composer.Tokens(d.all())
@@ -75,7 +76,7 @@ func (m *model) restore(d Draft) {
 	m.composer.SetTokens(d.Tokens)
 	m.composer.SetDraft(d.Text)
 	for _, doubt := range d.Doubts {
-		p := &outgoing{id: doubt.ID, draft: doubt.Text, prompt: m.composer.Prompt(doubt.Text), doubted: true}
+		p := &outgoing{Attempt: ops.Attempt{ID: doubt.ID, Unknown: true}, draft: doubt.Text, prompt: m.composer.Prompt(doubt.Text)}
 		p.prompt.Steer = doubt.Steer
 		m.doubts = append(m.doubts, p)
 		if m.composer.Remember(doubt.Text); m.composer.Empty() {
@@ -135,7 +136,7 @@ func (m *model) completePath() {
 	ctx, c, target := m.ctx, m.client, api.Of(m.session)
 	draft, word := m.composer.Draft(), m.composer.Word()
 	m.loop.Start(func() loop.Outcome {
-		paths, err := manage.Paths(ctx, c, target, word[1:])
+		paths, err := c.CompletePath(ctx, target, word[1:])
 		return func() {
 			if m.composer.Draft() != draft || m.composer.Word() != word {
 				return

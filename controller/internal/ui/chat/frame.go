@@ -9,8 +9,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 )
 
 // suggestionRows bounds the list of commands under the composer.
@@ -59,8 +59,8 @@ func (m *model) controls() look.Frame {
 		return f
 	}
 	f.Add("")
-	if m.detour != nil {
-		f.Add(look.Rule(look.Ask, look.Faint.On("to ")+look.Bold.On(m.detour.Name), m.width))
+	if m.recipient != nil {
+		f.Add(look.Rule(look.Ask, look.Faint.On("to ")+look.Bold.On(m.recipient.Name), m.width))
 	} else if m.inPane {
 		f.Add(look.Rule(look.Faint, look.Faint.On("to ")+m.name(), m.width))
 	}
@@ -83,8 +83,8 @@ func (m *model) hint(elsewhere bool) string {
 	switch {
 	case elsewhere || m.request != nil:
 		return ""
-	case m.detour != nil:
-		return m.detour.Hint
+	case m.recipient != nil:
+		return m.recipient.Hint
 	case !m.may(permit.Control):
 		return "This device cannot prompt"
 	case m.working():

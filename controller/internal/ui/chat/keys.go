@@ -6,12 +6,11 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
+	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/attachment"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -36,8 +35,8 @@ func (m *model) press(press tea.KeyPressMsg) {
 		m.resume("")
 	case m.menu != nil:
 		m.pressInMenu(name)
-	case name == "esc" && m.detour != nil:
-		m.detour = nil
+	case name == "esc" && m.recipient != nil:
+		m.recipient = nil
 	case m.pressInRequest(press):
 	case name == "esc":
 		m.interrupt()
@@ -119,7 +118,7 @@ func (m *model) pasteImage() {
 
 func (m *model) interrupt() {
 	if m.session.Verdict != wire.Exited && (m.session.InTurn || !m.feed.Began().IsZero() || len(m.outbox) > 0) {
-		m.command("Interrupting", wire.Call{Op: wire.OpInterrupt})
+		m.command("Interrupting", (*ops.Client).Interrupt)
 	}
 }
 
@@ -142,18 +141,14 @@ func (m *model) needsSecret() bool {
 	return m.offline() && m.asker.Ask != nil && look.NeedsSecret(m.host)
 }
 
-// redial asks for the host again, by a call that changes nothing.
+// redial asks for the host again.
 func (m *model) redial() {
-	ctx, target, done := m.ctx, api.Of(m.session), m.announce("Connecting")
-	dial := func(c *client.Client) error {
-		_, err := c.Do(ctx, target, wire.Call{Op: wire.OpOutcome, ID: client.NewID()})
-		return err
-	}
+	ctx, session, done := m.ctx, m.session, m.announce("Connecting")
 	if quiet, asker := m.client, m.asker; m.needsSecret() {
-		m.outside(func() error { return dial(asker) }, done)
+		m.outside(func() error { return asker.Reconnect(ctx, session) }, done)
 	} else {
 		m.loop.Start(func() loop.Outcome {
-			err := dial(quiet)
+			err := quiet.Reconnect(ctx, session)
 			return func() { done(err) }
 		})
 	}

@@ -12,11 +12,11 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
+	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/composer"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -33,15 +33,16 @@ const (
 )
 
 const (
-	noLink    = "Not sent: there is no link to the host. Try again when it is back."
-	didArrive = "✓ The prompt did arrive."
+	noLink         = "Not sent: there is no link to the host. Try again when it is back."
+	mayHaveArrived = "The link was lost, so this may or may not have arrived. Sending it again unchanged is safe."
+	didArrive      = "✓ The prompt did arrive."
 )
 
 type model struct {
 	ctx  context.Context
 	loop *loop.Loop
 	// client never asks; asker may, while the chat has let go of the terminal.
-	client, asker *client.Client
+	client, asker *ops.Client
 	out           io.Writer
 	// release puts the terminal back in the mode in which the chat found it.
 	release func()
@@ -65,8 +66,8 @@ type model struct {
 	printing  bool
 
 	composer *composer.Composer
-	// detour takes what is sent in place of the session, if it is set.
-	detour *Detour
+	// recipient takes what is sent in place of the session, if it is set.
+	recipient *Recipient
 	// cleared is the draft that Ctrl-C last took.
 	cleared string
 	// reply takes a reason or a free answer.
@@ -75,8 +76,8 @@ type model struct {
 	menu    *menu
 	outbox  []*outgoing
 	doubts  []*outgoing
-	// resends holds the command id of each resend whose outcome is unknown, by its prompt.
-	resends map[string]string
+	// resends holds the attempts to send prompts again, by the prompt's id.
+	resends map[string]*ops.Attempt
 
 	// notice lasts until the next key, and trouble until events come again.
 	notice, trouble string
@@ -97,12 +98,12 @@ type model struct {
 	err           error
 }
 
-func newModel(l *loop.Loop, c *client.Client, session wire.Session, out io.Writer) *model {
+func newModel(l *loop.Loop, c *ops.Client, session wire.Session, out io.Writer) *model {
 	session.Verdict = wire.Unverifiable
 	m := &model{
 		ctx: l.Context(), loop: l, client: c.Quiet(), asker: c, out: out, release: func() {},
 		session: session, host: api.Host{Name: session.Host, Contact: api.Connecting},
-		feed: &transcript.Feed{}, composer: composer.New(), reply: composer.New(), resends: map[string]string{},
+		feed: &transcript.Feed{}, composer: composer.New(), reply: composer.New(), resends: map[string]*ops.Attempt{},
 	}
 	m.unprinted = []string{look.Bold.On(m.name()) + look.Faint.On(plain.Text(" · "+session.Provider+" in ")+plain.Line(session.Cwd))}
 	return m
@@ -126,7 +127,7 @@ func (m *model) hear(msg tea.Msg) {
 		m.resize(msg.Width, msg.Height)
 	case loop.Outcome:
 		msg()
-	case client.Status:
+	case ops.Status:
 		m.setStatus(msg)
 	case glimpse:
 		m.phase = glimpsed
@@ -181,7 +182,7 @@ func (m *model) resize(width, height int) {
 	m.reply.Resize(m.width-4, m.height/6)
 }
 
-func (m *model) setStatus(status client.Status) {
+func (m *model) setStatus(status ops.Status) {
 	wasOffline := m.offline()
 	if m.session, m.host = status.Session, status.Host; m.host.Contact != api.Connected {
 		return
@@ -242,11 +243,11 @@ func (m *model) tick() {
 }
 
 // call sends a command to the session.
-func (m *model) call(call wire.Call, done func(error)) {
-	ctx, c, target := m.ctx, m.client, api.Of(m.session)
+func (m *model) call(change ops.Change, done func(error)) {
+	ctx, c, on := m.ctx, m.client, ops.On(m.session)
 	m.calls++
 	m.loop.Start(func() loop.Outcome {
-		_, err := c.Do(ctx, target, call)
+		_, err := change(c, ctx, on)
 		return func() {
 			m.calls = max(m.calls-1, 0)
 			done(err)
@@ -255,9 +256,9 @@ func (m *model) call(call wire.Call, done func(error)) {
 }
 
 // command is call for a key or a slash command, whose effect the journal will show.
-func (m *model) command(doing string, call wire.Call) {
+func (m *model) command(doing string, change ops.Change) {
 	if !m.refuse(permit.Control) && !m.refuseOffline() {
-		m.call(call, m.announce(doing))
+		m.call(change, m.announce(doing))
 	}
 }
 

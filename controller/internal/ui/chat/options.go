@@ -1,8 +1,10 @@
 package chat
 
 import (
+	"context"
 	"slices"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -29,10 +31,7 @@ func (m *model) withCatalog(then func(error)) {
 	m.catalog.asked = true
 	ctx, c, session := m.ctx, m.client, m.session
 	m.loop.Start(func() loop.Outcome {
-		proof, err := c.Probe(ctx, session.Host, session.Provider)
-		if err == nil && proof.Error != nil {
-			err = proof.Error
-		}
+		proof, err := c.Catalog(ctx, session.Host, session.Provider)
 		return func() {
 			then := m.catalog.then
 			m.catalog = catalog{Catalog: proof.Catalog, known: err == nil}
@@ -54,7 +53,9 @@ type setting struct {
 // choose sets the value given, or else offers the provider's in a menu.
 func (m *model) choose(s setting, value string) {
 	set := func(value string) {
-		m.command("Setting "+plain.Line(value), wire.Call{Op: wire.OpSet, Options: new(s.with(value))})
+		m.command("Setting "+plain.Line(value), func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
+			return c.SetOptions(ctx, on, s.with(value))
+		})
 	}
 	if value != "" {
 		set(value)

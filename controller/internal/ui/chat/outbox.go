@@ -1,25 +1,24 @@
 package chat
 
 import (
+	"context"
 	"slices"
 	"strings"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
+	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 // outgoing is a prompt that the journal has not shown yet.
 type outgoing struct {
-	id     string
+	ops.Attempt
 	draft  string
 	prompt wire.Prompt
 	// left says that the call was made, and admitted that the host has said yes to it.
 	left, admitted bool
-	// doubted says that some attempt with this id may have arrived.
-	doubted bool
 }
 
 // submit takes the draft, unless it is certain not to be sent.
@@ -28,20 +27,21 @@ func (m *model) submit(steer bool) {
 	if strings.TrimSpace(draft) == "" || m.runCommand(draft) || m.refuse(permit.Control) || m.refuseOffline() {
 		return
 	}
-	if m.detour != nil {
-		m.divert(draft)
+	if m.recipient != nil {
+		m.sendToRecipient(draft)
 		return
 	}
 	if m.session.Verdict == wire.Exited {
 		m.warn("Not sent: the session has exited. Ctrl-R resumes it.")
 		return
 	}
-	p := &outgoing{id: client.NewID(), draft: draft, prompt: m.composer.Prompt(draft)}
+	p := &outgoing{draft: draft, prompt: m.composer.Prompt(draft)}
 	p.prompt.Steer = steer
 	if at := m.doubtAbout(draft); at >= 0 {
 		p = m.doubts[at]
 		m.doubts = slices.Delete(m.doubts, at, at+1)
 	}
+	p.Begin()
 	m.composer.Take()
 	m.outbox = append(m.outbox, p)
 }
@@ -60,7 +60,15 @@ func (m *model) dispatch() {
 	}
 	p := m.outbox[at]
 	p.left = true
-	m.call(wire.Call{Op: wire.OpPrompt, ID: p.id, Prompt: &p.prompt}, func(err error) { m.sent(p, err) })
+	id, prompt := p.ID, p.prompt
+	m.call(func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
+		on.ID = id
+		result, err := c.Send(ctx, ops.Send{Command: on, Prompt: prompt})
+		if result != nil {
+			return result, nil // The host has it, and the journal shows what became of it.
+		}
+		return nil, err
+	}, func(err error) { m.sent(p, err) })
 }
 
 // sent gives a prompt that failed back to the user, along with those behind it.
@@ -69,14 +77,14 @@ func (m *model) sent(p *outgoing, err error) {
 	if p.admitted = err == nil; p.admitted || at < 0 {
 		return
 	}
-	p.doubted = p.doubted || wire.CodeOf(err) == wire.CodeOutcomeUnknown
+	p.End(err)
 	why := "Not sent: " + err.Error()
-	if p.doubted {
-		why = "The link was lost, so this may or may not have arrived. Sending it again unchanged is safe."
+	if p.Unknown {
+		why = mayHaveArrived
 	}
 	m.warn(why)
 	for _, failed := range m.outbox[at:] {
-		if failed.left = false; failed.doubted {
+		if failed.left = false; failed.Unknown {
 			m.doubts = append(m.doubts, failed)
 		}
 		if m.composer.Empty() {
@@ -92,7 +100,7 @@ func (m *model) sent(p *outgoing, err error) {
 
 // settle takes the journal's word that the host has a prompt.
 func (m *model) settle(id string) {
-	is := func(p *outgoing) bool { return p.id == id }
+	is := func(p *outgoing) bool { return p.ID == id }
 	m.outbox = slices.DeleteFunc(m.outbox, is)
 	at := slices.IndexFunc(m.doubts, is)
 	if at < 0 {
@@ -120,7 +128,7 @@ func (m *model) withdraw(string) {
 	}
 	unknown := m.unknown()
 	for _, queued := range unknown {
-		dismiss := func() { m.command("Dismissing", wire.Call{Op: wire.OpWithdraw, Target: queued.ID}) }
+		dismiss := func() { m.command("Dismissing", withdrawal(queued.ID)) }
 		options = append(options, option{plain.Line(queued.Summary), "unknown: only takes it off the list", dismiss})
 	}
 	switch {
@@ -133,12 +141,18 @@ func (m *model) withdraw(string) {
 	}
 }
 
+func withdrawal(prompt string) ops.Change {
+	return func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
+		return c.Withdraw(ctx, on, prompt)
+	}
+}
+
 func (m *model) takeBack(prompt wire.Event) {
 	if m.refuseOffline() {
 		return
 	}
 	done := m.announce("Withdrawing")
-	m.call(wire.Call{Op: wire.OpWithdraw, Target: prompt.ID}, func(err error) {
+	m.call(withdrawal(prompt.ID), func(err error) {
 		if done(err); err == nil && m.composer.Empty() && len(prompt.Images) == 0 {
 			m.touch()
 			m.composer.Insert(prompt.Text)
@@ -168,13 +182,15 @@ func (m *model) sendAgain(prompt string) {
 	if m.refuseOffline() {
 		return
 	}
-	if m.resends[prompt] == "" {
-		m.resends[prompt] = client.NewID()
+	if m.resends[prompt] == nil {
+		m.resends[prompt] = new(ops.Attempt)
 	}
-	done := m.announce("Sending again")
-	m.call(wire.Call{Op: wire.OpResend, ID: m.resends[prompt], Target: prompt}, func(err error) {
-		if done(err); err == nil {
-			delete(m.resends, prompt)
-		}
+	id, done := m.resends[prompt].Begin(), m.announce("Sending again")
+	m.call(func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
+		on.ID = id
+		return c.Resend(ctx, on, prompt)
+	}, func(err error) {
+		m.resends[prompt].End(err)
+		done(err)
 	})
 }

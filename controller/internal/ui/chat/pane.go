@@ -9,7 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
@@ -51,7 +51,7 @@ type Pane struct {
 }
 
 // NewPane starts reading a session. The pane is passive until it is focused.
-func NewPane(l *loop.Loop, c *client.Client, status client.Status, draft Draft, detachKey termview.Key) *Pane {
+func NewPane(l *loop.Loop, c *ops.Client, status ops.Status, draft Draft, detachKey termview.Key) *Pane {
 	p := &Pane{m: newModel(l, c, status.Session, io.Discard), source: newSource(c.Quiet(), status.Session, pageEvents)}
 	p.m.inPane, p.m.passive, p.m.unprinted = true, true, nil
 	p.m.detachKey = detachKey
@@ -75,7 +75,7 @@ func (p *Pane) Busy() bool { return p.m.calls > 0 }
 func (p *Pane) Draft() Draft { return p.m.draft() }
 
 // SetStatus tells the pane of its session and host.
-func (p *Pane) SetStatus(status client.Status) {
+func (p *Pane) SetStatus(status ops.Status) {
 	p.m.setStatus(status)
 	p.source.observe(status)
 }

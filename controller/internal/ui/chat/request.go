@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"context"
 	"slices"
 	"strconv"
 	"strings"
@@ -8,8 +9,9 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
+	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -233,7 +235,9 @@ func (m *model) answer(answer wire.Answer) {
 	r := m.request
 	answer.Request, r.sending = r.id, true
 	m.answered, m.answerKey = time.Now(), m.lastKey
-	m.call(wire.Call{Op: wire.OpAnswer, Answer: &answer}, func(err error) {
+	m.call(func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
+		return c.Answer(ctx, on, answer)
+	}, func(err error) {
 		r.sending = err == nil
 		m.report(err)
 	})

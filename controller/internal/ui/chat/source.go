@@ -7,12 +7,12 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// What a source tells, beside a client.Status.
+// What a source tells, beside a ops.Status.
 type (
 	// glimpse is the end of a journal, to show until its history has come.
 	glimpse []wire.Event
@@ -28,7 +28,7 @@ type (
 
 // source brings a session's status and events from the controller.
 type source struct {
-	client  *client.Client
+	client  *ops.Client
 	session wire.Session
 	// backlog bounds the history.
 	backlog uint64
@@ -39,7 +39,7 @@ type source struct {
 	changed chan struct{}
 }
 
-func newSource(c *client.Client, session wire.Session, backlog uint64) *source {
+func newSource(c *ops.Client, session wire.Session, backlog uint64) *source {
 	return &source{client: c, session: session, backlog: backlog, news: make(chan tea.Msg), changed: make(chan struct{}, 1)}
 }
 
@@ -73,7 +73,7 @@ func (s *source) watch(ctx context.Context) {
 }
 
 // observe wakes a read that has ended, if it may now find more.
-func (s *source) observe(status client.Status) {
+func (s *source) observe(status ops.Status) {
 	now := status.Session
 	if status.Host.Contact != api.Connected {
 		now = wire.Session{}
@@ -140,7 +140,7 @@ func (s *source) awaitChange(ctx context.Context) bool {
 	}
 }
 
-func gather(ctx context.Context, c *client.Client, target api.Target, read wire.Read) (events []wire.Event, failure error) {
+func gather(ctx context.Context, c *ops.Client, target api.Target, read wire.Read) (events []wire.Event, failure error) {
 	held := 0
 	for batch, err := range c.Events(ctx, target, read) {
 		events, held = hold(events, held, batch)

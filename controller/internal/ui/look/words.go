@@ -129,9 +129,4 @@ func tokens(n int64) string {
 }
 
 // Count gives a number with its noun, as in "1 line" and "2 lines".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
+func Count(n int, noun string) string { return plain.Count(n, noun) }

@@ -9,8 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
-	"orca-ctl.invalid/orca-ctl/controller/internal/route"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -21,7 +20,7 @@ import (
 type Desk struct {
 	Loop *loop.Loop
 	// Client never asks.
-	Client *client.Client
+	Client *ops.Client
 	// Size is the terminal's.
 	Size wire.Size
 	// Notice is for the view to show, and to clear.
@@ -122,13 +121,13 @@ func (d *Desk) Confirm(question string, yes func()) {
 func (d *Desk) Warn(text string) { d.Notice = look.Alert(plain.Line(text)) }
 
 // Request does work off the loop, and shows its progress and its error in place.
-func (d *Desk) Request(doing string, work func(context.Context) (wire.Reply, error), done func(wire.Reply, error)) {
+func (d *Desk) Request(doing string, work func(context.Context) error, done func(error)) {
 	ctx, shown := d.Loop.Context(), look.Faint.On(plain.Line(doing)+"…")
 	if d.Calls++; doing != "" {
 		d.Notice = shown
 	}
 	d.Loop.Start(func() loop.Outcome {
-		reply, err := work(ctx)
+		err := work(ctx)
 		return func() {
 			if d.Calls--; err != nil {
 				d.Notice = look.Bad.On("✗ ") + plain.Line(err.Error())
@@ -136,20 +135,25 @@ func (d *Desk) Request(doing string, work func(context.Context) (wire.Reply, err
 				d.Notice = ""
 			}
 			if done != nil {
-				done(reply, err)
+				done(err)
 			}
 		}
 	})
 }
 
-// Call is Request for a command to a session.
-func (d *Desk) Call(s wire.Session, doing string, call wire.Call, done func(wire.Reply, error)) {
-	d.Request(doing, func(ctx context.Context) (wire.Reply, error) { return d.Client.Do(ctx, api.Of(s), call) }, done)
+// Change is Request for a command to a session.
+func (d *Desk) Change(s wire.Session, doing string, change ops.Change, done func(error)) {
+	d.Request(doing, func(ctx context.Context) error {
+		_, err := change(d.Client, ctx, ops.On(s))
+		return err
+	}, done)
 }
 
 // ChangeTab edits a session's tab.
-func (d *Desk) ChangeTab(s wire.Session, change wire.TabChange) {
-	d.Call(s, "", wire.Call{Op: wire.OpTab, Tab: &change}, nil)
+func (d *Desk) ChangeTab(s wire.Session, change wire.TabChange, done func(error)) {
+	d.Change(s, "", func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
+		return c.ChangeTab(ctx, on, change)
+	}, done)
 }
 
 func label(s wire.Session) string { return plain.Line(s.Host + "/" + s.Name) }
@@ -157,13 +161,13 @@ func label(s wire.Session) string { return plain.Line(s.Host + "/" + s.Name) }
 // Rename asks for a tab's title.
 func (d *Desk) Rename(s wire.Session) {
 	d.dialog = &dialog{text: "Title of " + label(s), field: NewField("", cmp.Or(s.Tab.Title, s.Name)), yes: func(title string) {
-		d.ChangeTab(s, wire.TabChange{Title: new(cmp.Or(title, s.Tab.Title))})
+		d.ChangeTab(s, wire.TabChange{Title: new(cmp.Or(title, s.Tab.Title))}, nil)
 	}}
 }
 
 // Stop asks first.
 func (d *Desk) Stop(s wire.Session) {
-	d.Confirm("Stop "+label(s)+", and all that it runs?", func() { d.Call(s, "Stopping "+label(s), wire.Call{Op: wire.OpStop}, nil) })
+	d.Confirm("Stop "+label(s)+", and all that it runs?", func() { d.Change(s, "Stopping "+label(s), (*ops.Client).Stop, nil) })
 }
 
 // Remove asks first.
@@ -172,23 +176,26 @@ func (d *Desk) Remove(s wire.Session) {
 		d.Warn(label(s) + " is live; stop it first")
 		return
 	}
-	d.Confirm("Remove "+label(s)+" and its history for good?", func() { d.Call(s, "Removing "+label(s), wire.Call{Op: wire.OpRemove}, nil) })
+	d.Confirm("Remove "+label(s)+" and its history for good?", func() { d.Change(s, "Removing "+label(s), (*ops.Client).Remove, nil) })
 }
 
 // Resume runs an exited session again.
 func (d *Desk) Resume(s wire.Session) {
-	launch := client.Launch{Size: d.Size}
-	d.Request("Resuming "+label(s), func(ctx context.Context) (wire.Reply, error) { return d.Client.Resume(ctx, s, launch) },
-		func(reply wire.Reply, err error) {
-			if err == nil && Fallback(reply.Session) != "" {
-				d.Notice = Fallback(reply.Session)
-			}
-		})
+	resume := ops.Resume{Session: api.Of(s), Launch: ops.Launch{Size: d.Size}}
+	var result *ops.Result
+	d.Request("Resuming "+label(s), func(ctx context.Context) (err error) {
+		result, err = d.Client.Resume(ctx, resume)
+		return err
+	}, func(err error) {
+		if err == nil && Fallback(result.Session) != "" {
+			d.Notice = Fallback(result.Session)
+		}
+	})
 }
 
 // Fallback says why a session is a terminal, unless that was somebody's choice.
 func Fallback(s *wire.Session) string {
-	if s.Route != wire.Terminal || route.Chosen(s.Reason) {
+	if s.Route != wire.Terminal || !ops.Fallback(s) {
 		return ""
 	}
 	return look.Alert(plain.Line(s.Name + " runs in a terminal, not as a chat: " + s.Reason))

@@ -1,9 +1,7 @@
 package manage
 
 import (
-	"context"
 	"path"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -11,11 +9,8 @@ import (
 	"charm.land/bubbles/v2/textinput"
 	tea "charm.land/bubbletea/v2"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
-	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 // Field takes one line of text.
@@ -58,12 +53,6 @@ func (f *Field) Frame(label string, width int) (frame look.Frame) {
 	}
 	frame.Add(look.Clip(label+text, width))
 	return frame
-}
-
-// Paths lists the paths on a host that start with typed, but for those that cannot be typed.
-func Paths(ctx context.Context, c *client.Client, target api.Target, typed string) ([]string, error) {
-	reply, err := c.Do(ctx, target, wire.Call{Op: wire.OpComplete, Place: &wire.Place{Path: typed}})
-	return slices.DeleteFunc(reply.Lines, func(p string) bool { return plain.Line(p) != p }), err
 }
 
 // Common gives the start that all paths share and, if there are several, the last name of each.

@@ -7,6 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -48,8 +49,8 @@ type form struct {
 	proofs map[[2]string]*wire.Proof
 
 	starting bool
-	// id outlasts a start whose outcome is unknown, so that a repeat starts no second session.
-	id string
+	// attempt keeps the id of a start whose outcome is unknown, so that a repeat starts no second session.
+	attempt ops.Attempt
 }
 
 // rows gives those that apply to what has been chosen.
@@ -116,7 +117,7 @@ func (f *form) move(by int) {
 func (f *form) complete() {
 	d, host, typed := f.desk, f.host.chosen, f.folder.value()
 	d.Loop.Start(func() loop.Outcome {
-		paths, err := Paths(d.Loop.Context(), d.Client, api.Target{Host: host}, typed)
+		paths, err := d.Client.CompletePath(d.Loop.Context(), api.Target{Host: host}, typed)
 		paths = slices.DeleteFunc(paths, func(p string) bool { return !strings.HasSuffix(p, "/") })
 		return func() {
 			switch common, names := Common(paths); {

@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
-	"orca-ctl.invalid/orca-ctl/controller/internal/work"
 	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -183,39 +182,39 @@ func (f *form) start() {
 		d.Warn(err.Error())
 		return
 	}
-	start, choices, want := f.request()
-	doubted := f.id != ""
-	f.id, f.starting = cmp.Or(f.id, client.NewID()), true
-	launch := client.Launch{ID: f.id, Want: want, Env: env, Size: d.Size}
-	branch, site := f.worktree.value(), work.Site{Host: host, Folder: cmp.Or(start.Cwd, d.Client.Config.Folder(host))}
-	run := func(ctx context.Context, site work.Site) (wire.Reply, error) {
-		if branch == "" {
-			return site.Client.Start(ctx, host, start, launch)
-		}
-		reply, _, err := site.StartIn(ctx, wire.Worktree{Branch: branch, Reuse: true}, start, launch)
-		return reply, err
+	session, choices, want := f.request()
+	start := ops.Start{Host: host, Session: session, Launch: ops.Launch{ID: f.attempt.Begin(), Want: want, Env: env, Size: d.Size}}
+	if branch := f.worktree.value(); branch != "" {
+		start.Worktree = &wire.Worktree{Branch: branch, Reuse: true}
 	}
-	d.Journey("Starting "+cmp.Or(start.Provider, f.quick.chosen), site, run, func(reply wire.Reply, err error) {
+	f.starting = true
+	var started *wire.Session
+	d.Launch("Starting "+cmp.Or(session.Provider, f.quick.chosen), func(ctx context.Context, c *ops.Client) error {
+		result, err := c.Start(ctx, start)
+		if result != nil {
+			started = result.Session
+		}
+		return err
+	}, func(warnings []string, err error) []string {
 		f.starting = false
+		f.attempt.End(err)
 		switch code := wire.CodeOf(err); {
-		case code == wire.CodeOutcomeUnknown, doubted && code == wire.CodeHostUnreachable:
-			d.Warn("The link was lost, so the session may or may not have started. Enter asks again, and starts no second one.")
-		case err != nil:
-			f.id = ""
-		default:
+		case started != nil:
 			if f.Chosen != nil && f.quick.chosen == "" {
 				f.Chosen(host, choices)
 			}
-			f.started(reply)
+			f.started(*started)
+			// The dialog and the session's preview say why it is a terminal.
+			return slices.DeleteFunc(warnings, func(text string) bool { return ops.Fallback(started) && strings.HasSuffix(text, started.Reason) })
+		case f.attempt.Unknown && (code == wire.CodeOutcomeUnknown || code == wire.CodeHostUnreachable):
+			d.Warn("The link was lost, so the session may or may not have started. Enter asks again, and starts no second one.")
 		}
+		return warnings
 	})
 }
 
-func (f *form) started(reply wire.Reply) {
-	d, session := f.desk, *reply.Session
-	if err := client.Undelivered(&session, reply.Delivery); err != nil {
-		d.Warn(err.Error())
-	}
+func (f *form) started(session wire.Session) {
+	d := f.desk
 	if d.form != f {
 		return
 	}

@@ -5,11 +5,10 @@ import (
 	"slices"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/inbox"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
+	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/manage"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -50,7 +49,7 @@ func (m *model) actOnHost(host *api.Host, a action) bool {
 		m.do("new")
 	case "remove":
 		m.Confirm("Forget "+plain.Line(name)+"? Its sessions go on.", func() {
-			m.Request("Forgetting "+name, func(ctx context.Context) (wire.Reply, error) { return wire.Reply{}, m.Client.DropHost(ctx, name) }, nil)
+			m.Request("Forgetting "+name, func(ctx context.Context) error { return m.Client.DropHost(ctx, name) }, nil)
 		})
 	default:
 		return false
@@ -69,15 +68,12 @@ func (m *model) linked(host *api.Host) bool {
 // connect dials now. If a question may come, the terminal is free for it.
 func (m *model) connect(host *api.Host) {
 	name := host.Name
-	dial := func(ctx context.Context, c *client.Client) error {
-		found, err := c.Survey(ctx, []string{name}, dialPatience, nil)
-		if err == nil && len(found) == 1 && down(&found[0]) {
-			return wire.Errorf(found[0].Code, "%s", found[0].Reason)
-		}
+	dial := func(ctx context.Context, c *ops.Client) error {
+		_, err := c.Connect(ctx, name, dialPatience)
 		return err
 	}
 	if m.asker.Ask == nil || !look.NeedsSecret(*host) {
-		m.Request("Connecting to "+name, func(ctx context.Context) (wire.Reply, error) { return wire.Reply{}, dial(ctx, m.Client) }, nil)
+		m.Request("Connecting to "+name, func(ctx context.Context) error { return dial(ctx, m.Client) }, nil)
 		return
 	}
 	asker := m.Client.Quiet()
@@ -95,7 +91,7 @@ func (m *model) outside(run func() error) {
 }
 
 // open shows a chat in its tab, and a running terminal on the whole screen.
-func (m *model) open(s inbox.Placed) {
+func (m *model) open(s api.Placed) {
 	if s.Route != wire.Terminal || s.Verdict == wire.Exited || down(s.On) {
 		m.showTab(s.ID)
 		return
@@ -106,7 +102,7 @@ func (m *model) open(s inbox.Placed) {
 
 func (m *model) attach(s wire.Session) {
 	if s.News != nil && permit.Has(&s, permit.Answer) {
-		m.ChangeTab(s, wire.TabChange{Seen: s.News.ID})
+		m.ChangeTab(s, wire.TabChange{Seen: s.News.ID}, nil)
 	}
 	m.outside(func() error {
 		_, err := termview.Run(m.Loop.Context(), m.Client, s, m.terminals)
@@ -115,7 +111,7 @@ func (m *model) attach(s wire.Session) {
 }
 
 func (m *model) closeTab(s wire.Session) {
-	if m.ChangeTab(s, wire.TabChange{Closed: new(!s.Tab.Closed)}); !s.Tab.Closed {
+	if m.ChangeTab(s, wire.TabChange{Closed: new(!s.Tab.Closed)}, nil); !s.Tab.Closed {
 		m.place.Closed = s.ID
 		m.Notice = look.Faint.On("Closed "+plain.Line(s.Name)+", which stops nothing. ") + look.Key(m.keys.name("reopen"), "reopens it.")
 	}
@@ -126,14 +122,14 @@ func (m *model) reopen() {
 	if !found || !s.Tab.Closed {
 		m.Warn("No tab to reopen; " + m.keys.name("show_closed") + " shows all that are closed.")
 	} else if m.linked(s.On) {
-		m.ChangeTab(*s.Session, wire.TabChange{Closed: new(false)})
+		m.ChangeTab(*s.Session, wire.TabChange{Closed: new(false)}, nil)
 	}
 }
 
 // tabs lists the open ones in their order, without those in the background, and the one with this id in any case.
-func (m *model) tabs(id string) (tabs []inbox.Placed, at int) {
-	tabs = slices.DeleteFunc(slices.Clone(m.fleet.sessions), func(s inbox.Placed) bool { return (s.Tab.Closed || background(s)) && s.ID != id })
-	return tabs, slices.IndexFunc(tabs, func(s inbox.Placed) bool { return s.ID == id })
+func (m *model) tabs(id string) (tabs []api.Placed, at int) {
+	tabs = slices.DeleteFunc(slices.Clone(m.fleet.sessions), func(s api.Placed) bool { return (s.Tab.Closed || background(s)) && s.ID != id })
+	return tabs, slices.IndexFunc(tabs, func(s api.Placed) bool { return s.ID == id })
 }
 
 // move puts a tab just past its neighbour, so that no other has to change.
@@ -148,7 +144,7 @@ func (m *model) move(s wire.Session, by int) {
 	if beside(at+2*by) && tabs[at+2*by].Tab.Order != passed {
 		order = (passed + tabs[at+2*by].Tab.Order) / 2
 	}
-	m.ChangeTab(s, wire.TabChange{Order: &order})
+	m.ChangeTab(s, wire.TabChange{Order: &order}, nil)
 }
 
 // newSession offers the selected host first, or else the one used last. Some host must allow it.

@@ -10,7 +10,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -21,7 +20,7 @@ import (
 type diffView struct {
 	*model
 	from    view
-	session inbox.Placed
+	session api.Placed
 	changes
 	// stop is set while the changes are being read, and err if that has failed.
 	stop context.CancelFunc
@@ -43,11 +42,11 @@ type diffLine struct {
 	style look.Style
 }
 
-func inRepository(s inbox.Placed) bool {
+func inRepository(s api.Placed) bool {
 	return s.Workspace != nil && s.Workspace.Kind != wire.WorkspaceFolder
 }
 
-func (m *model) showDiff(s inbox.Placed) {
+func (m *model) showDiff(s api.Placed) {
 	if s.Session != nil && m.linked(s.On) {
 		v := &diffView{model: m, from: m.view, session: s}
 		v.read()

@@ -12,7 +12,6 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/manage"
 	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
-	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 // hostsView offers the hosts of the SSH config. It dials none that is not chosen.
@@ -86,8 +85,8 @@ func (v *hostsView) add(names []string) {
 	for _, name := range names {
 		added = append(added, api.Named{Name: name})
 	}
-	work := func(ctx context.Context) (wire.Reply, error) { return wire.Reply{}, v.Client.AddHosts(ctx, added...) }
-	v.Request("Adding", work, func(_ wire.Reply, err error) {
+	work := func(ctx context.Context) error { return v.Client.AddHosts(ctx, added...) }
+	v.Request("Adding", work, func(err error) {
 		if err == nil && v.view == v {
 			v.show(v.sessions)
 		}

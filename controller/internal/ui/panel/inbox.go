@@ -2,7 +2,6 @@ package panel
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,12 +10,12 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/inbox"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
+	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/chat"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -153,7 +152,9 @@ func (v *inboxView) decide(answer wire.Answer) {
 		return
 	}
 	answer.Request, v.handled[item.Key()] = item.ID, true
-	v.Call(*s.Session, "", wire.Call{Op: wire.OpAnswer, Answer: &answer}, func(_ wire.Reply, err error) {
+	v.Change(*s.Session, "", func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
+		return c.Answer(ctx, on, answer)
+	}, func(err error) {
 		if v.handled[item.Key()] = err == nil; err == nil {
 			v.Notice = look.Faint.On(plain.Brief(fmt.Sprintf("%s/%s, %s: %s", item.Host, item.Name, answer.State, item.Summary), v.width-4))
 		}
@@ -164,7 +165,7 @@ func (v *inboxView) dismiss(items []inbox.Item) {
 	for _, item := range items {
 		if s := v.byID[item.Session]; v.news(item) && permit.Has(s.Session, permit.Answer) && v.linked(s.On) {
 			v.handled[item.Key()] = true
-			v.Call(*s.Session, "", wire.Call{Op: wire.OpTab, Tab: &wire.TabChange{Seen: item.ID}}, func(_ wire.Reply, err error) {
+			v.ChangeTab(*s.Session, wire.TabChange{Seen: item.ID}, func(err error) {
 				v.handled[item.Key()] = err == nil
 				v.arrange()
 			})
@@ -279,7 +280,7 @@ func (v *inboxView) drawItem(a area) look.Frame {
 	return v.box(a, sessionTitle(s), look.Ask, f)
 }
 
-func (v *inboxView) drawCard(s inbox.Placed, a area) []string {
+func (v *inboxView) drawCard(s api.Placed, a area) []string {
 	c := &v.card
 	switch {
 	case c.width == a.width:
@@ -324,7 +325,7 @@ func (v *inboxView) read(item inbox.Item) {
 		if item.Kind == wire.ItemTicket {
 			read.ticket, read.err = readTicket(ctx, c, item)
 		} else {
-			read.request, read.err = readRequest(ctx, c, item)
+			read.request, read.err = c.Request(ctx, api.Target{Host: item.Host, Session: item.Session}, item.ID, item.Cursor)
 		}
 		return func() {
 			if ctx.Err() == nil {
@@ -333,21 +334,4 @@ func (v *inboxView) read(item inbox.Item) {
 			stop()
 		}
 	})
-}
-
-func readRequest(ctx context.Context, c *client.Client, item inbox.Item) (*wire.Request, error) {
-	for events, err := range c.Events(ctx, api.Target{Host: item.Host, Session: item.Session}, wire.Read{After: item.Cursor}) {
-		for _, e := range events {
-			if e.Kind == wire.KindRequest && e.ID == item.ID && e.Request != nil {
-				if e.Cut > 0 {
-					e.Request.Summary += fmt.Sprintf(" (%d bytes of this request were too many to keep, and are not shown)", e.Cut)
-				}
-				return e.Request, nil
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return nil, errors.New("it is not in the journal; open the session")
 }

@@ -5,11 +5,11 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
+	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/manage"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -36,7 +36,7 @@ type hint struct {
 type model struct {
 	manage.Desk
 	// asker may ask, while the panel has let go of the terminal.
-	asker     *client.Client
+	asker     *ops.Client
 	terminals termview.Options
 	keys      keymap
 	joined    permit.Hosts
@@ -50,9 +50,6 @@ type model struct {
 	listed bool
 	// focused is the time of the last request to show a session that counts as met.
 	focused time.Time
-
-	// ensured holds the workspaces whose Orchestrator has been seen to, so that one that is stopped stays so.
-	ensured map[workspace]bool
 
 	view     view
 	sessions *fleetView
@@ -70,8 +67,8 @@ type model struct {
 	err                error
 }
 
-func newModel(l *loop.Loop, c *client.Client, keys keymap) *model {
-	m := &model{Desk: manage.Desk{Loop: l, Client: c.Quiet()}, asker: c, keys: keys, focused: time.Now(), orphans: map[string]draft{}, ensured: map[workspace]bool{}}
+func newModel(l *loop.Loop, c *ops.Client, keys keymap) *model {
+	m := &model{Desk: manage.Desk{Loop: l, Client: c.Quiet()}, asker: c, keys: keys, focused: time.Now(), orphans: map[string]draft{}}
 	var err error
 	if m.store, err = openStore(c.Config.Paths.State); err != nil {
 		m.Warn(err.Error())
@@ -155,7 +152,6 @@ func (m *model) setFleet(now fleet) {
 	if first && background(m.byID[m.place.Selected]) {
 		m.place.Selected = ""
 	}
-	m.ensureOrchestrators()
 	m.previews.update()
 	m.sessions.arrange()
 	m.inbox.arrange()

@@ -18,8 +18,8 @@ import (
 	"golang.org/x/term"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/inbox"
+	"orca-ctl.invalid/orca-ctl/controller/internal/inbox"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -51,7 +51,7 @@ const (
 )
 
 // Run shows the panel until the user quits, which stops nothing.
-func Run(ctx context.Context, c *client.Client, terminals termview.Options) error {
+func Run(ctx context.Context, c *ops.Client, terminals termview.Options) error {
 	keys, err := bind(c.Config)
 	if err != nil {
 		return err
@@ -94,6 +94,8 @@ func (m *model) watch() {
 
 	watcher := m.Client.Quiet()
 	watcher.Warn = func(text string) { aside(func() { m.Warn(text) }) }
+	forOrchestrators := make(chan []api.Host, 1)
+	l.Go(func() { watcher.KeepOrchestrators(ctx, forOrchestrators) })
 	l.Go(func() {
 		// What is remembered comes first, so that the first frame does not compete with every host's answer.
 		if hosts, err := watcher.Hosts(ctx); err == nil {
@@ -114,6 +116,7 @@ func (m *model) watch() {
 			case hosts := <-heard:
 				now := gather(hosts)
 				replace(latest, now)
+				replace(forOrchestrators, hosts)
 				notifier.Tell(now.items)
 				pause(ctx, gatherPause)
 			case <-ctx.Done():
@@ -167,14 +170,14 @@ func (m *model) farewell() {
 // fleet is all that the controller has told, which nobody changes.
 type fleet struct {
 	hosts    []api.Host
-	sessions []inbox.Placed
-	byID     map[string]inbox.Placed
+	sessions []api.Placed
+	byID     map[string]api.Placed
 	items    []inbox.Item
 }
 
 func gather(hosts []api.Host) fleet {
 	f := fleet{hosts: hosts, sessions: inbox.Sessions(hosts)}
-	f.items, f.byID = inbox.Items(f.sessions), make(map[string]inbox.Placed, len(f.sessions))
+	f.items, f.byID = inbox.Items(f.sessions), make(map[string]api.Placed, len(f.sessions))
 	sortTabs(f.sessions)
 	for _, s := range f.sessions {
 		f.byID[s.ID] = s

@@ -16,6 +16,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/client"
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/paired"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/chat"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
@@ -29,7 +30,7 @@ import (
 func open(t *testing.T, state string) *model {
 	l := loop.New(t.Context())
 	l.Close() // So that nothing is read.
-	return newModel(l, &client.Client{Config: &config.Config{Paths: config.Paths{State: state}}}, defaultKeys())
+	return newModel(l, &ops.Client{Client: &client.Client{Config: &config.Config{Paths: config.Paths{State: state}}}}, defaultKeys())
 }
 
 func (m *model) push(hosts ...api.Host) {

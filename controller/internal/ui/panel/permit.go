@@ -1,8 +1,8 @@
 package panel
 
 import (
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/inbox"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
+	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 )
 
 // needs gives the scope that a paired device must have for an action on a session.
@@ -15,7 +15,7 @@ var needs = map[action]permit.Need{
 
 // subject is what the keys of a view act on, or would once the help is left.
 func (m *model) subject(v view) row {
-	var s inbox.Placed
+	var s api.Placed
 	switch v := v.(type) {
 	case *helpView:
 		return m.subject(v.from)

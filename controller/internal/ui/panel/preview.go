@@ -7,12 +7,11 @@ import (
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
+	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/chat"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/manage"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -53,10 +52,10 @@ type terminalRun struct {
 	verdict wire.Verdict
 }
 
-func statusOf(s inbox.Placed) client.Status {
+func statusOf(s api.Placed) ops.Status {
 	host := *s.On
 	host.Sessions = nil
-	return client.Status{Session: *s.Session, Host: host}
+	return ops.Status{Session: *s.Session, Host: host}
 }
 
 func (p *previews) begin() { p.shown, p.screenShown = nil, false }
@@ -119,7 +118,7 @@ func (p *previews) settled(id string) bool {
 }
 
 // describe draws a session's facts above its content.
-func (p *previews) describe(s inbox.Placed, a area) (f look.Frame) {
+func (p *previews) describe(s api.Placed, a area) (f look.Frame) {
 	f.Add(facts(s, a.width)...)
 	f.Add(look.Faint.On(strings.Repeat("─", a.width)))
 	f.Join(p.content(s, a.rows(len(f.Lines), a.height), false))
@@ -127,7 +126,7 @@ func (p *previews) describe(s inbox.Placed, a area) (f look.Frame) {
 }
 
 // content draws a chat, which takes keys if it is focused, or a terminal's screen.
-func (p *previews) content(s inbox.Placed, a area, focused bool) look.Frame {
+func (p *previews) content(s api.Placed, a area, focused bool) look.Frame {
 	if s.Route == wire.Terminal {
 		return p.terminal(s, a)
 	}
@@ -150,7 +149,7 @@ func (p *previews) content(s inbox.Placed, a area, focused bool) look.Frame {
 	return p.shown.Frame()
 }
 
-func (p *previews) terminal(s inbox.Placed, a area) (f look.Frame) {
+func (p *previews) terminal(s api.Placed, a area) (f look.Frame) {
 	if fallback := manage.Fallback(s.Session); fallback != "" {
 		f.Add(look.Wrap(fallback, a.width)...)
 	}
@@ -190,7 +189,10 @@ func (p *previews) follow(run terminalRun) {
 	l.Go(func() {
 		for more := true; more && ctx.Err() == nil; {
 			var err error
-			more, err = glance(ctx, c, run.target, func(lines []string) { l.Tell(func() { now.lines, now.err = lines, nil }) })
+			more, err = c.PreviewScreen(ctx, run.target, func(rows []string) {
+				lines := strings.Split(strings.TrimRight(plain.Text(strings.Join(rows, "\n")), " \n"), "\n")
+				l.Tell(func() { now.lines, now.err = lines, nil })
+			})
 			if err != nil && ctx.Err() == nil {
 				l.Tell(func() { now.err = err })
 			}
@@ -199,24 +201,7 @@ func (p *previews) follow(run terminalRun) {
 	})
 }
 
-// glance shows the screen, and waits for its next change. It then hangs up, so that a flood stays on the host.
-func glance(ctx context.Context, c *client.Client, target api.Target, show func([]string)) (more bool, err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	output, _, err := c.Open(ctx, target, wire.Call{Op: wire.OpRead, Read: &wire.Read{Tail: new(uint64(0)), Follow: true}})
-	if err != nil {
-		return false, err
-	}
-	reply, err := c.Do(ctx, target, wire.Call{Op: wire.OpScreen})
-	if err != nil {
-		return false, err
-	}
-	show(strings.Split(strings.TrimRight(plain.Text(strings.Join(reply.Lines, "\n")), " \n"), "\n"))
-	frame, broken := output.Read()
-	return broken != nil || frame.Type == wire.TypeEvents, nil
-}
-
-func sessionTitle(s inbox.Placed) string {
+func sessionTitle(s api.Placed) string {
 	title := look.Bold.On(plain.Line(s.On.Name + "/" + s.Name))
 	if own := titleOf(s); own != plain.Line(s.Name) {
 		title += look.Faint.On(" · ") + own
@@ -225,7 +210,7 @@ func sessionTitle(s inbox.Placed) string {
 }
 
 // facts gives all that a row has no room for.
-func facts(s inbox.Placed, width int) []string {
+func facts(s api.Placed, width int) []string {
 	parts := []string{look.Verdict(s.Verdict)}
 	if s.Verdict == wire.Live {
 		parts = append(parts, look.Activity(s.Activity))

@@ -9,7 +9,7 @@ import (
 	"github.com/sahilm/fuzzy"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/inbox"
+	"orca-ctl.invalid/orca-ctl/controller/internal/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -32,7 +32,7 @@ type row struct {
 	key     string
 	heading string
 	host    *api.Host
-	session inbox.Placed
+	session api.Placed
 	// underHost says that the row above names the session's host.
 	underHost bool
 	// above counts a host's sessions that are listed as needing a person.
@@ -41,8 +41,8 @@ type row struct {
 
 func hostKey(name string) string { return "host " + name }
 
-func sortTabs(sessions []inbox.Placed) {
-	slices.SortStableFunc(sessions, func(a, b inbox.Placed) int {
+func sortTabs(sessions []api.Placed) {
+	slices.SortStableFunc(sessions, func(a, b api.Placed) int {
 		switch {
 		case background(a) == background(b):
 		case background(a):
@@ -57,12 +57,12 @@ func sortTabs(sessions []inbox.Placed) {
 // down reports whether a host has failed, and not merely yet to answer.
 func down(host *api.Host) bool { return host.Contact != api.Connected && host.Reason != "" }
 
-func inDoubt(s inbox.Placed) bool {
+func inDoubt(s api.Placed) bool {
 	return slices.ContainsFunc(s.Queue, func(q wire.Queued) bool { return q.State == wire.StateUnknown })
 }
 
 // urgency is zero for a session that needs nobody.
-func urgency(s inbox.Placed) int {
+func urgency(s api.Placed) int {
 	switch {
 	case len(s.Pending) > 0, s.Verdict == wire.Live && s.Activity == wire.NeedsInput:
 		return 3
@@ -76,7 +76,7 @@ func urgency(s inbox.Placed) int {
 	return 0
 }
 
-func passes(s inbox.Placed, p place) bool {
+func passes(s api.Placed, p place) bool {
 	switch {
 	case s.Tab.Closed && !p.ShowClosed && urgency(s) == 0:
 		return false
@@ -88,9 +88,9 @@ func passes(s inbox.Placed, p place) bool {
 
 // list gives the rows: what a query finds, or else those that need a person and then the groups.
 func (f fleet) list(p place, query string) []row {
-	sessions := slices.DeleteFunc(slices.Clone(f.sessions), func(s inbox.Placed) bool { return !passes(s, p) })
+	sessions := slices.DeleteFunc(slices.Clone(f.sessions), func(s api.Placed) bool { return !passes(s, p) })
 	rows := make([]row, 0, len(sessions)+len(f.hosts)+2)
-	add := func(head row, sessions []inbox.Placed) {
+	add := func(head row, sessions []api.Placed) {
 		if head.key != "" || head.heading != "" && len(sessions) > 0 {
 			rows = append(rows, head)
 		}
@@ -102,8 +102,8 @@ func (f fleet) list(p place, query string) []row {
 		add(row{}, find(sessions, query))
 		return rows
 	}
-	var urgent []inbox.Placed
-	groups := map[string][]inbox.Placed{}
+	var urgent []api.Placed
+	groups := map[string][]api.Placed{}
 	var names []string
 	above := map[*api.Host]int{}
 	for _, s := range sessions {
@@ -118,7 +118,7 @@ func (f fleet) list(p place, query string) []row {
 		}
 		groups[name] = append(groups[name], s)
 	}
-	slices.SortStableFunc(urgent, func(a, b inbox.Placed) int { return cmp.Compare(urgency(b), urgency(a)) })
+	slices.SortStableFunc(urgent, func(a, b api.Placed) int { return cmp.Compare(urgency(b), urgency(a)) })
 	add(row{heading: "Needs you"}, urgent)
 
 	hosts := make([]*api.Host, len(f.hosts))
@@ -141,7 +141,7 @@ func (f fleet) list(p place, query string) []row {
 	return rows
 }
 
-func groupOf(s inbox.Placed, grouping string) string {
+func groupOf(s api.Placed, grouping string) string {
 	switch {
 	case grouping == byHost:
 		return s.On.Name
@@ -154,9 +154,9 @@ func groupOf(s inbox.Placed, grouping string) string {
 }
 
 // find gives the sessions in which each word of a query is found, the best first.
-func find(sessions []inbox.Placed, query string) []inbox.Placed {
+func find(sessions []api.Placed, query string) []api.Placed {
 	scores := map[string]int{}
-	sessions = slices.DeleteFunc(sessions, func(s inbox.Placed) bool {
+	sessions = slices.DeleteFunc(sessions, func(s api.Placed) bool {
 		_, state, _ := stateOf(s)
 		fields := []string{s.Tab.Title, s.On.Name + "/" + s.Name, s.Provider, path.Base(s.Cwd), branchOf(s), state}
 		for word := range strings.FieldsSeq(query) {
@@ -170,18 +170,18 @@ func find(sessions []inbox.Placed, query string) []inbox.Placed {
 		}
 		return false
 	})
-	slices.SortStableFunc(sessions, func(a, b inbox.Placed) int { return cmp.Compare(scores[b.ID], scores[a.ID]) })
+	slices.SortStableFunc(sessions, func(a, b api.Placed) int { return cmp.Compare(scores[b.ID], scores[a.ID]) })
 	return sessions
 }
 
-func branchOf(s inbox.Placed) string {
+func branchOf(s api.Placed) string {
 	if s.Workspace == nil {
 		return ""
 	}
 	return s.Workspace.Branch
 }
 
-func titleOf(s inbox.Placed) string { return plain.Brief(cmp.Or(s.Tab.Title, s.Name), 200) }
+func titleOf(s api.Placed) string { return plain.Brief(cmp.Or(s.Tab.Title, s.Name), 200) }
 
 // kindOf gives the mark and the colour of an item.
 func kindOf(kind wire.ItemKind) (string, look.Style) {
@@ -197,7 +197,7 @@ func kindOf(kind wire.ItemKind) (string, look.Style) {
 }
 
 // stateOf says how a session stands, in a mark and in words. Only a live one has an activity.
-func stateOf(s inbox.Placed) (mark, words string, style look.Style) {
+func stateOf(s api.Placed) (mark, words string, style look.Style) {
 	activity := strings.ReplaceAll(plain.Line(string(s.Activity)), "_", " ")
 	switch {
 	case s.Verdict == wire.Exited:
@@ -220,7 +220,7 @@ func stateOf(s inbox.Placed) (mark, words string, style look.Style) {
 }
 
 // lastOf is the line that says most of a session now.
-func lastOf(s inbox.Placed) string {
+func lastOf(s api.Placed) string {
 	last := s.Last
 	switch {
 	case s.LastKnown != nil:

@@ -3,9 +3,9 @@ package panel
 import (
 	tea "charm.land/bubbletea/v2"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/inbox"
+	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -19,7 +19,7 @@ type tabView struct {
 	// met says that the session has been listed, which a new one may not be yet.
 	met bool
 	// open and at are the tabs, and this one's place among them.
-	open []inbox.Placed
+	open []api.Placed
 	at   int
 	// seen is the key of the news that was last marked for being on screen.
 	seen string
@@ -87,7 +87,7 @@ func (v *tabView) input(msg tea.Msg) {
 func (v *tabView) hints() []hint {
 	var hints []hint
 	switch s, listed := v.byID[v.id]; {
-	case v.previews.shown != nil && v.previews.shown.Diverted():
+	case v.previews.shown != nil && v.previews.shown.HasRecipient():
 		hints = append(hints, hint{key: "Enter", does: "launch Intake"}, hint{action: "intake", does: "to the session"})
 	case offersIntake(s):
 		hints = append(hints, hint{action: "intake", does: "Intake"})
@@ -114,7 +114,7 @@ func (v *tabView) draw(a area) (f look.Frame) {
 	}
 	if s.News != nil && s.Verdict != wire.Unverifiable && v.seen != s.ID+s.News.ID && permit.Has(s.Session, permit.Answer) {
 		v.seen = s.ID + s.News.ID
-		v.ChangeTab(*s.Session, wire.TabChange{Seen: s.News.ID})
+		v.ChangeTab(*s.Session, wire.TabChange{Seen: s.News.ID}, nil)
 	}
 	f.Add(v.bar(a))
 	inner := area{a.x + 1, a.y + 1, a.width - 2, a.height - 1}

@@ -9,106 +9,36 @@ import (
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/inbox"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/chat"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/markdown"
 	"orca-ctl.invalid/orca-ctl/controller/internal/work"
-	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// workspace names one that has tickets. With no path, it is wherever the panel was started.
-type workspace struct{ host, path string }
-
 // background reports whether a session is shown only to those who look for it.
-func background(s inbox.Placed) bool { return s.Session != nil && s.Role == wire.Orchestrator }
+func background(s api.Placed) bool { return s.Session != nil && s.Role == wire.Orchestrator }
 
-func hasTickets(s inbox.Placed) bool {
-	return s.Session != nil && s.Workspace != nil && s.Workspace.Tickets != ""
-}
-
-func offersIntake(s inbox.Placed) bool { return hasTickets(s) && s.Route == wire.Structured }
-
-// roleProvider is the session's own, which its host is known to run, if that can play a role.
-func roleProvider(s inbox.Placed) string {
-	if s.Provider == "claude" || s.Provider == "codex" {
-		return s.Provider
-	}
-	return ""
-}
+func offersIntake(s api.Placed) bool { return ops.HasTickets(s.Session) && s.Route == wire.Structured }
 
 // hidden reports whether an action is of tickets, and there are none here for it.
 func (m *model) hidden(a action) bool {
-	here := hasTickets(m.sessions.selected().session)
+	here := ops.HasTickets(m.sessions.selected().session.Session)
 	ready := slices.ContainsFunc(m.items, func(item inbox.Item) bool { return item.Kind == wire.ItemTicket })
 	return a == "intake" && !here || a == "go" && !here && !ready
-}
-
-// ensureOrchestrators sees once to each workspace with tickets that is in use.
-func (m *model) ensureOrchestrators() {
-	if !m.Client.Config.Structured {
-		return
-	}
-	// Orchestrators are listed last, and one that runs already needs no call.
-	for _, s := range slices.Backward(m.fleet.sessions) {
-		switch {
-		case !hasTickets(s), s.Verdict != wire.Live, s.On.Contact != api.Connected, m.joined.HostRefusal(s.On) != "":
-		case background(s):
-			m.ensured[workspace{s.On.Name, s.Workspace.Tickets}] = true
-		default:
-			m.ensure(workspace{s.On.Name, s.Workspace.Tickets}, roleProvider(s))
-		}
-	}
-	start := workspace{host: hosts.Local}
-	if m.ensured[start] || !slices.ContainsFunc(m.hosts, func(h api.Host) bool { return h.Name == hosts.Local && h.Contact == api.Connected }) {
-		return
-	}
-	m.ensured[start] = true
-	ctx, site := m.Loop.Context(), work.Site{Client: m.Client, Host: hosts.Local}
-	m.Loop.Start(func() loop.Outcome {
-		home, _, err := site.Tickets(ctx)
-		return func() {
-			if err == nil {
-				m.ensure(workspace{hosts.Local, home.Path}, "")
-			}
-		}
-	})
-}
-
-func (m *model) ensure(w workspace, provider string) {
-	if m.ensured[w] {
-		return
-	}
-	m.ensured[w] = true
-	ctx, site := m.Loop.Context(), work.Site{Client: m.Client, Host: w.host, Folder: w.path}
-	m.Loop.Start(func() loop.Outcome {
-		home, _, err := site.Tickets(ctx)
-		if err == nil {
-			_, err = site.EnsureOrchestrator(ctx, home, provider)
-		}
-		return func() {
-			switch code := wire.CodeOf(err); {
-			case code == wire.CodeHostUnreachable:
-				delete(m.ensured, w)
-			case err != nil && code != wire.CodeNoTickets:
-				m.Warn(fmt.Sprintf("The Orchestrator of %s:%s did not start: %v", w.host, w.path, err))
-			}
-		}
-	})
 }
 
 // toggleIntake changes the composer's target, and sends nothing.
 func (v *tabView) toggleIntake() {
 	switch s, from := v.byID[v.id], v.previews.shown; {
 	case from == nil:
-	case from.Diverted():
-		from.Divert(nil)
+	case from.HasRecipient():
+		from.SetRecipient(nil)
 	case offersIntake(s):
-		from.Divert(&chat.Detour{
+		from.SetRecipient(&chat.Recipient{
 			Name: "a new Intake of " + plain.Line(s.On.Name+":"+path.Base(s.Workspace.Tickets)),
 			Hint: "Say what you want; Intake clarifies it and writes the ticket",
 			Send: func(id string, prompt wire.Prompt, done func(error)) { v.launchIntake(s, from, id, prompt, done) },
@@ -116,16 +46,15 @@ func (v *tabView) toggleIntake() {
 	}
 }
 
-func (m *model) launchIntake(s inbox.Placed, from *pane, id string, prompt wire.Prompt, done func(error)) {
-	site := work.Site{Client: m.Client, Host: s.On.Name, Folder: s.Workspace.Tickets}
-	start, launch := wire.Start{Provider: roleProvider(s), Prompt: &prompt}, client.Launch{ID: id, Size: m.Size}
+func (m *model) launchIntake(s api.Placed, from *pane, id string, prompt wire.Prompt, done func(error)) {
+	site := m.Client.Site(s.On.Name, s.Workspace.Tickets)
+	start, launch := wire.Start{Provider: ops.RoleProvider(s.Session), Prompt: &prompt}, ops.Launch{ID: id, Size: m.Size}
 	var intake *work.Intake
-	m.Request("Launching Intake", func(ctx context.Context) (_ wire.Reply, err error) {
+	m.Request("Launching Intake", func(ctx context.Context) (err error) {
 		intake, err = site.Intake(ctx, start, launch)
-		return wire.Reply{}, err
-	}, func(_ wire.Reply, err error) {
-		if err == nil {
-			err = client.Undelivered(intake.Session, intake.Delivery)
+		return err
+	}, func(err error) {
+		if intake != nil {
 			m.Notice = describeIntake(intake, err)
 		}
 		if done(err); err == nil && m.view == m.tab && m.tab.id == s.ID && !m.Asking() && from.Draft().Text == "" {
@@ -148,8 +77,8 @@ func describeIntake(intake *work.Intake, undelivered error) string {
 
 func label(s *wire.Session) string { return plain.Line(s.Host + "/" + s.Name) }
 
-func readTicket(ctx context.Context, c *client.Client, item inbox.Item) (*wire.Ticket, error) {
-	_, ticket, err := item.Site(c).Ticket(ctx, item.ID)
+func readTicket(ctx context.Context, c *ops.Client, item inbox.Item) (*wire.Ticket, error) {
+	_, ticket, err := c.Site(item.Host, item.Folder).Ticket(ctx, item.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -181,17 +110,16 @@ func (v *inboxView) confirmGo(item inbox.Item, ticket wire.Ticket) {
 }
 
 func (v *inboxView) giveGo(item inbox.Item) {
-	launch := client.Launch{Size: v.Size}
+	launch := ops.Launch{Size: v.Size}
 	v.going[item.Key()] = true
-	v.Journey("Starting "+item.ID, item.Site(v.Client), func(ctx context.Context, site work.Site) (wire.Reply, error) {
-		started, err := site.Go(ctx, item.ID, wire.Start{}, launch)
-		if err != nil {
-			return wire.Reply{}, err
-		}
-		return wire.Reply{Session: started.Session}, nil
-	}, func(reply wire.Reply, err error) {
+	var started *work.Started
+	v.Launch("Starting "+item.ID, func(ctx context.Context, c *ops.Client) (err error) {
+		started, err = c.Site(item.Host, item.Folder).Go(ctx, item.ID, wire.Start{}, launch)
+		return err
+	}, func(warnings []string, err error) []string {
 		if delete(v.going, item.Key()); err == nil {
-			v.Notice = look.Good.On("✓ ") + plain.Line(item.ID) + " is being implemented by " + label(reply.Session) + "."
+			v.Notice = look.Good.On("✓ ") + plain.Line(item.ID) + " is being implemented by " + label(started.Session) + "."
 		}
+		return warnings
 	})
 }

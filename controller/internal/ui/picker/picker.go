@@ -9,17 +9,17 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
+	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/manage"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 // Run shows a connected host's sessions as they change. It returns the one to
 // attach, which it may have started, or nil if the user quit.
-func Run(ctx context.Context, c *client.Client, host string) (*wire.Session, error) {
+func Run(ctx context.Context, c *ops.Client, host string) (*wire.Session, error) {
 	detachKey, err := termview.DetachKey(c.Config)
 	if err != nil {
 		return nil, err
@@ -174,7 +174,7 @@ func (m *model) pressInList(name string) {
 func (m *model) act(key string, session wire.Session) {
 	change := map[string]func(wire.Session){
 		"t": m.Rename, "s": m.Stop, "x": m.Remove, "r": m.Resume,
-		"c": func(s wire.Session) { m.ChangeTab(s, wire.TabChange{Closed: new(!s.Tab.Closed)}) },
+		"c": func(s wire.Session) { m.ChangeTab(s, wire.TabChange{Closed: new(!s.Tab.Closed)}, nil) },
 	}[key]
 	switch {
 	case key == "enter":

@@ -10,16 +10,17 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/client"
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/paired"
+	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/manage"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 func TestWatcherIsOfferedOnlyToAttach(t *testing.T) {
 	m := &model{
-		Desk:   manage.Desk{Loop: loop.New(t.Context()), Client: &client.Client{Config: &config.Config{}}},
+		Desk:   manage.Desk{Loop: loop.New(t.Context()), Client: &ops.Client{Client: &client.Client{Config: &config.Config{}}}},
 		joined: permit.Hosts{"desk": {Grant: paired.Grant{Scope: "watch"}}}, width: 79, height: 24,
 	}
 	screen := func() string { return ansi.Strip(m.View().Content) }

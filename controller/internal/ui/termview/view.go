@@ -17,9 +17,8 @@ import (
 
 	"golang.org/x/term"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/permit"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
+	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -83,7 +82,7 @@ type view struct {
 // Run shows a terminal session on this process's terminal until the user
 // detaches (ended is nil) or the session exits. It waits out any outage, and
 // asks nothing: a dial that may have questions comes first.
-func Run(ctx context.Context, c *client.Client, session wire.Session, options Options) (ended *wire.Session, err error) {
+func Run(ctx context.Context, c *ops.Client, session wire.Session, options Options) (ended *wire.Session, err error) {
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		return nil, wire.Errorf(wire.CodeUsage, "attaching to %s needs a terminal; without one, use logs and send", session.Name)
 	}
@@ -117,7 +116,7 @@ func Run(ctx context.Context, c *client.Client, session wire.Session, options Op
 }
 
 // follow opens one stream after another.
-func (v *view) follow(ctx context.Context, c *client.Client) (*wire.Session, error) {
+func (v *view) follow(ctx context.Context, c *ops.Client) (*wire.Session, error) {
 	for grace := keyPatience; ; grace = outageGrace {
 		ended, err := v.visit(ctx, c, grace)
 		if ended != nil {
@@ -135,7 +134,7 @@ func (v *view) follow(ctx context.Context, c *client.Client) (*wire.Session, err
 }
 
 // visit opens a stream and shows it. It returns nothing if the stream breaks.
-func (v *view) visit(ctx context.Context, c *client.Client, grace time.Duration) (*wire.Session, error) {
+func (v *view) visit(ctx context.Context, c *ops.Client, grace time.Duration) (*wire.Session, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	waiting, opened := context.WithCancel(ctx)
@@ -144,7 +143,7 @@ func (v *view) visit(ctx context.Context, c *client.Client, grace time.Duration)
 
 	attach := wire.Attach{Viewer: v.name}
 	v.locked(func() { attach.ReadOnly, attach.Size, attach.Resume = v.ReadOnly, v.display.size, v.display.resume() })
-	conn, _, err := c.Open(ctx, api.Of(v.session), wire.Call{Op: wire.OpAttach, Attach: &attach})
+	conn, err := c.Attach(ctx, v.session, attach)
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +158,7 @@ func (v *view) visit(ctx context.Context, c *client.Client, grace time.Duration)
 }
 
 // explain keeps the note about an outage up to date, until ctx ends.
-func (v *view) explain(ctx context.Context, c *client.Client, grace time.Duration) {
+func (v *view) explain(ctx context.Context, c *ops.Client, grace time.Duration) {
 	select {
 	case <-ctx.Done():
 		return

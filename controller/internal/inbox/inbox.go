@@ -7,9 +7,7 @@ import (
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
-	"orca-ctl.invalid/orca-ctl/controller/internal/work"
+	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -24,7 +22,8 @@ type Item struct {
 	wire.Item
 	// Ticket is the whole of a ready ticket, once it has been read.
 	Ticket *wire.Ticket `json:"ticket,omitempty"`
-	folder string
+	// Folder is the session's, where a ticket is read and given Go.
+	Folder string `json:"-"`
 }
 
 // Key tells the item from every other.
@@ -35,48 +34,27 @@ func (i Item) Request() bool {
 	return slices.Contains([]wire.RequestKind{wire.RequestApproval, wire.RequestQuestion, wire.RequestPlan}, wire.RequestKind(i.Kind))
 }
 
-// Site is where a ticket's item is read and given Go.
-func (i Item) Site(c *client.Client) work.Site {
-	return work.Site{Client: c, Host: i.Host, Folder: i.folder}
-}
-
 // Words gives its kind for people.
 func (i Item) Words() string { return strings.ReplaceAll(string(i.Kind), "_", " ") }
 
-// Placed is a session with the host that it is shown under.
-type Placed struct {
-	*wire.Session
-	On *api.Host
-}
-
-// Sessions lists each session once, under the name of its host that knows most of it.
-// An Orchestrator's finished turn is no news.
-func Sessions(hosts []api.Host) []Placed {
-	var all []Placed
-	at := map[string]int{}
-	for h := range hosts {
-		for s := range hosts[h].Sessions {
-			placed := Placed{&hosts[h].Sessions[s], &hosts[h]}
-			if placed.Role == wire.Orchestrator && placed.News != nil && placed.News.Kind == wire.ItemFinished {
-				placed.Session = new(*placed.Session)
-				placed.News = nil
-			}
-			if i, seen := at[placed.ID]; !seen {
-				at[placed.ID], all = len(all), append(all, placed)
-			} else if all[i].Verdict == wire.Unverifiable && placed.Verdict != wire.Unverifiable {
-				all[i] = placed
-			}
+// Sessions is api.Sessions without the news that needs nobody: an Orchestrator's finished turn.
+func Sessions(hosts []api.Host) []api.Placed {
+	all := api.Sessions(hosts)
+	for i, s := range all {
+		if s.Role == wire.Orchestrator && s.News != nil && s.News.Kind == wire.ItemFinished {
+			all[i].Session = new(*s.Session)
+			all[i].News = nil
 		}
 	}
 	return all
 }
 
 // Items lists all that the sessions need a person for, oldest first.
-func Items(sessions []Placed) []Item {
+func Items(sessions []api.Placed) []Item {
 	items := []Item{}
 	for _, s := range sessions {
 		for _, item := range s.Items() {
-			items = append(items, Item{Host: s.On.Name, Session: s.ID, Name: s.Name, Verdict: s.Verdict, Item: item, folder: s.Cwd})
+			items = append(items, Item{Host: s.On.Name, Session: s.ID, Name: s.Name, Verdict: s.Verdict, Item: item, Folder: s.Cwd})
 		}
 	}
 	slices.SortStableFunc(items, func(a, b Item) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Session, b.Session)) })
@@ -94,14 +72,14 @@ func Line(items []Item, hosts []api.Host) string {
 	}
 	var parts []string
 	for _, kind := range kinds {
-		if part := look.Count(count[kind.Kind], kind.Words()); kind.Request() || kind.Kind == wire.ItemTicket || count[kind.Kind] == 1 {
+		if part := plain.Count(count[kind.Kind], kind.Words()); kind.Request() || kind.Kind == wire.ItemTicket || count[kind.Kind] == 1 {
 			parts = append(parts, part)
 		} else {
 			parts = append(parts, strings.TrimSuffix(part, "s"))
 		}
 	}
 	if silent := len(slices.DeleteFunc(slices.Clone(hosts), func(h api.Host) bool { return h.Contact == api.Connected })); silent > 0 {
-		parts = append(parts, look.Count(silent, "host")+" not answering")
+		parts = append(parts, plain.Count(silent, "host")+" not answering")
 	}
 	return strings.Join(parts, ", ")
 }

@@ -7,10 +7,9 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
-	"orca-ctl.invalid/orca-ctl/controller/internal/work"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
-	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 const (
@@ -28,15 +27,15 @@ type trust struct {
 	since time.Time
 }
 
-// Journey is Request for work on a site, whose questions and warnings the desk shows.
-func (d *Desk) Journey(doing string, site work.Site, run func(context.Context, work.Site) (wire.Reply, error), done func(wire.Reply, error)) {
+// Launch is Request for work that may make a worktree. The desk asks its question
+// about the set-up command, and then shows its warnings. done may take some of them away.
+func (d *Desk) Launch(doing string, run func(context.Context, *ops.Client) error, done func(warnings []string, err error) []string) {
 	var warnings []string
-	l := d.Loop
-	site.Client = d.Client
-	site.Warn = func(text string) {
+	l, c := d.Loop, d.Client.Copy()
+	c.Warn = func(text string) {
 		warnings = append(warnings, strings.Replace(text, "; add --trust to allow it", "", 1))
 	}
-	site.Trust = func(repo, command string) bool {
+	c.Trust = func(repo, command string) bool {
 		question := &trust{repo: repo, command: command, answer: make(chan bool, 1)}
 		l.Tell(func() { d.trusts = append(d.trusts, question) })
 		select {
@@ -46,9 +45,8 @@ func (d *Desk) Journey(doing string, site work.Site, run func(context.Context, w
 			return false
 		}
 	}
-	d.Request(doing, func(ctx context.Context) (wire.Reply, error) { return run(ctx, site) }, func(reply wire.Reply, err error) {
-		done(reply, err)
-		for _, warning := range warnings {
+	d.Request(doing, func(ctx context.Context) error { return run(ctx, c) }, func(err error) {
+		for _, warning := range done(warnings, err) {
 			d.Notice = strings.TrimPrefix(d.Notice+"\n"+look.Alert(plain.Line(warning)), "\n")
 		}
 	})

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"os"
+
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
+	"orca-ctl.invalid/orca-ctl/wire"
+)
+
+// replyPrinter prints what a command waits for. The reply, or a command's output, goes to
+// standard output. Thinking, tool calls and requests go to standard error, so that a pipe gets only the reply.
+type replyPrinter struct {
+	console         *console
+	reply, progress *transcript.Printer
+}
+
+// newReplyPrinter gives nil under --json, where only the result is printed.
+func (a *app) newReplyPrinter() *replyPrinter {
+	if a.json {
+		return nil
+	}
+	return &replyPrinter{a.console, transcript.NewPrinter(stdout, a.colour), transcript.NewPrinter(os.Stderr, a.colour && a.stderrIsTerminal)}
+}
+
+func (p *replyPrinter) Print(event wire.Event) {
+	p.console.clearProgress()
+	to, other := p.progress, p.reply
+	if event.Kind == wire.KindText {
+		to, other = other, to
+	}
+	other.Close() // The two may share a terminal.
+	to.Print(event)
+}
+
+// Close ends an open line.
+func (p *replyPrinter) Close() {
+	if p != nil {
+		p.reply.Close()
+		p.progress.Close()
+	}
+}

@@ -1,0 +1,62 @@
+package ops
+
+import (
+	"context"
+	"time"
+
+	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/wire"
+)
+
+// Wait has an operation wait for its prompt's turn, or for its command to exit.
+type Wait struct {
+	// Timeout is none if it is zero.
+	Timeout time.Duration
+	// Event, if set, gets the turn's events or the command's output as they come.
+	// Without it, a request that waits is reported as a warning, and a command's last lines are the result's Text.
+	Event func(wire.Event)
+}
+
+// Within bounds a wait for what it names, unless the timeout is zero.
+func Within(ctx context.Context, timeout time.Duration, what string) (context.Context, context.CancelFunc) {
+	if timeout <= 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, timeout, wire.Errorf(wire.CodeTimeout, "gave up waiting for %s after %v; the session goes on", what, timeout))
+}
+
+// Send is a prompt for a session.
+type Send struct {
+	Command
+	Prompt wire.Prompt
+	// Wait is nil to return once the prompt is on the host's disk.
+	Wait *Wait
+}
+
+// Send queues a prompt. There is a result if the host has the prompt, also if that was then rejected or its turn failed.
+func (c *Client) Send(ctx context.Context, send Send) (*Result, error) {
+	result, err := c.change(ctx, send.Command, wire.Call{Op: wire.OpPrompt, Prompt: &send.Prompt})
+	if err != nil {
+		return nil, err
+	}
+	if err := result.undelivered(); err != nil || send.Wait == nil {
+		return result, err
+	}
+	return result, c.awaitTurn(ctx, result, *send.Wait, send.Prompt.Steer)
+}
+
+// Withdraw takes a waiting prompt off the queue, or dismisses one of unknown delivery.
+func (c *Client) Withdraw(ctx context.Context, command Command, prompt string) (*Result, error) {
+	return c.change(ctx, command, wire.Call{Op: wire.OpWithdraw, Target: prompt})
+}
+
+// Resend queues a prompt of unknown delivery again, under the command's id.
+func (c *Client) Resend(ctx context.Context, command Command, prompt string) (*Result, error) {
+	result, err := c.change(ctx, command, wire.Call{Op: wire.OpResend, Target: prompt})
+	if err != nil {
+		return nil, err
+	}
+	return result, result.undelivered()
+}
+
+func (r *Result) undelivered() error { return client.Undelivered(r.Session, r.Delivery) }
