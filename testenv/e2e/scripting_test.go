@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"orca-ctl.invalid/orca-ctl/testenv/modelapi"
@@ -19,6 +20,15 @@ func TestScriptIsNeverMisled(t *testing.T) {
 
 	w.fails(2, wire.CodeUsage, "send", "claude", "hello", "--id", "")
 	wantText(t, "the remedy", w.fails(2, wire.CodeUsage, "send", "claude", "- a list").Error.Message, "put -- before")
+
+	wantText(t, "a mistyped subcommand", w.fails(2, wire.CodeUsage, "worktree", "lst", "--host", "gpu1").Error.Message, `unknown command "lst"`, "list")
+
+	w.api.On("look around", modelapi.Shell("echo seen"), modelapi.Text("All is well."))
+	var progress strings.Builder
+	reply := w.Command("send", "claude", "look around", "--wait")
+	reply.Stderr = &progress
+	want(t, "standard output", string(must(reply.Output())(t)), "All is well.\n")
+	wantText(t, "standard error", progress.String(), "echo seen")
 
 	export := w.Command("logs", "claude", "--markdown")
 	export.Stdout = must(os.OpenFile("/dev/full", os.O_WRONLY, 0))(t)
@@ -40,4 +50,14 @@ func TestScriptIsNeverMisled(t *testing.T) {
 	w.ok("rm", "claude", "--id", "tidy")
 	want(t, "the repeated removal", w.ok("rm", "claude", "--id", "tidy").Replayed, true)
 	w.fails(1, wire.CodeConflict, "rm", "other", "--id", "tidy")
+}
+
+func TestSessionThatIsNewToTheControllerIsNotTakenForAHost(t *testing.T) {
+	w := bareWorld(t)
+	other := newUser(t, w.host)
+	other.ok("ps", "gpu1")
+	other.ok("shutdown")
+	// No look-up could leave the machine with this name.
+	started := w.ok("run", "gpu1", "--name", "not a host", "--", "sleep", "600").Session
+	want(t, "what was attached", other.ok("attach", "not a host").Sessions[0].ID, started.ID)
 }

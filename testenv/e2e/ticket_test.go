@@ -235,3 +235,24 @@ func TestOnlyGoOnASoundReadyTicketStartsWork(t *testing.T) {
 	want(t, "a second attempt is a replay", w.work(inApp("ticket", "go", "1")...).Replayed, false)
 	want(t, "worktrees", w.branches(), "main ticket/t-1 : ticket")
 }
+
+func TestTicketThatGitHasResetIsStartedAgain(t *testing.T) {
+	w := standInWorld(t)
+	w.makeApp()
+	w.ok(inApp("ticket", "init")...)
+	w.plant("app/.tickets/T-1.md", "---\nstatus: ready\n---\n# Sound\n")
+	w.host.Run(t, `cd app && git add -f .tickets && git commit -qm tickets`)
+	seen := map[string]bool{}
+	for _, removeBefore := range []bool{false, true, false} {
+		started := w.work(inApp("ticket", "go", "1")...)
+		want(t, "Go is a replay", started.Replayed || seen[started.Session.ID], false)
+		seen[started.Session.ID] = true
+		w.ok("stop", started.Session.ID)
+		if removeBefore {
+			for id := range seen {
+				w.ok("rm", id)
+			}
+		}
+		w.host.Run(t, `cd app && git checkout -q .tickets`)
+	}
+}

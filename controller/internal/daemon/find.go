@@ -142,11 +142,19 @@ func (f *fleet) identify(c *caller) (*wire.Session, error) {
 	if word == hosts.Local || slices.Contains(f.names(), word) {
 		return nil, nil
 	}
-	found := f.lastSeen(word)
-	if len(found) == 0 || found[0].ID != word && slices.Contains(hosts.Configured(c.Origin), word) {
+	found, configured := f.lastSeen(word), slices.Contains(hosts.Configured(c.Origin), word)
+	if configured && (len(found) == 0 || found[0].ID != word) {
 		return nil, nil
 	}
-	return one(found, word, "")
+	if len(found) == 0 && strings.ContainsAny(word, "@:") {
+		return nil, nil // It is spelled as a destination, so no other host needs asking.
+	}
+	// The known hosts are asked first, so that the name of a session which is new to us is not looked up in DNS.
+	session, err := f.search(c, word)
+	if wire.CodeOf(err) == wire.CodeSessionNotFound {
+		return nil, nil
+	}
+	return session, err
 }
 
 // lastSeen gives the peer's sessions that fit a target.

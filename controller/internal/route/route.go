@@ -99,7 +99,11 @@ func Launch(preference Preference, host string, call wire.Call, resumed *wire.Se
 	}
 	if refusal != nil {
 		// A repeated command gets its first outcome, whatever has become of the provider since.
-		if before, _ := ask(wire.Call{Op: wire.OpOutcome, Session: call.Session, ID: call.ID}); !before.Replayed {
+		before, err := ask(wire.Call{Op: wire.OpOutcome, Session: call.Session, ID: call.ID})
+		if err != nil {
+			return err // It may have run, so it must not be called refused.
+		}
+		if !before.Replayed {
 			return refusal
 		}
 	}

@@ -58,3 +58,26 @@ func TestDecide(t *testing.T) {
 		})
 	}
 }
+
+func TestStartIsCalledRefusedOnlyOnceTheHostHasSaidThatItNeverRan(t *testing.T) {
+	for _, row := range []struct {
+		outcome wire.Reply
+		failure error
+		want    wire.Code
+	}{
+		{want: wire.CodeProviderNotFound},
+		{outcome: wire.Reply{Replayed: true}},
+		{failure: wire.Errorf(wire.CodeHostUnreachable, "the link was lost"), want: wire.CodeHostUnreachable},
+	} {
+		start := wire.Call{Op: wire.OpStart, ID: "once", Start: &wire.Start{Provider: "claude"}, Launch: new(wire.Launch)}
+		err := Launch(Preference{Want: wire.Structured}, "gpu1", start, nil, func(call wire.Call) (wire.Reply, error) {
+			if call.Op == wire.OpProbe {
+				return wire.Reply{Proof: &wire.Proof{Error: &wire.Error{Code: wire.CodeProviderNotFound}}}, nil
+			}
+			return row.outcome, row.failure
+		})
+		if wire.CodeOf(err) != row.want {
+			t.Errorf("with the outcome %+v, %v: got %v, want %q", row.outcome, row.failure, err, row.want)
+		}
+	}
+}

@@ -129,7 +129,11 @@ func (s Site) Go(ctx context.Context, id string, start wire.Start, launch client
 		return nil, err
 	}
 	s.Folder = home.Path
-	launch.ID = cmp.Or(launch.ID, goID(home, ticket))
+	if launch.ID == "" {
+		if launch.ID, err = s.goID(ctx, home, ticket); err != nil {
+			return nil, err
+		}
+	}
 	if ticket.Status != wire.TicketReady {
 		before, err := s.Client.Do(ctx, api.Target{Host: s.Host}, wire.Call{Op: wire.OpOutcome, ID: launch.ID})
 		if err == nil && before.Replayed && ticket.Status == wire.TicketStarted && before.Session.Name == ticket.Session {
@@ -141,7 +145,7 @@ func (s Site) Go(ctx context.Context, id string, start wire.Start, launch client
 	start.Prompt = &wire.Prompt{Text: fmt.Sprintf("Implement ticket %s: %s\n\n%s\n", ticket.ID, ticket.Title, ticket.Body)}
 	launch.Want = wire.Structured // A terminal would use up the Go, and take no prompt.
 	branch := "ticket/" + slug(ticket.ID)
-	reply, made, err := s.StartIn(ctx, wire.Worktree{Branch: branch}, start, launch)
+	reply, made, err := s.StartIn(ctx, wire.Worktree{Branch: branch, Reuse: true}, start, launch)
 	if err != nil {
 		return nil, err
 	}
@@ -156,14 +160,24 @@ func (s Site) Go(ctx context.Context, id string, start wire.Start, launch client
 	return started, err
 }
 
-// goID is the same for two people who give Go at once, so that they get one session.
-// A ticket that was started, and has been made ready again, gets a new one.
-func goID(home wire.Workspace, ticket wire.Ticket) string {
+// goID is the same for two people who give Go at once, so that they get one session. A ticket
+// that was started and has been made ready again, by an edit or by git, gets a new one.
+func (s Site) goID(ctx context.Context, home wire.Workspace, ticket wire.Ticket) (string, error) {
 	key := home.ID + ticket.ID + ticket.Body
-	if ticket.Status == wire.TicketReady && ticket.Session != "" {
-		key += ticket.Updated.String()
+	first, later := "go-"+digest(key)[:32], "go-"+digest(key + ticket.Updated.String())[:32]
+	switch {
+	case ticket.Status != wire.TicketReady:
+		return first, nil
+	case ticket.Session != "":
+		return later, nil
 	}
-	return "go-" + digest(key)[:32]
+	before, err := s.Client.Do(ctx, api.Target{Host: s.Host}, wire.Call{Op: wire.OpOutcome, ID: first})
+	removed := wire.CodeOf(err) == wire.CodeConflict
+	// If the ticket has not changed since that session began, this Go repeats one that was cut off before it marked the ticket.
+	if removed || err == nil && before.Replayed && ticket.Updated.After(before.Session.Created) {
+		return later, nil
+	}
+	return first, err
 }
 
 // slug makes an id fit for a branch's name.
