@@ -31,26 +31,17 @@ var Provider = provider.Provider{
 	Transcripts:  transcripts{},
 }
 
-// mode is a permission mode in Codex's terms, which spell a sandbox in two ways.
-type mode struct{ approval, sandbox, policy string }
-
-// Under on-request a write that the sandbox forbids fails instead of asking,
-// so the ask mode needs untrusted.
-var modes = map[wire.Permissions]mode{
-	wire.PermitAsk:   {"untrusted", "workspace-write", "workspaceWrite"},
-	wire.PermitEdits: {"on-request", "workspace-write", "workspaceWrite"},
-	wire.PermitPlan:  {"on-request", "read-only", "readOnly"},
-	wire.PermitFull:  {"never", "danger-full-access", "dangerFullAccess"},
-}
-
 type adapter struct {
 	*relay.Relay
 	rpc     *jsonrpc.Conn
 	spec    provider.Spec
 	catalog wire.Catalog
 	options wire.Options
-	// workspace holds the user's settings for that sandbox, which a policy must repeat.
-	workspace workspace
+	local   localConfig
+	limits  limits
+	// granted is what the thread may do, and sealed says that no approval lets a command out of its sandbox.
+	granted grant
+	sealed  bool
 	// unplanned is the mode to return to when a plan is approved.
 	unplanned wire.Permissions
 
@@ -77,18 +68,28 @@ type thread struct {
 	// parent is the tool call that spawned it.
 	parent string
 	total  tokens
+	// context is how many tokens its last response saw and wrote, and window how many fit.
+	context, window int64
 }
 
 func open(spec provider.Spec, sink provider.Sink) (provider.Adapter, error) {
+	local, err := readLocalConfig(spec)
+	if err != nil {
+		return nil, err
+	}
 	return &adapter{
-		Relay: relay.New(sink), rpc: jsonrpc.New(sink.Write), spec: spec,
+		Relay: relay.New(sink), rpc: jsonrpc.New(sink.Write), spec: spec, local: local,
 		unplanned: wire.PermitAsk, threads: map[string]*thread{},
 	}, nil
 }
 
 func (a *adapter) Command() (args, env []string) {
-	// Options such as --profile are only taken before the subcommand.
-	return append(slices.Clone(a.spec.Args), "app-server"), nil
+	args, _ = a.local.namedLayer(a.spec.Root)
+	args = append(args, a.local.rest...)
+	if definition, ok := a.local.combined().withoutWrites(); ok {
+		args = append(args, override("permissions."+readOnlyProfile, definition)...)
+	}
+	return append(args, "app-server"), nil
 }
 
 func (a *adapter) Start() {
@@ -109,7 +110,7 @@ func (a *adapter) Start() {
 
 func (a *adapter) checkLogin(then func()) {
 	jsonrpc.Call(a.rpc, "account/read", jsonrpc.None{}, func(r account, _ *jsonrpc.Error) {
-		a.catalog.LoggedOut = r.Account == nil && r.RequiresOpenaiAuth
+		a.catalog.LoggedOut = r.Account == nil && a.local.needsLogin(r.RequiresOpenaiAuth)
 		then()
 	})
 }
@@ -131,13 +132,35 @@ func (a *adapter) listModels(cursor string) {
 	})
 }
 
+// readConfig asks Codex, which also knows the layers that an administrator manages.
 func (a *adapter) readConfig() {
-	jsonrpc.Call(a.rpc, "config/read", configQuery{a.spec.Cwd}, func(r configReply, _ *jsonrpc.Error) {
-		a.workspace = r.Config.Workspace
-		a.prefer(r.Config.Model)
+	jsonrpc.Call(a.rpc, "config/read", configQuery{a.spec.Cwd, true}, func(r configReply, err *jsonrpc.Error) {
+		if err != nil && !a.spec.Probe {
+			a.Fail(wire.Errorf(wire.CodeStartFailed, "codex could not read its settings: %s", err.Message))
+			return
+		}
+		var layers []table
+		for _, layer := range slices.Backward(r.Layers) {
+			if layer.DisabledReason == "" {
+				layers = append(layers, layer.Config)
+			}
+		}
+		_, named := a.local.namedLayer(a.spec.Root)
+		a.limits.config = combine(append(layers, named, a.local.permissions)...)
+		a.limits.distrusted = a.limits.trust(a.spec.Cwd) == "untrusted"
+		a.prefer(cmp.Or(a.local.model, a.limits.Model))
 		if a.spec.Probe {
 			a.Ready("", a.catalog)
 			return
+		}
+		a.readRequirements()
+	})
+}
+
+func (a *adapter) readRequirements() {
+	jsonrpc.Call(a.rpc, "configRequirements/read", nil, func(r struct{ Requirements requirements }, _ *jsonrpc.Error) {
+		if a.limits.required = r.Requirements; a.limits.Profile == "" {
+			a.limits.Profile = r.Requirements.DefaultPermissions
 		}
 		a.options = provider.Spell(a.catalog, a.spec.Options)
 		a.openThread(a.spec.Conversation, func(err error) {
@@ -166,65 +189,4 @@ func (a *adapter) prefer(configured string) {
 		efforts := []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
 		a.catalog.Models = slices.Insert(a.catalog.Models, 0, wire.Model{Name: configured, Efforts: efforts, Default: true})
 	}
-}
-
-// openThread continues or forks the conversation, or begins one if it is empty.
-func (a *adapter) openThread(conversation string, done func(error)) {
-	mode, method := modes[a.options.Permissions], "thread/start"
-	params := threadParams{Cwd: a.spec.Cwd, Model: a.options.Model, Approval: mode.approval, Sandbox: mode.sandbox}
-	if conversation != "" {
-		method, params.Thread, params.ExcludeTurns = "thread/resume", conversation, true
-		if a.spec.Fork {
-			method = "thread/fork"
-		}
-	}
-	jsonrpc.Call(a.rpc, method, params, func(r threadReply, err *jsonrpc.Error) {
-		switch {
-		case err == nil:
-			a.thread, a.model, a.effort = r.Thread.ID, r.Model, r.ReasoningEffort
-			a.update(a.options, done)
-		case conversation != "" && strings.Contains(err.Message, "no rollout found"):
-			a.Restarted(name, a.spec)
-			a.openThread("", done)
-		case strings.Contains(err.Message, "active writer"):
-			done(wire.Errorf(wire.CodeConversationInUse, "another codex process has conversation %s open; end it, or fork the conversation", conversation))
-		default:
-			done(wire.Errorf(wire.CodeStartFailed, "codex could not open the conversation: %s", err.Message))
-		}
-	})
-}
-
-func (a *adapter) Set(options wire.Options, done func(error)) {
-	a.update(provider.Spell(a.catalog, options), done)
-}
-
-// update changes the thread's settings, which hold from its next turn.
-func (a *adapter) update(change wire.Options, done func(error)) {
-	if change == (wire.Options{}) {
-		done(nil)
-		return
-	}
-	params := settings{Thread: a.thread, Model: change.Model, Effort: change.Effort}
-	if mode, ok := modes[change.Permissions]; ok {
-		params.Approval, params.Sandbox = mode.approval, &policy{Type: mode.policy}
-		if w := a.workspace; mode.policy == "workspaceWrite" {
-			params.Sandbox = &policy{mode.policy, w.Roots, w.Network, w.NoTmpdir, w.NoSlashTmp}
-		}
-		params.Collaboration = &collaboration{Mode: "default", Settings: modelSettings{cmp.Or(change.Model, a.model), cmp.Or(change.Effort, a.effort)}}
-		if change.Permissions == wire.PermitPlan {
-			params.Collaboration.Mode = "plan"
-		}
-	}
-	jsonrpc.Call(a.rpc, "thread/settings/update", params, func(_ jsonrpc.None, err *jsonrpc.Error) {
-		if err != nil {
-			done(wire.Errorf(wire.CodeBadOption, "codex refused the options: %s", err.Message))
-			return
-		}
-		a.options = a.options.With(change)
-		a.model, a.effort = cmp.Or(change.Model, a.model), cmp.Or(change.Effort, a.effort)
-		if change.Permissions != wire.PermitPlan {
-			a.unplanned = cmp.Or(change.Permissions, a.unplanned)
-		}
-		done(nil)
-	})
 }

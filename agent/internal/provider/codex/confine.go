@@ -11,7 +11,6 @@ func confine(server []string) ([]string, wire.Permissions) {
 		"-c", "mcp_servers.orca.command=" + string(command),
 		"-c", "mcp_servers.orca.args=" + string(args),
 		"-c", `mcp_servers.orca.default_tools_approval_mode="approve"`,
-		"-c", `sandbox_mode="read-only"`,
-		"-c", `approval_policy="never"`,
+		"--sandbox=read-only", "--ask-for-approval=never",
 	}, ""
 }

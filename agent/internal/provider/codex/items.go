@@ -39,8 +39,19 @@ type item struct {
 
 	Query, Path, Prompt, RevisedPrompt, SavedPath string
 
+	Action searchAction
+
 	ReceiverThreadIDs              []string
 	Kind, AgentThreadID, AgentPath string
+}
+
+type searchAction struct {
+	Query, URL, Pattern string
+	Queries             []string
+}
+
+func (s searchAction) String() string {
+	return cmp.Or(strings.Join(s.Queries, "; "), s.Query, relay.Join(" in ", s.Pattern, s.URL))
 }
 
 type change struct {
@@ -63,6 +74,13 @@ func (a *adapter) item(threadID string, it item, completed bool) (known bool) {
 		}
 	}
 	if tool, ok := it.tool(); ok {
+		if it.Type == "webSearch" || it.Type == "imageGeneration" {
+			// The model API runs these, and may tell the query only when they end.
+			if !completed && tool.Summary == "" {
+				return true
+			}
+			a.StartTool(it.ID, parent, tool)
+		}
 		if !completed {
 			a.StartTool(it.ID, parent, tool)
 		} else if a.stopping && it.state() == wire.StateFailed {
@@ -153,7 +171,7 @@ func (it item) tool() (tool wire.Tool, ok bool) {
 	case "collabAgentToolCall":
 		tool = wire.Tool{Name: it.Tool, Summary: it.Prompt}
 	case "webSearch", "imageView", "imageGeneration", "sleep":
-		tool = wire.Tool{Name: it.Type, Summary: cmp.Or(it.Query, it.Path, it.RevisedPrompt), Output: it.SavedPath}
+		tool = wire.Tool{Name: it.Type, Summary: cmp.Or(it.Action.String(), it.Query, it.Path, it.RevisedPrompt), Output: it.SavedPath}
 	default:
 		return tool, false
 	}

@@ -28,25 +28,31 @@ type modelQuery struct {
 }
 
 type configQuery struct {
-	Cwd string `json:"cwd,omitempty"`
+	Cwd    string `json:"cwd,omitempty"`
+	Layers bool   `json:"includeLayers"`
 }
 
 type threadParams struct {
-	Thread       string `json:"threadId,omitempty"`
-	Cwd          string `json:"cwd,omitempty"`
-	Model        string `json:"model,omitempty"`
-	Approval     string `json:"approvalPolicy,omitempty"`
-	Sandbox      string `json:"sandbox,omitempty"`
-	ExcludeTurns bool   `json:"excludeTurns,omitempty"`
+	Thread       string          `json:"threadId,omitempty"`
+	Cwd          string          `json:"cwd,omitempty"`
+	Model        string          `json:"model,omitempty"`
+	Approval     json.RawMessage `json:"approvalPolicy,omitempty"`
+	Reviewer     string          `json:"approvalsReviewer,omitempty"`
+	Profile      string          `json:"permissions,omitempty"`
+	Sandbox      string          `json:"sandbox,omitempty"`
+	Config       table           `json:"config,omitempty"`
+	ExcludeTurns bool            `json:"excludeTurns,omitempty"`
 }
 
 type settings struct {
-	Thread        string         `json:"threadId"`
-	Model         string         `json:"model,omitempty"`
-	Effort        string         `json:"effort,omitempty"`
-	Approval      string         `json:"approvalPolicy,omitempty"`
-	Sandbox       *policy        `json:"sandboxPolicy,omitempty"`
-	Collaboration *collaboration `json:"collaborationMode,omitempty"`
+	Thread        string          `json:"threadId"`
+	Model         string          `json:"model,omitempty"`
+	Effort        string          `json:"effort,omitempty"`
+	Approval      json.RawMessage `json:"approvalPolicy,omitempty"`
+	Reviewer      string          `json:"approvalsReviewer,omitempty"`
+	Profile       string          `json:"permissions,omitempty"`
+	Sandbox       *policy         `json:"sandboxPolicy,omitempty"`
+	Collaboration *collaboration  `json:"collaborationMode,omitempty"`
 }
 
 type policy struct {
@@ -111,11 +117,19 @@ type modelPage struct {
 	}
 }
 
+// configReply lists its layers from the highest to the lowest.
 type configReply struct {
-	Config struct {
-		Model     string
-		Workspace workspace `json:"sandbox_workspace_write"`
+	Layers []struct {
+		Config         table
+		DisabledReason string
 	}
+}
+
+// requirements are an administrator's. A list that is nil allows everything.
+type requirements struct {
+	AllowedApprovalPolicies, AllowedApprovalsReviewers, AllowedSandboxModes []json.RawMessage
+	AllowedPermissionProfiles                                               map[string]bool
+	DefaultPermissions                                                      string
 }
 
 type workspace struct {
@@ -126,8 +140,11 @@ type workspace struct {
 }
 
 type threadReply struct {
-	Thread                 struct{ ID string }
-	Model, ReasoningEffort string
+	Thread                  struct{ ID string }
+	Model, ReasoningEffort  string
+	ApprovalPolicy          json.RawMessage
+	Sandbox                 struct{ Type string }
+	ActivePermissionProfile struct{ ID string }
 }
 
 // notification has the fields of every notification that we use.
@@ -137,9 +154,14 @@ type notification struct {
 	Turn                    turn
 	Item                    item
 	Plan                    []struct{ Step, Status string }
-	TokenUsage              struct{ Total, Last tokens }
-	RateLimits              struct{ Primary, Secondary window }
-	SummaryIndex            int
+	TokenUsage              struct {
+		Total, Last        tokens
+		ModelContextWindow int64
+	}
+	Review       struct{ Status, Rationale string }
+	Action       struct{ Command, Host, ToolName string }
+	RateLimits   struct{ Primary, Secondary window }
+	SummaryIndex int
 
 	// Error is a failure, or in an MCP server's status a string.
 	Error     json.RawMessage

@@ -21,7 +21,7 @@ var quiet = strings.Fields(`
 	thread/environment/connected thread/environment/disconnected turn/diff/updated turn/moderationMetadata
 	item/plan/delta item/commandExecution/outputDelta item/commandExecution/terminalInteraction
 	item/fileChange/outputDelta item/fileChange/patchUpdated item/mcpToolCall/progress
-	item/autoApprovalReview/started item/autoApprovalReview/completed hook/started hook/completed
+	item/autoApprovalReview/started thread/reverted hook/started hook/completed
 	skills/changed project/changed app/list/updated account/updated remoteControl/status/changed
 	model/verification model/safetyBuffering/updated deprecationNotice`)
 
@@ -68,7 +68,12 @@ func (a *adapter) serve(m jsonrpc.Message) (known bool) {
 	case "serverRequest/resolved":
 		a.Withdraw(string(n.RequestID))
 	case "thread/tokenUsage/updated":
-		a.spend(a.threadOf(n.ThreadID), n.TokenUsage.Total, n.TokenUsage.Last)
+		t, usage := a.threadOf(n.ThreadID), n.TokenUsage
+		t.context, t.window = usage.Last.InputTokens+usage.Last.OutputTokens, usage.ModelContextWindow
+		a.spend(t, usage.Total, usage.Last)
+	case "item/autoApprovalReview/completed":
+		action := relay.Brief(relay.Join(" ", script(n.Action.Command), n.Action.Host, n.Action.ToolName))
+		a.Notice(relay.Join(": ", "codex's automatic reviewer decided in your place", n.Review.Status, action, n.Review.Rationale))
 	case "account/rateLimits/updated":
 		a.reset = time.Time{}
 		for _, w := range []window{n.RateLimits.Primary, n.RateLimits.Secondary} {

@@ -21,6 +21,7 @@ type request struct {
 	Questions []struct {
 		ID, Question string
 		Options      []wire.Choice
+		IsSecret     bool
 	}
 
 	ServerName, Message, URL string
@@ -82,6 +83,11 @@ func (a *adapter) ask(m jsonrpc.Message) (known bool) {
 	default:
 		return false
 	}
+	if a.limits.sealed() && a.granted.approval == untrusted && r.escalates(m.Method) {
+		a.Notice("denied, as your approval_policy for codex says: " + relay.Brief(asked.Summary))
+		a.rpc.Reply(m.ID, encode(wire.Answer{State: wire.StateDenied}))
+		return true
+	}
 	a.Ask(string(m.ID), asked, func(answer wire.Answer) {
 		if answer.State != wire.StateDenied || answer.Reason == "" {
 			a.rpc.Reply(m.ID, encode(answer))
@@ -97,6 +103,13 @@ func (a *adapter) ask(m jsonrpc.Message) (known bool) {
 		})
 	})
 	return true
+}
+
+// escalates reports whether a request is for more than the ask mode's leave to
+// run a command in the sandbox: a rule, a host or the sandbox stands in its way.
+func (r request) escalates(method string) bool {
+	return method == "item/permissions/requestApproval" || method == "item/commandExecution/requestApproval" &&
+		(r.Reason != "" || r.NetworkApprovalContext.Host != "" || relay.Arguments(r.AdditionalPermissions) != "")
 }
 
 func decide(answer wire.Answer) any {
@@ -159,7 +172,7 @@ func (r request) questions() (wire.Request, encoder) {
 	asked := wire.Request{Kind: wire.RequestQuestion}
 	for _, q := range r.Questions {
 		asked.Summary = cmp.Or(asked.Summary, q.Question)
-		asked.Questions = append(asked.Questions, wire.Question{Text: q.Question, Choices: q.Options})
+		asked.Questions = append(asked.Questions, wire.Question{Text: q.Question, Choices: q.Options, Secret: q.IsSecret})
 	}
 	return asked, func(answer wire.Answer) any {
 		result := answers{map[string]labels{}}

@@ -7,7 +7,6 @@ import (
 	"iter"
 	"maps"
 	"math"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,8 +15,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// transcripts reads ROOT/sessions/YEAR/MONTH/DAY/rollout-TIME-ID.jsonl, in the
-// paginated format and in the legacy one that earlier versions left.
+// transcripts reads Codex's rollout files, in the paginated format and in the
+// legacy one that earlier versions left.
 type transcripts struct{}
 
 type row struct {
@@ -27,10 +26,11 @@ type row struct {
 		Type string
 
 		// session_meta
-		ID, Cwd string
-		Source  struct{ Subagent json.RawMessage }
-		Mode    string `json:"history_mode"`
-		Base    struct {
+		ID, Cwd    string
+		ForkedFrom string `json:"forked_from_id"`
+		Source     struct{ Subagent json.RawMessage }
+		Mode       string `json:"history_mode"`
+		Base       struct {
 			Thread string `json:"thread_id"`
 			End    int64  `json:"end_ordinal_exclusive"`
 		} `json:"history_base"`
@@ -40,6 +40,9 @@ type row struct {
 
 		// legacy
 		Message, Text, Name, Arguments, Input, Output string
+		Query                                         string
+		Action                                        searchAction
+		Turns                                         int    `json:"num_turns"`
 		Key                                           string `json:"client_id"`
 		Call                                          string `json:"call_id"`
 	}
@@ -60,30 +63,12 @@ type storedItem struct {
 	}
 }
 
-func files(root string) ([]string, error) {
-	return transcript.Files(filepath.Join(root, "sessions"), 3)
-}
-
-// find gives the path of a conversation's transcript, if it has one.
-func find(root, conversation string) string {
-	if !relay.IsUUID(conversation) {
-		return ""
-	}
-	paths, _ := files(root)
-	for _, path := range slices.Backward(paths) {
-		if strings.HasSuffix(path, "-"+conversation+".jsonl") {
-			return path
-		}
-	}
-	return ""
-}
-
 func (transcripts) List(root string) ([]wire.Conversation, error) {
-	paths, err := files(root)
-	return transcript.List(paths, describe), err
+	all, err := listRollouts(root)
+	return transcript.List(slices.Sorted(maps.Values(all.current)), all.describe), err
 }
 
-func describe(path string) (wire.Conversation, bool) {
+func (all rollouts) describe(path string) (wire.Conversation, bool) {
 	found := wire.Conversation{Provider: name}
 	for line := range transcript.Readable(path) {
 		if found.ID != "" && !bytes.Contains(line, []byte(`"UserMessage"`)) && !bytes.Contains(line, []byte(`"user_message"`)) {
@@ -95,6 +80,16 @@ func describe(path string) (wire.Conversation, bool) {
 			if found.ID, found.Cwd = r.Payload.ID, r.Payload.Cwd; found.ID == "" || r.Payload.Source.Subagent != nil {
 				break
 			}
+			if base := r.Payload.Base; base.Thread != "" && r.Payload.ForkedFrom == "" {
+				// An edited conversation begins in an earlier file.
+				all.replay(path, math.MaxInt64, func(event wire.Event, _ error) bool {
+					if event.Kind == wire.KindPrompt {
+						found.Summary = relay.Brief(event.Text)
+					}
+					return found.Summary == ""
+				})
+				return found, found.Summary != ""
+			}
 		} else if event, ok := r.event(nil); ok && event.Kind == wire.KindPrompt {
 			found.Summary = relay.Brief(event.Text)
 			return found, true
@@ -104,19 +99,21 @@ func describe(path string) (wire.Conversation, bool) {
 }
 
 func (transcripts) History(root, conversation string) iter.Seq2[wire.Event, error] {
-	return func(yield func(wire.Event, error) bool) { replay(root, conversation, math.MaxInt64, yield) }
+	return func(yield func(wire.Event, error) bool) {
+		all, _ := listRollouts(root)
+		if path := all.current[conversation]; path != "" {
+			all.replay(path, math.MaxInt64, yield)
+		} else {
+			yield(wire.Event{}, transcript.Missing(name, root, conversation))
+		}
+	}
 }
 
-// replay gives a conversation's rows before the ordinal end. A fork's
-// transcript holds only its own rows, and names the one that has the earlier.
-func replay(root, conversation string, end int64, yield func(wire.Event, error) bool) (more bool) {
-	path := find(root, conversation)
-	if path == "" {
-		yield(wire.Event{}, transcript.Missing(name, root, conversation))
-		return false
-	}
+// replay gives a file's rows before the ordinal end. The file of a fork or an
+// edit holds only its own rows, and names the one that has the earlier.
+func (all rollouts) replay(path string, end int64, yield func(wire.Event, error) bool) (more bool) {
 	var calls map[string]wire.Tool
-	based := false
+	abandoned, number, based := rolledBack(path), -1, false
 	for line, err := range transcript.Rows(path) {
 		if err != nil {
 			yield(wire.Event{}, err)
@@ -129,11 +126,17 @@ func replay(root, conversation string, end int64, yield func(wire.Event, error) 
 		if r.Type == "session_meta" && r.Payload.Mode != "paginated" {
 			calls = map[string]wire.Tool{}
 		}
-		// The ordinals fall from each fork to its base, so this cannot go round in a circle.
-		if base := r.Payload.Base; !based && base.End < end && find(root, base.Thread) != "" {
-			if based = true; !replay(root, base.Thread, base.End, yield) {
+		// The ordinals fall from each file to its base, so this cannot go round in a circle.
+		if base := r.Payload.Base; !based && base.End < end && all.byID[base.Thread] != "" {
+			if based = true; !all.replay(all.byID[base.Thread], base.End, yield) {
 				return false
 			}
+		}
+		for number++; len(abandoned) > 0 && abandoned[0].last < number; {
+			abandoned = abandoned[1:]
+		}
+		if len(abandoned) > 0 && abandoned[0].first <= number {
+			continue
 		}
 		if event, ok := r.event(calls); ok {
 			event.Time = relay.Stamp(r.Timestamp)
@@ -156,6 +159,9 @@ func (r row) event(calls map[string]wire.Tool) (event wire.Event, ok bool) {
 		event = wire.Event{Kind: wire.KindText, ID: r.Timestamp, Text: p.Message}
 	case "agent_reasoning":
 		event = wire.Event{Kind: wire.KindThinking, ID: r.Timestamp, Text: p.Text}
+	case "web_search_end":
+		tool, _ := item{Type: "webSearch", Query: p.Query, Action: p.Action}.tool()
+		event = wire.Event{Kind: wire.KindTool, ID: p.Call, State: wire.StateCompleted, Tool: &tool}
 	case "function_call", "custom_tool_call":
 		if calls != nil {
 			var arguments struct{ Cmd string }
@@ -165,7 +171,10 @@ func (r row) event(calls map[string]wire.Tool) (event wire.Event, ok bool) {
 	case "function_call_output", "custom_tool_call_output":
 		if tool, open := calls[p.Call]; open {
 			delete(calls, p.Call)
-			tool.Output = p.Output
+			// A person's answer may be a secret.
+			if tool.Name != "request_user_input" {
+				tool.Output = p.Output
+			}
 			event = wire.Event{Kind: wire.KindTool, ID: p.Call, State: wire.StateCompleted, Tool: &tool}
 		}
 	}
@@ -209,9 +218,15 @@ func (s storedItem) event() wire.Event {
 }
 
 func (transcripts) Arrived(root, conversation, key string) bool {
-	return transcript.Holds(find(root, conversation), key, func(line []byte) bool {
-		var r row
-		relay.Decode(line, &r)
-		return r.Payload.Item.Key == key || r.Payload.Key == key
-	})
+	all, _ := listRollouts(root)
+	for _, path := range all.byID {
+		if thread, _ := rolloutIDs(path); thread == conversation && transcript.Holds(path, key, func(line []byte) bool {
+			var r row
+			relay.Decode(line, &r)
+			return r.Payload.Item.Key == key || r.Payload.Key == key
+		}) {
+			return true
+		}
+	}
+	return false
 }

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"runtime"
@@ -39,23 +40,62 @@ func tui(spec provider.Spec) (args []string, conversation string, err error) {
 	default:
 		args, conversation = []string{"resume", spec.Conversation}, spec.Conversation
 	}
-	// A shared background server would hold the conversation after the TUI has gone.
-	args = append(args, "--no-daemon")
-	if model := spec.Options.Model; model != "" {
+	// A shared background server would hold the conversation after the TUI has gone. Codex uses
+	// none if -c sets more than a feature, and --no-daemon is unknown before version 0.156.
+	args = append(args, "-c", "features.daemon_auto_start=false", "-c", "mcp_servers={}")
+	local, err := readLocalConfig(spec)
+	if err != nil {
+		return nil, "", err
+	}
+	if local.profile != "" {
+		args = append(args, "--profile="+local.profile)
+	}
+	if model := cmp.Or(spec.Options.Model, local.model); model != "" {
 		args = append(args, "--model="+model)
 	}
 	if effort := spec.Options.Effort; effort != "" {
 		args = append(args, "-c", "model_reasoning_effort="+quote(strings.ToLower(effort)))
 	}
-	permissions := spec.Options.Permissions
-	if permissions == wire.PermitAsk {
+	permissions, err := permissionArgs(local, spec)
+	return slices.Concat(args, hookArgs(spec.Hook), local.rest, permissions), conversation, err
+}
+
+// permissionArgs gives the stricter of the mode and the user's settings.
+func permissionArgs(local localConfig, spec provider.Spec) (args []string, err error) {
+	own := limits{config: local.combined()}
+	own.distrusted = own.trust(spec.Cwd) == "untrusted"
+	mode := spec.Options.Permissions
+	switch {
+	case mode == "":
+		own = limits{config: combine(local.permissions)}
+	case local.undecided != "":
+		return nil, wire.Errorf(wire.CodeUnsupported,
+			"%s sets permissions, and codex has not been told whether to trust that folder; run codex there once, or use a chat", local.undecided)
+	case mode == wire.PermitAsk:
 		// The TUI refuses the untrusted policy. In a read-only sandbox every write needs leave.
-		permissions = wire.PermitPlan
+		mode = wire.PermitPlan
 	}
-	if mode, ok := modes[permissions]; ok {
-		args = append(args, "--ask-for-approval="+mode.approval, "--sandbox="+mode.sandbox)
+	g := own.grant(mode)
+	switch {
+	case g.profile == sandboxes[readOnly].profile && own.hasOwnProfile():
+		definition, ok := own.withoutWrites()
+		if !ok {
+			return nil, wire.Errorf(wire.CodeUnsupported,
+				"codex's own interface cannot take the writes out of the permission profile %q, which your config.toml does not define; use the mode edits, or a chat", own.Profile)
+		}
+		args = slices.Concat(override("permissions."+readOnlyProfile, definition), override(keyProfile, readOnlyProfile))
+	case g.profile != "":
+		args = override(keyProfile, g.profile)
+	case g.mode != "":
+		args = []string{"--sandbox=" + g.mode}
 	}
-	return slices.Concat(args, hookArgs(spec.Hook), spec.Args), conversation, nil
+	if g.approval == onRequest || g.approval == never || g.approval != "" && local.permissions.has(keyApproval) {
+		args = append(args, "--ask-for-approval="+strings.Trim(string(g.approval), `"`))
+	}
+	if mode == wire.PermitPlan && own.Reviewer != "" {
+		args = append(args, override(keyReviewer, g.reviewer)...)
+	}
+	return args, nil
 }
 
 // hookArgs adds our hooks to the user's own. Codex runs a hook only beside a

@@ -12,10 +12,6 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// commands are the TUI's slash commands that the app-server has methods for.
-// Any other goes to the model as text.
-var commands = []string{"clear", "compact", "new", "rename", "review"}
-
 // planKey names the request to carry out a plan, which is ours and not Codex's.
 const planKey = "plan"
 
@@ -28,20 +24,6 @@ type waiting struct {
 	command bool
 	// racing says that an interrupt may have come while Codex was storing it.
 	racing bool
-}
-
-func (a *adapter) CheckPrompt(prompt wire.Prompt) error {
-	command, rest := relay.Command(prompt.Text)
-	switch {
-	case !slices.Contains(commands, command):
-	case prompt.Steer || len(prompt.Images) > 0:
-		return wire.Errorf(wire.CodeUnsupported, "codex runs /%s as a turn of its own; send it without steering or images", command)
-	case command == "rename" && rest == "":
-		return wire.Errorf(wire.CodeUsage, "/rename needs the new name after it")
-	case rest != "" && command != "rename" && command != "review":
-		return wire.Errorf(wire.CodeUsage, "codex takes no text after /%s; send that as a prompt of its own", command)
-	}
-	return nil
 }
 
 func (a *adapter) Prompt(prompt provider.Prompt) {
@@ -68,7 +50,10 @@ func (a *adapter) Prompt(prompt provider.Prompt) {
 
 func (a *adapter) send(w *waiting) {
 	params, method := turnParams{Thread: a.thread}, "turn/start"
-	switch command, rest := relay.Command(w.Text); command {
+	switch name, rest := command(w.Text); name {
+	case "status", "context":
+		a.status(w)
+		return
 	case "clear", "new":
 		a.clear(w)
 		return
