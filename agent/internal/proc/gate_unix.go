@@ -92,6 +92,9 @@ func (g *Gated) Abandon() {
 func Gate() int {
 	syscall.CloseOnExec(orderFD)
 	syscall.CloseOnExec(failureFD)
+	// A shell ignores these inside $(...), and Go leaves them so. exec resets a
+	// signal that is caught, so that Ctrl-Z works in the session.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
 	var program Program
 	if json.NewDecoder(os.NewFile(orderFD, "order")).Decode(&program) != nil {
 		return cannotRun

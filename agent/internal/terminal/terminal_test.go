@@ -4,8 +4,10 @@ package terminal
 
 import (
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -98,6 +100,8 @@ func TestANewerFormatIsRefused(t *testing.T) {
 }
 
 func TestHangupEndsTheProgram(t *testing.T) {
+	// As a holder does. Under nohup, the program would otherwise inherit an ignored SIGHUP.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	term := fresh(t)
 	finished := run(t, term, wire.TerminalSetup{}, "echo ready; exec sleep 100")
 	shows(t, term, "ready")

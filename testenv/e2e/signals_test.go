@@ -1,0 +1,24 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os/exec"
+	"testing"
+
+	"orca-ctl.invalid/orca-ctl/testenv/laptop"
+)
+
+// nohup ignores SIGHUP, a script's `&` SIGINT and SIGQUIT, and an interactive
+// shell's $(...) the signals of job control. A child inherits each.
+func TestSessionInheritsNoIgnoredSignal(t *testing.T) {
+	u := localUser(t)
+	start := exec.Command("/bin/sh", "-c", `trap '' HUP INT QUIT PIPE TERM TSTP TTIN TTOU; exec "$@"`, "sh",
+		u.Program, "run", "local", "--name", "status", "--", "grep", "SigIgn", "/proc/self/status")
+	start.Env, start.Dir = u.Env, u.Home
+	if output, err := start.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	u.wait("status", "exit")
+	wantText(t, "the mask of ignored signals", laptop.Said(u.events("status")), "0000000000000000")
+}
