@@ -22,7 +22,7 @@ import (
 
 var buildEarlier = sync.OnceValues(func() (string, error) {
 	source, path := filepath.Join(builds, "earlier"), filepath.Join(builds, "earlier-orca-ctl")
-	export := exec.Command("/bin/sh", "-ec", `commit=$(git log -1 --format=%H -- testdata/earlier.txt); mkdir "$0"; cd ../..; git archive "$commit" | tar -xC "$0"`, source)
+	export := exec.Command("/bin/sh", "-ec", `mkdir "$0"; cd ../..; git archive "$(cat .ci/released)" | tar -xC "$0"`, source)
 	if output, err := export.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, output)
 	}
@@ -33,10 +33,10 @@ var buildEarlier = sync.OnceValues(func() (string, error) {
 	return path, os.Chtimes(path, time.Time{}, time.Now().Add(-24*time.Hour))
 })
 
-// earlierProgram is orca-ctl as the commit that testdata/earlier.txt describes had it.
+// earlierProgram is orca-ctl as released, from the commit that .ci/released names.
 func earlierProgram(t *testing.T) string {
 	t.Helper()
-	if err := exec.Command("git", "ls-files", "--error-unmatch", "testdata/earlier.txt").Run(); err != nil {
+	if err := exec.Command("/bin/sh", "-c", `git cat-file -e "$(cat ../../.ci/released)"`).Run(); err != nil {
 		need.Missing(t, "the project's git history", err)
 	}
 	return must(buildEarlier())(t)
