@@ -9,7 +9,23 @@ export GOFLAGS += -trimpath
 # Property tests are seeded. Another seed explores other cases.
 export RAPID_SEED ?= 1
 
-.PHONY: build install release demo test lint bench chaos fuzz picture
+# -short leaves out the tests in these packages that need root, the network or a real provider.
+UNIT = ./agent/... ./cmd/... ./controller/... ./hosts/... ./internal/... ./wire/...
+
+# The whole-program tests that say most about a provider. The first is the main job on a real sshd.
+CORE = TestReplyIsWholeThroughEveryDisconnect TestPromptsQueueSteerFailAndAreCounted TestRequestsAreAnsweredOnceOrWithdrawn \
+	TestConversationOutlivesItsProviderItsHolderAndItsHost TestAdoptedConversationMovesToTheRealInterfaceAndBack \
+	TestTicketGoesFromRequestToWorkAcrossACutLink TestUsageLimitIsShownUntilATurnSucceeds
+
+# Those that add most concurrency to the core, for the race detector.
+CONCURRENT = TestBackgroundProcessesReportRaces TestStartsAtOnceMakeOneSession TestTwoControllersSeeTheSame \
+	TestTerminalResumesAfterADropAndOwnsUpToLostKeys TestPanelInboxDecidesForSeveralHosts TestForwardHalfClosesAndOutlastsTheLink
+
+# Tests build binaries of their own, which go's test cache does not see.
+GOTEST = go test -count=1 -timeout 18m -parallel 4
+only = -run "^($$(echo $(1) | tr ' ' '|'))$$"
+
+.PHONY: build install release demo setup check test subscriber core providers-old providers-latest race api lint bench chaos fuzz picture
 
 # bin/orca-ctl, with its agents inside.
 build:
@@ -26,27 +42,48 @@ release:
 demo: build
 	go run ./testenv/cmd/demo bin/orca-ctl
 
-# Tests build binaries of their own, which go's test cache does not see.
-test:
+setup:
 	go run ./testenv/cmd/setup
-	go test -count=1 -timeout 18m -parallel 4 ./...
+
+check:
+	go test -short $(UNIT)
+
+test: setup
+	$(GOTEST) ./...
+
+subscriber:
+	ORCA_TEST_LOGIN=subscription $(MAKE) test
+
+core: setup
+	$(GOTEST) ./agent/internal/launch ./agent/internal/provider/known
+	$(GOTEST) ./testenv/e2e $(call only,$(CORE))
+
+providers-old providers-latest:
+	ORCA_TEST_PROVIDERS=$(@:providers-%=%) $(MAKE) core
+
+# The whole-program tests get race-built programs too. They run as a subscriber, which saves CI a run.
+race: setup
+	CGO_ENABLED=1 go test -race -short $(UNIT)
+	CGO_ENABLED=1 ORCA_TEST_LOGIN=subscription $(GOTEST) -race ./testenv/e2e $(call only,$(CORE) $(CONCURRENT))
+
+api:
+	.ci/api
 
 # Each other system leaves some shared code unused.
 lint:
+	shellcheck .ci/api .ci/run $$(git ls-files '*.sh')
 	go run $(LINTER) run ./...
 	go run $(LINTER) run --build-tags crash ./internal/crash
 	for target in 'GOOS=darwin GOARCH=arm64' 'GOOS=windows GOARCH=amd64'; do \
 		env $$target go vet ./... && go run -exec "env $$target" $(LINTER) run --disable unused,nolintlint ./... || exit 1; \
 	done
 
-bench:
-	go run ./testenv/cmd/setup
+bench: setup
 	$(MAKE) build
 	go run ./testenv/cmd/bench $(BENCH) bin/orca-ctl
 
 # Faults at random, judged from outside. CHAOS takes flags: see docs/reliability.md.
-chaos:
-	go run ./testenv/cmd/setup
+chaos: setup
 	go run ./testenv/cmd/chaos $(CHAOS)
 
 # Every fuzz target, one after another. An input that fails is saved in the package's testdata.

@@ -4,6 +4,10 @@
 #
 # $1 starts each report line; $2 is the user's state folder, or empty;
 # $3 is "replace" to pass over an installed agent; $4 is " OS/ARCH=NAME ...".
+#
+# Unquoted words are split on purpose, to fold a message onto one line; set -f keeps them from globbing.
+# The shells of all supported hosts have `[ -O ]`, which POSIX lacks.
+# shellcheck shell=sh disable=SC2015,SC2046,SC2086,SC2164,SC3067
 set -f;
 _token=$1 _named=$2 _mode=$3 _agents=$4 _tried=;
 say() { printf '\n%s %s\n' "$_token" "$*"; };

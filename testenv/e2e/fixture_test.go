@@ -67,6 +67,10 @@ type world struct {
 	*user
 	api  *modelapi.Server
 	host *sshhost.Host
+
+	// A test sets these if it ends with the user locked out of the host, or with
+	// a session unverifiable, on purpose. Otherwise either fails the audit.
+	endsLockedOut, endsUnverifiable bool
 }
 
 // newWorld starts a container that has both providers. The test runs in parallel with others.
@@ -86,10 +90,23 @@ func bareWorld(t *testing.T) *world {
 func worldWith(t *testing.T, options sshhost.Options) *world {
 	t.Helper()
 	options.Name = "gpu1"
+	if laptop.Race() {
+		options.SSHDConfig = slices.Insert(options.SSHDConfig, 0, fmt.Sprintf("SetEnv %q", laptop.RaceVariable("/home/"+sshhost.User)))
+	}
 	host := sshhost.Start(t, options)
+	failOnRaces(t, host.HomeOnDisk)
 	w := &world{api: options.API, host: host, user: newUser(t, host)}
 	t.Cleanup(w.audit)
 	return w
+}
+
+// failOnRaces fails the test at its end if a race-built process has reported a race into home.
+func failOnRaces(t *testing.T, home string) {
+	t.Cleanup(func() {
+		if reports := laptop.RaceReports(home); reports != "" {
+			t.Errorf("the race detector reported:\n%s", reports)
+		}
+	})
 }
 
 // forProviders runs a test once for each real provider, each in a world of its own.
@@ -116,11 +133,18 @@ func (w *world) audit() {
 	w.ok("shutdown")
 	all := w.ok("ps", "--all", "--timeout", patience.String(), "gpu1")
 	if all.Hosts[0].Contact != "connected" {
-		return // The test has locked itself out on purpose.
+		if !w.endsLockedOut {
+			t.Errorf("the audit cannot reach the host; set endsLockedOut if that is meant: %+v", all.Hosts[0])
+		}
+		return
 	}
+	allStopped := true
 	for _, session := range all.Sessions {
 		if session.Verdict == wire.Unverifiable {
-			return
+			if allStopped = false; !w.endsUnverifiable {
+				t.Errorf("the audit cannot stop an unverifiable session; set endsUnverifiable if that is meant: %+v", session)
+			}
+			continue
 		}
 		w.ok("stop", session.ID)
 		if session.Route == wire.Structured {
@@ -129,6 +153,9 @@ func (w *world) audit() {
 		}
 	}
 	w.ok("shutdown")
+	if !allStopped {
+		return
+	}
 	eventually(t, "the host to have no process of ours", func() (bool, any) {
 		left := slices.DeleteFunc(must(w.host.Processes())(t), func(p sshhost.Process) bool { return strings.HasPrefix(p.Command, "sshd") })
 		return len(left) == 0, left
@@ -172,6 +199,7 @@ func newUser(t *testing.T, hosts ...*sshhost.Host) *user {
 		stanzas = append(stanzas, host.Stanza())
 	}
 	u := &user{t: t, Laptop: must(laptop.New(t.TempDir(), must(program())(t), stanzas...))(t)}
+	failOnRaces(t, u.Home)
 	t.Cleanup(func() {
 		_ = os.Remove(filepath.Join(u.State, "config.toml"))
 		_ = u.Command("shutdown").Run()

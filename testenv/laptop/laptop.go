@@ -20,13 +20,15 @@ import (
 
 // Build writes a release orca-ctl to path, from the checkout that the caller
 // runs in. Each version has an agent of its own.
-func Build(path, version string) error { return BuildIn("", path, version) }
+func Build(path, version string) error {
+	return BuildIn("", path, version, fmt.Sprint("-race=", Race()))
+}
 
-// BuildIn is Build for the source in another folder.
-func BuildIn(source, path, version string) error {
+// BuildIn is Build for the source in another folder, with further flags for its release command.
+func BuildIn(source, path, version string, flags ...string) error {
 	agents := "linux/" + runtime.GOARCH + "," + runtime.GOOS + "/" + runtime.GOARCH
 	build := exec.Command("go", "run", "orca-ctl.invalid/orca-ctl/hosts/internal/cmd/release", "-o", path, "-version", version, "-agents", agents)
-	build.Dir = source
+	build.Dir, build.Args = source, append(build.Args, flags...)
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build orca-ctl: %w\n%s", err, output)
 	}
@@ -50,6 +52,9 @@ func New(dir, program string, stanzas ...string) (*Laptop, error) {
 	}
 	l := &Laptop{Program: program, Home: dir, State: filepath.Join(dir, "orca")}
 	l.Env = []string{"HOME=" + dir, "PATH=" + tools, "SHELL=/bin/sh", "LANG=C.UTF-8", "ORCA_CTL_HOME=" + l.State, "ORCA_CTL_SSH_CONFIG=" + l.SSHConfig()}
+	if Race() {
+		l.Env = append(l.Env, RaceVariable(dir))
+	}
 	if err := os.MkdirAll(l.State, 0o700); err != nil {
 		return nil, err
 	}

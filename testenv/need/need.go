@@ -72,6 +72,15 @@ func Missing(t testing.TB, what string, err error) {
 	}
 }
 
+// Integration skips a test under -short, as `make check` runs them. Whatever needs
+// the network, root or a real provider calls it first.
+func Integration(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("not a unit test")
+	}
+}
+
 // Program returns the path of an installed program, or ends the test as Missing does.
 func Program(t testing.TB, name string) string {
 	t.Helper()

@@ -62,6 +62,7 @@ func Fetch(ctx context.Context, names ...string) (bin string, err error) {
 // Bin is Fetch of all programs for a test, which is left out if that fails.
 func Bin(t testing.TB) string {
 	t.Helper()
+	need.Integration(t)
 	bin, err := Fetch(t.Context())
 	if err != nil {
 		need.Missing(t, "the provider programs", err)

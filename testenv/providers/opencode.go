@@ -15,6 +15,7 @@ const OpenCodeVersion = "1.19.5"
 // it cannot be fetched.
 func OpenCode(t testing.TB) string {
 	t.Helper()
+	need.Integration(t)
 	src := source{"opencode-" + platform + "@" + OpenCodeVersion, "bin/opencode"}
 	dir, err := need.Cached("opencode-"+OpenCodeVersion, func(dir string) error { return src.unpack(t.Context(), dir) })
 	if err != nil {

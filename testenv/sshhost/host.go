@@ -113,6 +113,7 @@ func unavailable(err error) error { return fmt.Errorf("%w: %w", ErrUnavailable, 
 // host is closed at the end of the test.
 func Start(t testing.TB, opts Options) *Host {
 	t.Helper()
+	need.Integration(t)
 	h, err := New(t.Context(), opts)
 	if errors.Is(err, ErrUnavailable) {
 		need.Missing(t, opts.Kind.String()+" host", err)

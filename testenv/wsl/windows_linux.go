@@ -67,6 +67,7 @@ var programs = sync.OnceValues(func() (dir string, err error) {
 // Start makes a machine with these distros, all stopped. The first is the default.
 func Start(t testing.TB, distros ...string) *Windows {
 	t.Helper()
+	need.Integration(t)
 	root, err := sshhost.DebianRoot(t.Context())
 	if errors.Is(err, sshhost.ErrUnavailable) {
 		need.Missing(t, "WSL stand-in", err)

@@ -31,6 +31,7 @@ type release struct {
 	work       string // kept between runs, so that what has not changed is neither linked nor compressed
 	version    string
 	crash      bool   // adds the crash points that testenv/chaos uses
+	race       bool   // adds the race detector, which needs cgo
 	libdeflate string // the path of libdeflate-gzip, or empty
 }
 
@@ -40,18 +41,19 @@ func main() {
 	agents := flag.String("agents", "linux/amd64,linux/arm64,windows/amd64,"+strings.Replace(here, "windows/arm64", "windows/amd64", 1), "the platforms to carry agents for, or `all`")
 	target := flag.String("target", here, "the platform that orca-ctl runs on")
 	crash := flag.Bool("crash", false, "add crash points, for tests")
+	race := flag.Bool("race", false, "add the race detector, for tests on this platform")
 	flag.Parse()
 	platforms := slices.Compact(slices.Sorted(strings.SplitSeq(*agents, ",")))
 	if *agents == "all" {
 		platforms = pack.Platforms()
 	}
-	if err := run(*output, *version, *target, *crash, platforms); err != nil {
+	if err := run(*output, *version, *target, *crash, *race, platforms); err != nil {
 		fmt.Fprintln(os.Stderr, "release:", err)
 		os.Exit(1)
 	}
 }
 
-func run(output, version, target string, crash bool, platforms []string) error {
+func run(output, version, target string, crash, race bool, platforms []string) error {
 	if strings.ContainsAny(version, "'\n") {
 		return errors.New("a version cannot have a quote or a newline")
 	}
@@ -59,7 +61,7 @@ func run(output, version, target string, crash bool, platforms []string) error {
 	if err != nil {
 		return err
 	}
-	r.crash = crash
+	r.crash, r.race = crash, race
 	lock, err := lockfile.Take(filepath.Join(r.work, "lock"))
 	if err != nil {
 		return err
@@ -140,6 +142,9 @@ func (r *release) controller(platform, output string, overlay map[string]string)
 func (r *release) build(pkg string, env, args []string, tags ...string) error {
 	if r.crash {
 		tags = append(tags, "crash")
+	}
+	if r.race {
+		args, env = append(args, "-race"), append(env, "CGO_ENABLED=1")
 	}
 	cmd := exec.Command("go", append(args, "-tags="+strings.Join(tags, ","), pkg)...)
 	cmd.Dir, cmd.Env, cmd.Stderr = r.root, append(os.Environ(), env...), os.Stderr
