@@ -67,6 +67,8 @@ type Reply struct {
 	// After is the place that a Read's events come after, so that a reader of a
 	// tail who is cut off before the first of them can ask for the same ones.
 	After Cursor `json:"after,omitempty"`
+	// Existing is the file or folder that an upload will land on, with its links resolved, if that is there already.
+	Existing string `json:"existing,omitempty"`
 }
 
 // Delivery is how far a prompt has come.

@@ -31,6 +31,8 @@ type Place struct {
 	// Path may start with `~`. A relative one is below the folder of the
 	// call's session if it has one, else below Launch.Dir or the home.
 	Path string `json:"path"`
+	// Name, in an upload, is what the source is called. It lets the host give Reply.Existing.
+	Name string `json:"name,omitempty"`
 }
 
 // Entry is one file, folder or link of a copy. A file's content follows in
@@ -38,7 +40,7 @@ type Place struct {
 type Entry struct {
 	// Path is below the thing that is copied, which itself is ".".
 	Path string `json:"path,omitempty"`
-	// Name, on the first entry, is what the thing is called at its source.
+	// Name, on the first entry, is what the thing is called at its source. "." asks for a folder's content alone.
 	Name   string `json:"name,omitempty"`
 	Folder bool   `json:"folder,omitempty"`
 	Link   string `json:"link,omitempty"`

@@ -4,51 +4,112 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"orca-ctl.invalid/orca-ctl/internal/disk"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
+
+// maxLinks is how many links in a row are followed, as on Linux.
+const maxLinks = 40
 
 var errCut = wire.Errorf(wire.CodeOutcomeUnknown, "the link was lost during the copy; no file is left half written, so run it again")
 
 // NamesFolder reports whether a path, as it was typed, can only mean a folder.
-func NamesFolder(path string) bool { return strings.HasSuffix(filepath.ToSlash(path), "/") }
+func NamesFolder(path string) bool {
+	path = filepath.ToSlash(path)
+	return strings.HasSuffix(path, "/") || strings.HasSuffix(path, "/.")
+}
 
-// Receive takes a copy as cp does: into path if that is a folder, and else as
-// path. Inside a folder it is called name or, if that is empty, what the sender says.
-func Receive(conn *wire.Conn, path, name string, mustBeFolder bool) (Totals, error) {
-	r := &receiver{conn: conn}
-	first, err := r.next()
+// Destination says where a copy lands: inside Path if that is a folder, and else as Path.
+type Destination struct {
+	Path string
+	// Name is what the copy is called inside a folder. If it is empty, the sender chooses.
+	Name         string
+	MustBeFolder bool
+	// FollowLinks lets the copy write through links in the destination folder that lead out
+	// of it. It is for a trusted sender only: another could have made them in an earlier copy.
+	FollowLinks bool
+	// Allow, if set, is asked before the copy writes to a path at its top level: the copy
+	// itself or, for a folder's Content, each thing in it. An error ends the copy.
+	Allow func(path string) error
+}
+
+// Existing gives the file or folder that the copy would land on, with its links resolved, or "" if there is none.
+func (d Destination) Existing() string {
+	path, err := d.top(wire.Entry{})
 	if err != nil {
-		return r.totals, err
+		return ""
 	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		if name = cmp.Or(name, first.Name); name != filepath.Base(name) || !filepath.IsLocal(name) {
-			return r.totals, wire.Errorf(wire.CodeUsage, "the copy has no name of its own; name the destination in full")
+	path, _ = filepath.EvalSymlinks(path)
+	return path
+}
+
+// top gives the path that the copy will have.
+func (d Destination) top(first wire.Entry) (string, error) {
+	name := cmp.Or(d.Name, first.Name)
+	if info, err := os.Stat(d.Path); err != nil || !info.IsDir() {
+		if d.MustBeFolder && (name != Content || !first.Folder) {
+			return "", errNoFolder(d.Path)
 		}
-		path = filepath.Join(path, name)
-	} else if mustBeFolder {
-		return r.totals, wire.Errorf(wire.CodeFolderNotFound, "there is no folder %s to copy into; create it first", path)
+		return d.Path, nil
 	}
-	if first.Folder {
-		err = r.receiveFolder(path, first)
-	} else {
-		err = r.receiveSingle(path, first)
+	if name != filepath.Base(name) || !filepath.IsLocal(name) {
+		return "", wire.Errorf(wire.CodeUsage, "the copy has no name of its own; name the destination in full")
 	}
-	if err != nil {
-		return r.totals, err
+	folder, err := filepath.EvalSymlinks(d.Path)
+	return filepath.Join(folder, name), err
+}
+
+func errNoFolder(path string) error {
+	return wire.Errorf(wire.CodeFolderNotFound, "there is no folder %s to copy into; create it first", path)
+}
+
+// Receive takes one copy.
+func Receive(conn *wire.Conn, to Destination) (Totals, error) {
+	r := &receiver{conn: conn, to: to}
+	err := r.receive()
+	if err == nil {
+		err = conn.Send(wire.TypeReply, wire.Reply{})
 	}
-	return r.totals, conn.Send(wire.TypeReply, wire.Reply{})
+	return r.totals, err
 }
 
 type receiver struct {
 	conn   *wire.Conn
+	to     Destination
 	totals Totals
+}
+
+func (r *receiver) receive() error {
+	first, err := r.next()
+	if err != nil {
+		return err
+	}
+	path, err := r.to.top(first)
+	if err != nil {
+		return err
+	}
+	contentOnly := first.Folder && cmp.Or(r.to.Name, first.Name) == Content
+	if !contentOnly {
+		if err := r.allow(path); err != nil {
+			return err
+		}
+	}
+	if first.Folder {
+		return r.receiveFolder(path, first, contentOnly)
+	}
+	return r.receiveSingle(path, first)
+}
+
+func (r *receiver) allow(path string) error {
+	if r.to.Allow == nil {
+		return nil
+	}
+	return r.to.Allow(path)
 }
 
 func (r *receiver) next() (entry wire.Entry, err error) {
@@ -61,18 +122,7 @@ func (r *receiver) next() (entry wire.Entry, err error) {
 }
 
 func (r *receiver) receiveSingle(path string, entry wire.Entry) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return wire.Errorf(wire.CodeUnsupported, "%s is there already, and is not a plain file; name another destination", path)
-	}
-	root, err := os.OpenRoot(filepath.Dir(path))
-	if errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	if err != nil {
-		return wire.Errorf(wire.CodeFolderNotFound, "there is no folder %s to copy into; create it first", filepath.Dir(path))
-	}
-	defer root.Close()
-	if err := r.receiveFile(root, filepath.Base(path), entry); err != nil {
+	if err := throughLinks(path, func(root *os.Root, name string) error { return r.receiveFile(root, name, entry) }); err != nil {
 		return err
 	}
 	if last, err := r.next(); err != nil || !last.End {
@@ -81,8 +131,12 @@ func (r *receiver) receiveSingle(path string, entry wire.Entry) error {
 	return nil
 }
 
-func (r *receiver) receiveFolder(path string, top wire.Entry) error {
+func (r *receiver) receiveFolder(path string, top wire.Entry, contentOnly bool) error {
 	if err := os.Mkdir(path, folderMode(top)); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	path, err := resolve(path)
+	if err != nil {
 		return err
 	}
 	root, err := os.OpenRoot(path)
@@ -92,18 +146,17 @@ func (r *receiver) receiveFolder(path string, top wire.Entry) error {
 	defer root.Close()
 	for {
 		entry, err := r.next()
-		name := filepath.FromSlash(entry.Path)
+		name := filepath.Clean(filepath.FromSlash(entry.Path))
 		switch {
 		case err != nil || entry.End:
 			return err
 		case !filepath.IsLocal(name):
 			return garbled(fmt.Sprintf("the path %q, which leaves the folder", entry.Path))
-		case entry.Folder:
-			err = root.MkdirAll(name, folderMode(entry))
-		case entry.Link != "":
-			err = place(root, name, func(scratch string) error { return root.Symlink(entry.Link, scratch) })
-		default:
-			err = r.receiveFile(root, name, entry)
+		case contentOnly && filepath.Dir(name) == ".":
+			err = r.allow(filepath.Join(path, name))
+		}
+		if err == nil {
+			err = r.receiveEntry(root, name, entry)
 		}
 		if err != nil {
 			return err
@@ -111,16 +164,98 @@ func (r *receiver) receiveFolder(path string, top wire.Entry) error {
 	}
 }
 
+// receiveEntry writes one thing below root. A link replaces a link; a file or folder goes through it.
+func (r *receiver) receiveEntry(root *os.Root, name string, entry wire.Entry) error {
+	write := func(root *os.Root, name string) error {
+		switch {
+		case entry.Folder:
+			return root.MkdirAll(name, folderMode(entry))
+		case entry.Link != "":
+			return writeLink(root, name, entry.Link)
+		}
+		return r.receiveFile(root, name, entry)
+	}
+	// The root also fails here if a folder on the way is a link that is absolute, or leads out of it.
+	info, err := root.Lstat(name)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && (info.Mode()&fs.ModeSymlink == 0 || entry.Link != "") {
+		return write(root, name)
+	}
+	path := filepath.Join(root.Name(), name)
+	var target string
+	if entry.Link != "" {
+		target, err = resolve(filepath.Dir(path))
+		target = filepath.Join(target, filepath.Base(path))
+	} else {
+		target, err = resolve(path)
+	}
+	if err != nil {
+		return err
+	}
+	if below, err := filepath.Rel(root.Name(), target); err == nil && filepath.IsLocal(below) {
+		return write(root, below)
+	}
+	if !r.to.FollowLinks {
+		return wire.Errorf(wire.CodeUnsupported, "%s leads through a link to %s, outside the folder that is copied; copy it by its own name, or remove the link", path, target)
+	}
+	return inFolderOf(target, write)
+}
+
+// resolve gives an absolute path without links. Its last part need not exist, as at the end of a dangling link.
+func resolve(path string) (string, error) {
+	for range maxLinks {
+		// Split does not clean the path, which would drop a link that comes before "..".
+		folder, name := filepath.Split(path)
+		resolved, err := filepath.EvalSymlinks(cmp.Or(folder, "."))
+		if errors.Is(err, fs.ErrPermission) {
+			return "", err
+		} else if err != nil {
+			return "", errNoFolder(filepath.Clean(folder))
+		}
+		if !filepath.IsAbs(resolved) {
+			if path, err = filepath.Abs(resolved); err == nil {
+				resolved, err = filepath.EvalSymlinks(path)
+			}
+			if err != nil {
+				return "", err
+			}
+		}
+		path = filepath.Join(resolved, name)
+		target, err := os.Readlink(path)
+		if err != nil {
+			return path, nil
+		}
+		if path = target; !filepath.IsAbs(target) {
+			path = resolved + string(filepath.Separator) + target
+		}
+	}
+	return "", wire.Errorf(wire.CodeUnsupported, "the links at %s form a loop; name another destination", path)
+}
+
+// throughLinks calls write for the place that path leads to.
+func throughLinks(path string, write func(root *os.Root, name string) error) error {
+	path, err := resolve(path)
+	if err != nil {
+		return err
+	}
+	return inFolderOf(path, write)
+}
+
+func inFolderOf(path string, write func(root *os.Root, name string) error) error {
+	root, err := os.OpenRoot(filepath.Dir(path))
+	if errors.Is(err, fs.ErrPermission) {
+		return err
+	} else if err != nil {
+		return errNoFolder(filepath.Dir(path))
+	}
+	defer root.Close()
+	return write(root, filepath.Base(path))
+}
+
 // folderMode always lets the owner fill the folder.
 func folderMode(entry wire.Entry) fs.FileMode { return fs.FileMode(entry.Mode).Perm() | 0o700 }
 
 func (r *receiver) receiveFile(root *os.Root, name string, entry wire.Entry) error {
-	return place(root, name, func(scratch string) error {
-		file, err := root.OpenFile(scratch, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fs.FileMode(entry.Mode).Perm())
-		if err != nil {
-			return err
-		}
-		defer file.Close()
+	err := writeFile(root, name, fs.FileMode(entry.Mode).Perm(), func(file io.Writer) error {
 		for left := entry.Size; left > 0; {
 			frame, err := r.conn.Read()
 			switch {
@@ -136,31 +271,12 @@ func (r *receiver) receiveFile(root *os.Root, name string, entry wire.Entry) err
 			r.totals.Bytes += int64(len(frame.Payload))
 			_ = r.conn.Send(wire.TypeControl, wire.Control{Ack: &wire.Ack{Bytes: uint64(r.totals.Bytes)}})
 		}
-		r.totals.Files++
-		return file.Close()
-	})
-}
-
-// place has create make something under a scratch name, and then gives it its own.
-func place(root *os.Root, name string, create func(scratch string) error) error {
-	scratch := filepath.Join(filepath.Dir(name), fmt.Sprintf(".orca-ctl-%x", rand.Uint64()))
-	err := create(scratch)
-	if err == nil {
-		err = root.Rename(scratch, name)
-	}
-	if err == nil {
 		return nil
+	})
+	if err == nil {
+		r.totals.Files++
 	}
-	_ = root.Remove(scratch)
-	if _, theirs := errors.AsType[*wire.Error](err); theirs {
-		return err
-	}
-	path := filepath.Join(root.Name(), name)
-	cause := cmp.Or(errors.Unwrap(err), err) // Without the scratch name.
-	if disk.Full(cause) {
-		return wire.Errorf(wire.CodeDiskFull, "write %s: %v; free some space there, and copy it again", path, cause)
-	}
-	return fmt.Errorf("write %s: %w", path, cause)
+	return err
 }
 
 func garbled(what string) error {

@@ -43,7 +43,7 @@ func receiveBesideOthers(t *testing.T, box string, frames []byte) error {
 	if err := os.WriteFile(filepath.Join(into, "mine"), []byte("mine"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	_, refusal := Receive(wire.NewConn(stream{bytes.NewReader(frames), io.Discard}), into, "copy", false)
+	_, refusal := Receive(wire.NewConn(stream{bytes.NewReader(frames), io.Discard}), Destination{Path: into, Name: "copy"})
 	_ = filepath.WalkDir(box, func(path string, _ fs.DirEntry, _ error) error {
 		name := filepath.ToSlash(strings.TrimPrefix(path, box)) + "/"
 		expected := name == "/" || name == "/into/" || name == "/into/mine/" || strings.HasPrefix(name, "/into/copy/")
@@ -64,9 +64,11 @@ func fileAt(path string) wire.Entry { return wire.Entry{Path: path, Size: 3, Mod
 
 func TestPathsOutsideTheFolderAreRefused(t *testing.T) {
 	for name, entries := range map[string]func(box string) []wire.Entry{
-		"parent":         func(string) []wire.Entry { return []wire.Entry{fileAt("../mine")} },
-		"absolute":       func(box string) []wire.Entry { return []wire.Entry{fileAt(box + "/planted")} },
-		"through a link": func(string) []wire.Entry { return []wire.Entry{{Path: "up", Link: ".."}, fileAt("up/mine")} },
+		"parent":               func(string) []wire.Entry { return []wire.Entry{fileAt("../mine")} },
+		"absolute":             func(box string) []wire.Entry { return []wire.Entry{fileAt(box + "/planted")} },
+		"through a link":       func(string) []wire.Entry { return []wire.Entry{{Path: "up", Link: ".."}, fileAt("up/mine")} },
+		"onto a link":          func(string) []wire.Entry { return []wire.Entry{{Path: "up", Link: "../mine"}, fileAt("up")} },
+		"onto a dangling link": func(string) []wire.Entry { return []wire.Entry{{Path: "up", Link: "../new"}, fileAt("up")} },
 		"folder in a link": func(box string) []wire.Entry {
 			return []wire.Entry{{Path: "up", Link: box}, {Path: "up/new", Folder: true}}
 		},
@@ -82,7 +84,7 @@ func TestPathsOutsideTheFolderAreRefused(t *testing.T) {
 }
 
 func TestOnlyAWholeCopySucceeds(t *testing.T) {
-	frames := framesOf(top, wire.Entry{Path: "link", Link: "../mine"}, fileAt("link"))
+	frames := framesOf(top, wire.Entry{Path: "link", Link: "../mine"}, fileAt("file"))
 	for end := range len(frames) + 1 {
 		box := t.TempDir()
 		if err := receiveBesideOthers(t, box, frames[:end]); (err == nil) != (end == len(frames)) {

@@ -1,7 +1,7 @@
 // Package transfer moves files, folders and TCP connections over a stream.
 //
-// The receiver of a copy does not trust its sender: nothing lands outside the
-// one name that it chose, and a file appears only once it is whole.
+// The receiver of a download does not trust its sender: nothing lands outside the
+// one name that it chose. No file is touched until all of its new content has arrived.
 package transfer
 
 import (
@@ -24,6 +24,17 @@ type Totals struct {
 	Bytes int64 `json:"bytes"`
 }
 
+// Content is the name of a folder whose content is copied without the folder itself.
+const Content = "."
+
+// NameOf gives the name under which a path is copied into a folder. As in scp, it is Content if the path ends in . or ..
+func NameOf(path string) string {
+	if name := filepath.Base(path); name != ".." {
+		return name
+	}
+	return Content
+}
+
 // Send copies the file or folder at path, and returns once the receiver has written it all.
 // A link at path is followed; links inside a folder are copied as links.
 func Send(conn *wire.Conn, path string) (Totals, error) {
@@ -31,7 +42,7 @@ func Send(conn *wire.Conn, path string) (Totals, error) {
 	if err != nil {
 		return Totals{}, err
 	}
-	s := &sender{conn: conn, name: filepath.Base(path), pace: pace.NewSender(), answered: make(chan struct{})}
+	s := &sender{conn: conn, name: NameOf(path), pace: pace.NewSender(), answered: make(chan struct{})}
 	go s.listen()
 	err = filepath.WalkDir(top, func(path string, file fs.DirEntry, err error) error {
 		if err != nil {

@@ -30,10 +30,11 @@ func (g *gateway) upload(conn *wire.Conn, call wire.Call) error {
 	if err != nil {
 		return err
 	}
-	if err := conn.Send(wire.TypeReply, wire.Reply{}); err != nil {
+	to := transfer.Destination{Path: path, Name: call.Place.Name, MustBeFolder: transfer.NamesFolder(call.Place.Path), FollowLinks: true}
+	if err := conn.Send(wire.TypeReply, wire.Reply{Existing: to.Existing()}); err != nil {
 		return err
 	}
-	_, err = transfer.Receive(conn, path, "", transfer.NamesFolder(call.Place.Path))
+	_, err = transfer.Receive(conn, to)
 	return err
 }
 

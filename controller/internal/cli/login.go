@@ -23,7 +23,7 @@ The session, with all that it showed, is removed once it has ended.`,
 	}, func(ctx context.Context, args []string) error {
 		host, provider := args[0], a.providerOn(args)
 		if port := callbackPorts[provider]; port != 0 && host != hosts.Local && a.interactive() {
-			listener, err := listenLoopback(port)
+			forward, err := a.client.ListenForward(host, port, port)
 			if err != nil {
 				return wire.Errorf(wire.CodeFailed, "the browser's callback needs port %d on this machine, which is in use; end what has it", port)
 			}
@@ -31,7 +31,7 @@ The session, with all that it showed, is removed once it has ended.`,
 			defer forwarding.Wait()
 			ctx, stop := context.WithCancel(ctx)
 			defer stop()
-			forwarding.Go(func() { serveForward(ctx, a.client.Client.Quiet(), listener, host, port, func(string) {}) })
+			forwarding.Go(func() { forward.Serve(ctx, func(string) {}) })
 		}
 		started, err := a.client.Login(ctx, host, provider, ops.Launch{ID: a.id, Size: a.size()})
 		if err != nil {

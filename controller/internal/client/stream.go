@@ -41,6 +41,11 @@ func (c *Client) OpenNow(ctx context.Context, target api.Target, call wire.Call)
 	return conn, err
 }
 
+// OpenNowWithReply is OpenNow for a caller that needs the stream's first reply.
+func (c *Client) OpenNowWithReply(ctx context.Context, target api.Target, call wire.Call) (*wire.Conn, wire.Reply, error) {
+	return c.open(ctx, target, call, 0)
+}
+
 func (c *Client) open(ctx context.Context, target api.Target, call wire.Call, patience time.Duration) (*wire.Conn, wire.Reply, error) {
 	x, err := c.request(ctx, api.Request{Op: api.OpCall, Target: target, Call: &call, Patience: patience})
 	if err != nil {
