@@ -42,6 +42,9 @@ var ErrSilent = fmt.Errorf("no answer for %v", Silence)
 
 // Link is one side of the pipe.
 type Link struct {
+	// Quota is for the side that opens streams.
+	Quota Quota
+
 	mux    *yamux.Session
 	pipe   *muxPipe
 	silent atomic.Bool

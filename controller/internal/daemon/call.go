@@ -154,6 +154,11 @@ func fits(call wire.Call, reply wire.Reply) error {
 
 // stream passes on a call's first reply, and then frames in both directions, undecoded.
 func (conn *connection) stream(c *caller, host string, call wire.Call) error {
+	release, err := conn.link.Quota.Take(call.Op)
+	if err != nil {
+		return err
+	}
+	defer release()
 	stream, err := conn.open(call)
 	if err != nil {
 		return err

@@ -25,6 +25,14 @@ type exchange struct {
 }
 
 func (x *exchange) answer() error {
+	// The stream counts on the device's own link, and on the gateway's, which all devices share.
+	for _, quota := range []*link.Quota{&x.quota, &x.gateway.Quota} {
+		release, err := quota.Take(x.call.Op)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
 	session, err := x.subject()
 	if err != nil {
 		return err

@@ -118,7 +118,7 @@ func (h *Host) Serve(ctx context.Context, pipe io.ReadWriteCloser, grant Grant) 
 		case <-ctx.Done():
 		}
 	})
-	d := &device{Host: h, Grant: grant, gateway: g, offered: hello.Capabilities}
+	d := &device{Host: h, Grant: grant, gateway: g, offered: hello.Capabilities, quota: link.Quota{Streams: MaxStreams}}
 	for room := make(chan struct{}, MaxStreams); ; {
 		conn, err := l.Accept()
 		if err != nil {
@@ -143,6 +143,7 @@ type device struct {
 	Grant
 	gateway *gateway
 	offered []wire.Capability
+	quota   link.Quota
 }
 
 // serve answers one stream.
