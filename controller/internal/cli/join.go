@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -16,6 +18,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/paired"
 	"orca-ctl.invalid/orca-ctl/controller/internal/serve"
 	"orca-ctl.invalid/orca-ctl/hosts"
+	"orca-ctl.invalid/orca-ctl/internal/disk"
 	"orca-ctl.invalid/orca-ctl/internal/pairing"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -57,16 +60,23 @@ func (a *app) pairJoin() *cobra.Command {
 		if host.Way, err = a.joinedWay(code.Way, address, relay); err != nil {
 			return err
 		}
+		// The key is on disk before the code is spent on it, so a full disk costs no code.
+		if err := store.Add(name, paired.Joined{Host: host}); disk.Full(err) {
+			return wire.Errorf(wire.CodeDiskFull, "save the device's key: %v; the code has not been used, so free some space and join again", err)
+		} else if err != nil {
+			return err
+		}
 		device, err := hosts.Enrol(ctx, a.client.Origin, a.dialog(name), code, host, deviceName())
 		if err != nil {
+			if err := store.Remove(name); err != nil {
+				a.warn(fmt.Sprintf("the unused key is still kept (%v); drop it with `orca-ctl host rm %s`", err, name))
+			}
 			return explainJoin(err, host.Way, address+relay == "")
 		}
+		// The key alone makes the host reachable by its name, so the pairing stands even if the rest cannot be saved.
 		grant := paired.Grant{Scope: device.Scope, Sessions: device.Sessions}
-		if err := store.Add(name, paired.Joined{Host: host, Grant: grant}); err != nil {
-			return err
-		}
-		if err := a.client.AddHosts(ctx, api.Named{Name: name, Way: api.Way{Destination: paired.Prefix + name}}); err != nil {
-			return err
+		if err := errors.Join(store.SetGrant(name, grant), a.client.AddHosts(ctx, api.Named{Name: name, Way: api.Way{Destination: paired.Prefix + name}})); err != nil {
+			a.warn(fmt.Sprintf("the key is saved, but not all that goes with it: %v", err))
 		}
 		// Until its sessions have been seen, `attach NAME` would take one for a host.
 		_, _ = a.client.Survey(ctx, []string{name}, firstLook, nil)

@@ -69,6 +69,15 @@ func (s Store) Add(name string, host Joined) error {
 	return err
 }
 
+// SetGrant records what a host that is already kept has granted.
+func (s Store) SetGrant(name string, grant Grant) error {
+	return s.file.Change(func(all *map[string]Joined) {
+		if host, kept := (*all)[name]; kept {
+			(*all)[name] = Joined{Host: host.Host, Grant: grant}
+		}
+	})
+}
+
 // Remove destroys the device's key for a host.
 func (s Store) Remove(name string) error {
 	return s.file.Change(func(all *map[string]Joined) { delete(*all, name) })
