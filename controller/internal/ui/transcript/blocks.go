@@ -3,6 +3,7 @@ package transcript
 import (
 	"strings"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/conversation"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/markdown"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -19,33 +20,41 @@ const (
 
 const branch = "  └ "
 
-// passage names the ends of what passed between two sessions. It is empty for a person's prompt.
-func passage(e wire.Event) string {
-	switch {
-	case e.Kind == wire.KindMessage:
-		return plain.Line("Message from " + e.From + " to " + e.To)
-	case e.From != "":
-		return plain.Line("From " + e.From)
-	}
-	return ""
-}
+// Prompt renders a prompt event.
+func Prompt(e wire.Event, width int) []string { return promptBlock(conversation.NewPrompt(e), width) }
 
-// Prompt renders what a person or a peer said, or what was said to a peer.
-func Prompt(e wire.Event, width int) []string {
-	shown, more := head(e.Text, promptLines)
-	mark, text := "❯ ", look.Bold.On(shown)
-	if e.Kind == wire.KindMessage {
-		mark = "→ "
-	}
-	if ends := passage(e); ends != "" {
-		text = look.Accent.On(ends) + "\n" + shown
-	}
-	lines := look.Item(look.Accent.On(mark), text, width)
-	lines = append(lines, look.Indent("  ", omitted(more))...)
-	for _, name := range e.Images {
+func promptBlock(prompt *conversation.Prompt, width int) []string {
+	lines := quoteBlock("❯ ", promptHeading(prompt), prompt.Text, width)
+	for _, name := range prompt.Images {
 		lines = append(lines, look.Faint.On(look.Clip(branch+"image: "+plain.Line(name), width)))
 	}
 	return lines
+}
+
+// quoteBlock renders what a person said or, under a heading, what passed between two sessions.
+func quoteBlock(mark, heading, text string, width int) []string {
+	shown, more := head(text, promptLines)
+	if text = look.Bold.On(shown); heading != "" {
+		text = look.Accent.On(heading) + "\n" + shown
+	}
+	return append(look.Item(look.Accent.On(mark), text, width), look.Indent("  ", omitted(more))...)
+}
+
+func planBlock(request wire.Request, width int) []string {
+	plan := Detail(request, width-2)
+	if len(plan) == 0 {
+		plan = look.Faint.Each(look.Wrap("The provider sent no text for it.", width-2))
+	}
+	return append([]string{look.Ask.On("≡ " + look.Bold.On("Plan"))}, look.Indent("  ", plan)...)
+}
+
+func resolutionBlock(c conversation.RequestResolved, width int) []string {
+	outcome := remarkOf(c.Outcome)
+	if c.Request == nil {
+		return outcome.lines(width)
+	}
+	subject := look.Ask.On("? ") + plain.Line(c.Request.Summary)
+	return append([]string{look.Clip(subject, width)}, look.Indent("  ", outcome.lines(width-2))...)
 }
 
 // Detail renders the whole of what a request asks leave for.
@@ -87,37 +96,37 @@ func diff(text string, width int) []string {
 	return lines
 }
 
-func toolTitle(e wire.Event, width int) string {
-	tool, mark, state := toolOf(e), look.Faint.On("○ "), ""
-	switch e.State {
+func toolTitle(call *conversation.ToolCall, width int) string {
+	mark, state := look.Faint.On("○ "), ""
+	switch call.State {
 	case wire.StateStarted:
 	case wire.StateCompleted:
 		mark = look.Good.On("✓ ")
 	default:
-		mark, state = look.Bad.On("✗ "), look.Bad.On(" "+plain.Line(string(e.State)))
+		mark, state = look.Bad.On("✗ "), look.Bad.On(" "+plain.Line(string(call.State)))
 	}
-	title := mark + look.Bold.On(plain.Brief(tool.Name, briefBytes)) + " " + plain.Brief(tool.Summary, 4*max(width, 1))
+	title := mark + look.Bold.On(plain.Brief(call.Name, briefBytes)) + " " + plain.Brief(call.Summary, 4*max(width, 1))
 	return look.Clip(strings.TrimSuffix(title, " "), width-look.Width(state)) + state
 }
 
-func toolBlock(e wire.Event, width int) []string {
-	tool, room := toolOf(e), width-look.Width(branch)
+func toolBlock(call *conversation.ToolCall, width int) []string {
+	room := width - look.Width(branch)
 	var body []string
-	if tool.Diff != "" && e.State == wire.StateCompleted {
-		shown, more := head(tool.Diff, diffLines)
+	if call.Diff != "" && call.State == wire.StateCompleted {
+		shown, more := head(call.Diff, diffLines)
 		body = append(diff(shown, room), omitted(more)...)
 	} else {
-		shown, more := head(tool.Output, outputLines)
+		shown, more := head(call.Output, outputLines)
 		for line := range strings.Lines(shown) {
 			body = append(body, look.Faint.On(look.Clip(strings.TrimSuffix(line, "\n"), room)))
 		}
 		body = append(body, omitted(more)...)
 	}
-	return append([]string{toolTitle(e, width)}, look.Hang(look.Faint.On(branch), body)...)
+	return append([]string{toolTitle(call, width)}, look.Hang(look.Faint.On(branch), body)...)
 }
 
-func subagentBlock(e wire.Event, width int) []string {
-	lines := look.Wrap(plain.Brief(e.Text, 4*subagentLines*max(width, 1)), width-2)
+func subagentBlock(text string, width int) []string {
+	lines := look.Wrap(plain.Brief(text, 4*subagentLines*max(width, 1)), width-2)
 	if len(lines) > subagentLines {
 		lines = lines[:subagentLines]
 		lines[subagentLines-1] = look.Clip(lines[subagentLines-1]+" …", width-2)

@@ -13,7 +13,7 @@ import (
 // FuzzEvents lays out whatever events a host could send.
 func FuzzEvents(f *testing.F) {
 	var lines []byte
-	for _, event := range conversation("\x1b[2J") {
+	for _, event := range everyKind("\x1b[2J") {
 		line, _ := json.Marshal(event)
 		lines = append(append(lines, line...), '\n')
 	}

@@ -4,20 +4,23 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/conversation"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 // Markdown exports a conversation as a Markdown document, with tools' whole output.
 type Markdown struct {
+	model    conversation.Model
 	flow     flow
 	provider string
 	// speaker is the heading that the document now stands under.
 	speaker string
-	// running holds the tool calls that have not ended.
-	running []wire.Event
+	// abandoned holds the tool calls that their turns left running, and that may yet end.
+	abandoned []*conversation.ToolCall
 }
 
 // NewMarkdown writes the document's title, and returns the exporter for its events.
@@ -27,79 +30,82 @@ func NewMarkdown(w io.Writer, session wire.Session) *Markdown {
 	return m
 }
 
-// Close ends the document.
+// Close ends the document, with the tool calls that never ended.
 func (m *Markdown) Close() {
-	for _, e := range m.running {
-		m.tool(e)
+	for _, call := range append(m.abandoned, m.model.Running()...) {
+		m.tool(call)
 	}
-	m.running = nil
+	m.model, m.abandoned = conversation.Model{}, nil
 	m.flow.end()
 }
 
 // Print adds one event.
 func (m *Markdown) Print(e wire.Event) {
-	switch e.Kind {
-	case wire.KindText, wire.KindThinking:
-		m.speak(e)
-	case wire.KindPrompt, wire.KindMessage:
-		m.under(cmp.Or(escape(passage(e)), "You"))
-		m.paragraph(quote(e.Text))
-		for _, name := range e.Images {
-			m.paragraph("Image: " + escape(name))
-		}
-	case wire.KindSubagent:
-		m.under(m.provider)
-		m.paragraph(quote("**Subagent**\n\n" + e.Text))
-	case wire.KindTool:
-		if m.running = without(m.running, e.ID); e.State == wire.StateStarted {
-			m.running = append(m.running, e)
-		} else {
-			m.tool(e)
-		}
-	case wire.KindTodo:
-		var list strings.Builder
-		for _, todo := range e.Todos {
-			list.WriteString("- " + strings.Replace(todoMark(todo.State), ">", " ", 1) + escape(todo.Text) + "\n")
-		}
-		m.paragraph(list.String())
-	case wire.KindRequest:
-		m.request(requestOf(e))
-	case wire.KindRaw:
-	default:
-		m.remark(remarkOn(e))
-	}
-	if e.Cut > 0 {
-		m.remark(cutRemark(e))
+	for _, change := range m.model.Add(e) {
+		m.draw(change)
 	}
 }
 
-func (m *Markdown) speak(e wire.Event) {
-	if e.Text == "" {
-		return
-	}
-	if m.flow.current != speechOf(e) {
+func (m *Markdown) draw(change conversation.Change) {
+	switch c := change.(type) {
+	case conversation.TextAdded:
+		m.text(c.Block, c.Text)
+	case conversation.PromptAdded:
+		m.under(cmp.Or(escape(promptHeading(c.Prompt)), "You"))
+		m.paragraph(quote(c.Prompt.Text))
+		for _, name := range c.Prompt.Images {
+			m.paragraph("Image: " + escape(name))
+		}
+	case conversation.MessageSent:
+		m.under(escape(messageHeading(c.Message)))
+		m.paragraph(quote(c.Message.Text))
+	case conversation.SubagentSpoke:
 		m.under(m.provider)
-		m.flow.end()
+		m.paragraph(quote("**Subagent**\n\n" + c.Said.Text))
+	case conversation.ToolStarted:
+		m.forgetAbandoned(c.Call.ID)
+	case conversation.ToolEnded:
+		m.forgetAbandoned(c.Call.ID)
+		m.tool(c.Call)
+	case conversation.ToolAbandoned:
+		m.abandoned = append(m.abandoned, c.Call)
+	case conversation.TodosSet:
+		var list strings.Builder
+		for _, todo := range c.List.Todos {
+			list.WriteString("- " + strings.Replace(todoMark(todo.State), ">", " ", 1) + escape(todo.Text) + "\n")
+		}
+		m.paragraph(list.String())
+	case conversation.RequestOpened:
+		m.request(c.Request.Request)
+	default:
+		m.remark(remarkOf(conversation.NoticeIn(change)))
+	}
+}
+
+func (m *Markdown) forgetAbandoned(id string) {
+	m.abandoned = slices.DeleteFunc(m.abandoned, func(call *conversation.ToolCall) bool { return call.ID == id })
+}
+
+func (m *Markdown) text(block *conversation.Block, text string) {
+	if m.under(m.provider); m.flow.begin(block) {
 		m.flow.write("\n")
-		m.flow.current = speechOf(e)
-		if e.Kind == wire.KindThinking {
+		if block.Thinking {
 			m.flow.write("> *Thinking*\n>\n")
 			m.flow.margin = "> "
 		}
 	}
-	m.flow.stream(e.Text)
+	m.flow.stream(text)
 }
 
-func (m *Markdown) tool(e wire.Event) {
+func (m *Markdown) tool(call *conversation.ToolCall) {
 	m.under(m.provider)
-	tool := toolOf(e)
-	title := "**" + escape(tool.Name) + "** " + escape(tool.Summary)
-	if e.State != wire.StateCompleted {
-		title += " (" + escape(string(e.State)) + ")"
+	title := "**" + escape(call.Name) + "** " + escape(call.Summary)
+	if call.State != wire.StateCompleted {
+		title += " (" + escape(string(call.State)) + ")"
 	}
 	m.paragraph(title)
-	m.paragraph(fence("diff", tool.Diff))
-	m.paragraph(fence("", tool.Output))
+	m.paragraph(fence("diff", call.Diff))
+	m.paragraph(fence("", call.Output))
 }
 
 func (m *Markdown) request(request wire.Request) {

@@ -4,26 +4,22 @@ import (
 	"io"
 	"strings"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/conversation"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
-	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// longestColour bounds the start of a colour sequence that is held for its end.
-const longestColour = 64
-
-// speech names the block of streamed text that an event continues.
-type speech struct {
-	kind wire.Kind
-	id   string
-}
-
-func speechOf(e wire.Event) speech { return speech{e.Kind, e.ID} }
+const (
+	// longestColour bounds the start of a colour sequence that is held for its end.
+	longestColour = 64
+	// longestHeld bounds a carriage return and the colours behind it, which are held for a line feed.
+	longestHeld = 4 * longestColour
+)
 
 // flow writes streamed text as it comes, with whole lines in between.
 type flow struct {
 	w       io.Writer
-	current speech
-	// margin starts each line of the current speech, and paint styles it.
+	current *conversation.Block
+	// margin starts each line of the current block, and paint styles it.
 	margin string
 	paint  func(string) string
 	// held is the start of a line ending or a colour sequence.
@@ -33,6 +29,16 @@ type flow struct {
 
 func (f *flow) write(text string) { _, _ = io.WriteString(f.w, text) }
 
+// begin ends the current block, unless this one continues it with no line between, and reports whether it did.
+func (f *flow) begin(block *conversation.Block) bool {
+	if f.current != nil && f.current.ID == block.ID && f.current.Thinking == block.Thinking {
+		return false
+	}
+	f.end()
+	f.current = block
+	return true
+}
+
 func (f *flow) stream(text string) {
 	text = f.held + text
 	whole := len(text)
@@ -41,7 +47,7 @@ func (f *flow) stream(text string) {
 			whole = at
 		}
 	}
-	if at := strings.LastIndexByte(text[:whole], '\r'); at >= 0 && plain.Text(text[at+1:whole]) == "" {
+	if at := strings.LastIndexByte(text[:whole], '\r'); at >= 0 && whole-at < longestHeld && plain.Text(text[at+1:whole]) == "" {
 		whole = at
 	}
 	f.held = text[whole:]
@@ -68,7 +74,7 @@ func (f *flow) show(text string) {
 	}
 }
 
-// end finishes the current speech and its line.
+// end finishes the current block and its line.
 func (f *flow) end() {
 	f.show(f.held)
 	if f.midLine {

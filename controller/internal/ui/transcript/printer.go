@@ -5,14 +5,16 @@ import (
 	"io"
 	"strings"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/conversation"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Printer writes events as they come. A provider's text flows on unwrapped and
+// Printer writes a conversation in the order of its journal. A provider's text flows on unwrapped and
 // unrendered; all else is a brief marked line.
 type Printer struct {
+	model  conversation.Model
 	flow   flow
 	colour bool
 }
@@ -27,69 +29,71 @@ func (p *Printer) Close() { p.flow.end() }
 
 // Print writes one event.
 func (p *Printer) Print(e wire.Event) {
-	switch e.Kind {
-	case wire.KindText, wire.KindThinking:
-		p.speak(e)
-	case wire.KindMessage:
-		p.line(e, remark{"→", look.Accent, passage(e) + "\n" + e.Text})
-	case wire.KindPrompt:
-		text := e.Text
-		if e.From != "" {
-			text = passage(e) + "\n" + text
+	for _, change := range p.model.Add(e) {
+		p.draw(change)
+	}
+}
+
+func (p *Printer) draw(change conversation.Change) {
+	switch c := change.(type) {
+	case conversation.TextAdded:
+		p.text(c.Block, c.Text)
+	case conversation.PromptAdded:
+		p.prompt(c.Prompt)
+	case conversation.MessageSent:
+		p.line(c.Message, remark{"→", look.Accent, messageHeading(c.Message) + "\n" + c.Message.Text})
+	case conversation.SubagentSpoke:
+		p.line(c.Said, remark{"↳", look.Faint, c.Said.Text})
+	case conversation.ToolStarted:
+		p.tool(c.Call)
+	case conversation.ToolEnded:
+		p.tool(c.Call)
+	case conversation.TodosSet:
+		for _, todo := range c.List.Todos {
+			p.line(c.List, remarkAt(conversation.Info, todoMark(todo.State)+plain.Line(todo.Text)))
 		}
-		p.line(e, remark{"❯", look.Bold, text})
-		for _, name := range e.Images {
-			p.line(e, remark{" ", look.Faint, "image: " + plain.Line(name)})
-		}
-	case wire.KindSubagent:
-		p.line(e, remark{"↳", look.Faint, e.Text})
-	case wire.KindTool:
-		p.tool(e)
-	case wire.KindTodo:
-		for _, todo := range e.Todos {
-			p.line(e, note(todoMark(todo.State)+plain.Line(todo.Text)))
-		}
-	case wire.KindRequest:
-		p.request(e)
+	case conversation.RequestOpened:
+		p.request(c.Request)
 	default:
-		p.line(e, remarkOn(e))
-	}
-	if e.Cut > 0 {
-		p.line(e, cutRemark(e))
-	}
-}
-
-func (p *Printer) speak(e wire.Event) {
-	if e.Text == "" {
-		return
-	}
-	if p.flow.current != speechOf(e) {
-		p.flow.end()
-		p.flow.current = speechOf(e)
-		if e.Kind == wire.KindThinking {
-			p.flow.margin = "∴ "
-			p.flow.paint = func(text string) string { return p.paint(look.Faint, text) }
+		if notice := conversation.NoticeIn(change); notice != nil {
+			p.line(notice, remarkOf(notice))
 		}
 	}
-	p.flow.stream(e.Text)
 }
 
-func (p *Printer) tool(e wire.Event) {
-	tool := toolOf(e)
-	title := plain.Brief(tool.Name+" "+tool.Summary, briefBytes)
-	switch e.State {
+func (p *Printer) text(block *conversation.Block, text string) {
+	if p.flow.begin(block) && block.Thinking {
+		p.flow.margin = "∴ "
+		p.flow.paint = func(text string) string { return p.paint(look.Faint, text) }
+	}
+	p.flow.stream(text)
+}
+
+func (p *Printer) prompt(prompt *conversation.Prompt) {
+	text := prompt.Text
+	if heading := promptHeading(prompt); heading != "" {
+		text = heading + "\n" + text
+	}
+	p.line(prompt, remark{"❯", look.Bold, text})
+	for _, name := range prompt.Images {
+		p.line(prompt, remark{" ", look.Faint, "image: " + plain.Line(name)})
+	}
+}
+
+func (p *Printer) tool(call *conversation.ToolCall) {
+	title := plain.Brief(call.Name+" "+call.Summary, briefBytes)
+	switch call.State {
 	case wire.StateStarted:
-		p.line(e, remark{"○", look.Accent, title})
+		p.line(call, remark{"○", look.Accent, title})
 	case wire.StateCompleted:
-		p.line(e, remark{"✓", look.Faint, title})
+		p.line(call, remark{"✓", look.Faint, title})
 	default:
-		p.line(e, failure(because(title+" "+string(e.State), plain.Brief(tool.Output, briefBytes))))
+		p.line(call, remarkAt(conversation.Failure, because(title+" "+string(call.State), plain.Brief(call.Output, briefBytes))))
 	}
 }
 
-func (p *Printer) request(e wire.Event) {
-	request := requestOf(e)
-	p.line(e, remark{"?", look.Ask, plain.Line(fmt.Sprintf("%s (%s %s)", request.Summary, request.Kind, e.ID))})
+func (p *Printer) request(request *conversation.Request) {
+	p.line(request, remark{"?", look.Ask, plain.Line(fmt.Sprintf("%s (%s %s)", request.Summary, request.Kind, request.ID))})
 	body := []string{request.Detail, request.Diff}
 	for _, question := range request.Questions {
 		body = append(body, question.Text)
@@ -99,20 +103,20 @@ func (p *Printer) request(e wire.Event) {
 	}
 	for _, text := range body {
 		if !strings.Contains(request.Summary, text) {
-			p.line(e, remark{mark: " ", text: text})
+			p.line(request, remark{mark: " ", text: text})
 		}
 	}
 }
 
 // line indents all but the first line of a remark, so that no text can pose as another event.
-func (p *Printer) line(e wire.Event, r remark) {
+func (p *Printer) line(item conversation.Item, r remark) {
 	text := strings.TrimRight(plain.Text(r.text), "\n")
 	if text == "" {
 		return
 	}
 	p.flow.end()
 	mark := r.mark + " "
-	if e.Parent != "" {
+	if item.Origin().Parent != "" {
 		mark = "  " + mark
 	}
 	for _, line := range look.Hang(mark, strings.Split(text, "\n")) {

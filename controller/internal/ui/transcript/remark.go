@@ -1,15 +1,14 @@
-// Package transcript turns a session's events into text for people: a Printer
-// for logs, a Markdown export, and a Feed for the chat.
+// Package transcript draws a conversation as text for people: a Printer for
+// logs, a Markdown export, and a Feed for the chat.
 //
 // None of them lets a control character of a provider or a host through, and
 // none depends on how a provider's text was split into events.
 package transcript
 
 import (
-	"cmp"
-	"fmt"
 	"strings"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/conversation"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -18,116 +17,47 @@ import (
 // briefBytes bounds a line that stands for something longer.
 const briefBytes = 200
 
-// remark is what every form says of an event that is not part of the conversation itself.
+// remark is a text behind a mark. One without text is not drawn.
 type remark struct {
 	mark  string
 	style look.Style
 	text  string
 }
 
-func note(text string) remark    { return remark{"·", look.Faint, text} }
-func warning(text string) remark { return remark{"!", look.Warn, text} }
-func failure(text string) remark { return remark{"✗", look.Bad, text} }
+var levels = map[conversation.Level]remark{
+	conversation.Info:    {mark: "·", style: look.Faint},
+	conversation.Success: {mark: "✓", style: look.Good},
+	conversation.Warning: {mark: "!", style: look.Warn},
+	conversation.Failure: {mark: "✗", style: look.Bad},
+	conversation.Exit:    {mark: "■", style: look.Bold},
+}
 
-// remarkOn gives plain text, which is empty for an event that is not worth a line.
-func remarkOn(e wire.Event) remark {
-	r := wording(e)
-	r.text = strings.TrimSpace(plain.Text(r.text))
+func remarkAt(level conversation.Level, text string) remark {
+	r := levels[level]
+	r.text = text
 	return r
 }
 
-func wording(e wire.Event) remark {
-	switch e.Kind {
-	case wire.KindDelivery:
-		return deliveryRemark(e)
-	case wire.KindResolution:
-		return resolutionRemark(e)
-	case wire.KindTurn:
-		switch e.State {
-		case wire.StateFailed:
-			return failure(because("The turn failed", cmp.Or(e.Reason, e.Text)))
-		case wire.StateInterrupted:
-			return warning(because("Interrupted", e.Reason))
-		}
+// remarkOf gives a notice, which may be nil, in plain text.
+func remarkOf(notice *conversation.Notice) remark {
+	if notice == nil {
 		return remark{}
-	case wire.KindStatus:
-		return statusRemark(e)
-	case wire.KindGap:
-		return warning(because("Some history is missing here", e.Reason))
-	case wire.KindExit:
-		if e.ExitCode != nil && !strings.Contains(e.Reason, fmt.Sprint("code ", *e.ExitCode)) {
-			return remark{"■", look.Bold, because(fmt.Sprint("Exited with code ", *e.ExitCode), e.Reason)}
-		}
-		return remark{"■", look.Bold, because("Exited", e.Reason)}
-	case wire.KindCommand:
-		if e.Op == wire.OpTab {
-			return remark{} // Merely looking at a session sends one.
-		}
-	case wire.KindRaw:
-		return note(plain.Brief(e.Text, briefBytes))
 	}
-	return note(e.Text)
+	return remarkAt(notice.Level, strings.TrimSpace(plain.Text(notice.Text(look.Clock))))
 }
 
-func deliveryRemark(e wire.Event) remark {
-	switch e.State {
-	case wire.StateRejected:
-		return failure(because("Not delivered", e.Reason))
-	case wire.StateWithdrawn:
-		return note("Withdrawn")
-	case wire.StateUnknown:
-		return warning(because("DELIVERY UNKNOWN, and not sent again", e.Reason))
+// deliveryRemark quotes the prompt, which may be far above.
+func deliveryRemark(c conversation.DeliveryChanged) remark {
+	r := remarkOf(c.Outcome)
+	if c.AfterAll {
+		r = remarkAt(conversation.Success, "Delivered after all")
 	}
-	return remark{}
-}
-
-func resolutionRemark(e wire.Event) remark {
-	switch e.State {
-	case wire.StateApproved:
-		return remark{"✓", look.Good, because("Approved", e.Text)}
-	case wire.StateAnswered:
-		return remark{"✓", look.Good, because("Answered", e.Text)}
-	case wire.StateDenied:
-		return failure(because("Denied", cmp.Or(e.Text, e.Reason)))
-	}
-	return note(because("Request "+string(e.State), cmp.Or(e.Text, e.Reason)))
-}
-
-func statusRemark(e wire.Event) remark {
-	switch e.State {
-	case wire.StateLaunched:
-		if e.Fence > 1 {
-			return note("Resumed")
-		}
-		return remark{}
-	case wire.StateReady, wire.StateConversation:
-		return remark{}
-	case wire.StateOptions:
-		return note(describeOptions(e.Options))
-	case wire.StateRetrying:
-		return warning(because("Retrying", e.Text))
-	case wire.StateRateLimited:
-		if e.Until.IsZero() {
-			return warning(because("Rate limited", e.Text))
-		}
-		return warning(because("Rate limited until "+look.Clock(e.Until), e.Text))
-	case wire.StateLoggedOut:
-		return warning(because("Logged out (orca-ctl login signs in)", e.Text))
-	}
-	return note(e.Text)
-}
-
-func describeOptions(o wire.Options) string {
-	var parts []string
-	for _, option := range [][2]string{{"model", o.Model}, {"effort", o.Effort}, {"permissions", string(o.Permissions)}} {
-		if option[1] != "" {
-			parts = append(parts, option[0]+" "+option[1])
+	if r.text != "" && c.Prompt != nil {
+		if start := plain.Brief(c.Prompt.Text, 40); start != "" {
+			r.text += " (“" + start + "”)"
 		}
 	}
-	if parts == nil {
-		return ""
-	}
-	return "Now using " + strings.Join(parts, ", ")
+	return r
 }
 
 func because(what, why string) string {
@@ -137,24 +67,16 @@ func because(what, why string) string {
 	return what + ": " + why
 }
 
-// cutRemark says that the journal holds only part of an event.
-func cutRemark(e wire.Event) remark {
-	return warning(fmt.Sprintf("%d bytes were cut from an oversized %s event", e.Cut, plain.Line(string(e.Kind))))
+// promptHeading is empty for a person's prompt.
+func promptHeading(prompt *conversation.Prompt) string {
+	if prompt.From == "" {
+		return ""
+	}
+	return plain.Line("From " + prompt.From)
 }
 
-// toolOf and requestOf tolerate an event that lacks its part.
-func toolOf(e wire.Event) wire.Tool {
-	if e.Tool == nil {
-		return wire.Tool{Name: "Tool", Summary: e.Text}
-	}
-	return *e.Tool
-}
-
-func requestOf(e wire.Event) wire.Request {
-	if e.Request == nil {
-		return wire.Request{Summary: e.Text}
-	}
-	return *e.Request
+func messageHeading(message *conversation.Message) string {
+	return plain.Line("Message from " + message.From + " to " + message.To)
 }
 
 func todoMark(state wire.State) string {

@@ -25,8 +25,8 @@ func queued(id, s string) []wire.Event {
 	return []wire.Event{{Kind: wire.KindPrompt, ID: id, Text: s}, delivery(id, wire.StateQueued)}
 }
 
-// conversation has every kind of event, with extra at the end of each text.
-func conversation(extra string) []wire.Event {
+// everyKind has every kind of event, with extra at the end of each text.
+func everyKind(extra string) []wire.Event {
 	return append(queued("p", "fix it"+extra),
 		delivery("p", wire.StateSent), delivery("p", wire.StateAccepted),
 		wire.Event{Kind: wire.KindTurn, State: wire.StateStarted},
@@ -42,6 +42,7 @@ func conversation(extra string) []wire.Event {
 		tool("c", "", wire.StateCompleted, wire.Tool{Name: "Edit", Summary: "a.go", Diff: "-a\n+b" + extra}),
 		wire.Event{Kind: wire.KindStatus, State: wire.StateRetrying, Text: "overloaded" + extra},
 		wire.Event{Kind: "novel", Text: "from a newer agent" + extra},
+		wire.Event{Kind: wire.KindRaw, Text: `{"type":"not understood"}` + extra},
 		wire.Event{Kind: wire.KindUsage, Usage: &wire.Usage{InputTokens: 5}},
 		wire.Event{Kind: wire.KindTurn, State: wire.StateFailed, Reason: "API error" + extra},
 		wire.Event{Kind: wire.KindGap, Reason: "trimmed" + extra},
@@ -88,7 +89,7 @@ func want(t *testing.T, got, want string) {
 }
 
 func TestFeed(t *testing.T) {
-	want(t, ansi.Strip(fed(40, conversation("")...)), `
+	want(t, ansi.Strip(fed(40, everyKind("")...)), `
 ❯ fix it
 
 ∴ Hm.
@@ -129,7 +130,7 @@ func TestFeed(t *testing.T) {
 }
 
 func TestPrinter(t *testing.T) {
-	want(t, printed(conversation("")...), `❯ fix it
+	want(t, printed(everyKind("")...), `❯ fix it
 ∴ Hm.
 I will **look**.
 · [x] read
@@ -180,7 +181,7 @@ func TestAdoptedPromptsNeedNoDelivery(t *testing.T) {
 
 func TestControlSequencesAreDisarmed(t *testing.T) {
 	t.Setenv("NO_COLOR", "1")
-	events := conversation("\x1b]0;x\a\x1b[2J\x1b[31m\r\u009b")
+	events := everyKind("\x1b]0;x\a\x1b[2J\x1b[31m\r\u009b")
 	styles := strings.NewReplacer("\x1b[1m", "", "\x1b[2m", "", "\x1b[3m", "", "\x1b[22m", "", "\x1b[23m", "", "\x1b[m", "")
 	for form, out := range map[string]string{"feed": styles.Replace(fed(200, events...)), "printer": printed(events...), "export": exported(events...)} {
 		if strings.ContainsAny(out, "\x1b\a\r\u009b") || !strings.Contains(out, "␛[2J") {
@@ -190,7 +191,7 @@ func TestControlSequencesAreDisarmed(t *testing.T) {
 }
 
 func TestFeedFitsANarrowScreen(t *testing.T) {
-	for line := range strings.Lines(fed(39, conversation(strings.Repeat(" 日本語🙂\tlong-word", 9))...)) {
+	for line := range strings.Lines(fed(39, everyKind(strings.Repeat(" 日本語🙂\tlong-word", 9))...)) {
 		if look.Width(line) > 39 {
 			t.Errorf("too wide: %q", line)
 		}
@@ -218,7 +219,7 @@ func TestOutputDoesNotDependOnHowTextIsSplit(t *testing.T) {
 }
 
 func BenchmarkFeedOfABacklog(b *testing.B) {
-	events := conversation(" and a few more words of `text`")
+	events := everyKind(" and a few more words of `text`")
 	for b.Loop() {
 		f := &Feed{Width: 100}
 		for i := range 20_000 {
