@@ -3,12 +3,10 @@ package markdown
 import (
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/extension"
 	gfm "github.com/yuin/goldmark/v2/extension/ast"
-	"github.com/yuin/goldmark/v2/parser"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -17,14 +15,15 @@ import (
 // leastText is the width below which quotes and lists are indented no further.
 const leastText = 12
 
-var syntax = sync.OnceValue(func() parser.Parser {
-	return parser.New(parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser(), extension.NewTaskListItemParser()))
-})
-
 // source is the text that a tree's nodes point into.
 type source []byte
 
-func render(text source, width int) []string { return text.blocks(syntax().Parse(text), width) }
+func render(text source, width int) []string {
+	if tree := parse(text); tree != nil {
+		return text.blocks(tree, width)
+	}
+	return look.Wrap(strings.TrimRight(string(text), "\n"), width)
+}
 
 func (s source) blocks(parent ast.Node, width int) []string {
 	var lines []string

@@ -2,6 +2,7 @@
 //
 // Whatever it has given as finished never changes, and does not depend on how
 // the text was split. No control character of the source reaches its output.
+// The work is linear in the text: a block that would cost more is drawn as plain text.
 package markdown
 
 import (
@@ -69,7 +70,10 @@ func (s *Stream) Peek(width int) []string {
 	for size := len(ahead.partial); from > 0 && size < peekBytes; from-- {
 		size += len(s.block[from-1]) + 1
 	}
-	ahead.block = slices.Clone(s.block[from:])
+	if ahead.block = slices.Clone(s.block[from:]); len(ahead.block) > 0 {
+		first := ahead.block[0]
+		ahead.block[0] = first[max(len(first)-peekBytes, 0):]
+	}
 	return ahead.Close(width)
 }
 
@@ -116,10 +120,8 @@ func (s *Stream) fenced(line, body string, indent, width int) []string {
 		s.fence, s.blank = "", true
 		return nil
 	}
-	for range s.margin {
-		line = strings.TrimPrefix(line, " ")
-	}
-	return s.emit(code(line, width))
+	spaces := len(line) - len(strings.TrimLeft(line, " "))
+	return s.emit(code(line[min(spaces, s.margin):], width))
 }
 
 func (s *Stream) endBlock(width int) []string {

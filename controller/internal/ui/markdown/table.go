@@ -4,16 +4,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/yuin/goldmark/v2/ast"
 	gfm "github.com/yuin/goldmark/v2/extension/ast"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
+	"orca-ctl.invalid/orca-ctl/internal/plain"
 )
 
 const (
 	gutter = " │ "
 	// leastColumn is the width below which a table is better read as records.
 	leastColumn = 10
+	// maxLabel bounds the bytes of a header that each record repeats. The first record has all of it.
+	maxLabel = 200
 )
 
 type cell struct {
@@ -118,6 +122,9 @@ func records(rows [][]cell, width int) []string {
 		lines = append(lines, "")
 		for i, c := range row {
 			lines = append(lines, look.Wrap(header[i].text+": "+c.text, width)...)
+			if len(header[i].text) > maxLabel {
+				header[i].text = look.Bold.On(plain.Brief(ansi.Strip(header[i].text), maxLabel/2))
+			}
 		}
 	}
 	return lines[1:]
