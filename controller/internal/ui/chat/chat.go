@@ -72,15 +72,21 @@ func Run(ctx context.Context, c *ops.Client, session wire.Session) error {
 	m.detachKey = detachKey
 	m.release = func() { _ = term.Restore(keyboard, usual) }
 	m.resize(width, height)
-	m.awaitFirstEvents(source.news)
-	m.drawFirstScreen()
+	if l.Prepare(func() { m.awaitFirstEvents(source.news); m.frame() }) {
+		m.drawFirstScreen()
+	}
 
 	l.Go(func() { source.forward(l.Context(), l, m.hear) })
-	err = l.Run(m)
+	keeper := &draftKeeper{model: m}
+	err = l.Run(keeper)
 	m.release()
+	lines := keeper.unsent()
+	if !l.Stuck() {
+		lines, err = m.farewell(), cmp.Or(err, m.err)
+	}
 	// Bubble Tea leaves the mode on if it ends before its first frame.
-	_, _ = io.WriteString(m.out, ansi.ResetModeBracketedPaste+strings.Join(append(m.farewell(), ""), "\n"))
-	return cmp.Or(err, m.err)
+	_, _ = io.WriteString(os.Stdout, ansi.ResetModeBracketedPaste+strings.Join(append(lines, ""), "\n"))
+	return err
 }
 
 func (m *model) awaitFirstEvents(news <-chan tea.Msg) {

@@ -26,11 +26,14 @@ type Loop struct {
 	ready   chan struct{}
 	workers sync.WaitGroup
 	work    []tea.Cmd
+
+	watchdog watchdog
+	stuck    bool
 }
 
 // New makes a loop, which must be closed.
 func New(ctx context.Context) *Loop {
-	l := &Loop{ready: make(chan struct{})}
+	l := &Loop{ready: make(chan struct{}), watchdog: watchdog{gate: make(chan struct{}, 1)}}
 	l.ctx, l.cancel = context.WithCancel(ctx)
 	return l
 }
@@ -44,14 +47,32 @@ func (l *Loop) Close() {
 	l.workers.Wait()
 }
 
-// Run shows a model until it quits.
+// Prepare does work on the model before Run, and reports whether that ended in time.
+// If it did not, the caller must leave the model alone and call Run, which lets the user quit.
+func (l *Loop) Prepare(work func()) bool {
+	s := l.watchdog.start(func(*step) { work() })
+	if l.watchdog.stalled != nil {
+		return false
+	}
+	l.watchdog.finish(s)
+	return true
+}
+
+// Stuck reports whether Run ended while the model hung. Nothing may then touch the model.
+func (l *Loop) Stuck() bool { return l.stuck }
+
+// Run shows a model until it quits. The model's Update must return the model itself.
 func (l *Loop) Run(model tea.Model, options ...tea.ProgramOption) error {
-	l.program = tea.NewProgram(model, append(options, tea.WithContext(l.ctx), tea.WithFilter(currentSize), look.Profile())...)
+	l.watchdog.model = model
+	l.program = tea.NewProgram(&l.watchdog, append(options, tea.WithContext(l.ctx), tea.WithFilter(currentSize), look.Profile())...)
 	l.catchEarlyResizes()
 	close(l.ready)
-	switch _, err := l.program.Run(); {
+	_, err := l.program.Run()
+	switch l.stuck = l.watchdog.stalled != nil && !l.watchdog.stalled.endsInTime(); {
 	case l.ctx.Err() != nil:
 		return context.Cause(l.ctx)
+	case l.stuck:
+		return ErrStuck
 	case !errors.Is(err, tea.ErrInterrupted):
 		return err
 	}
@@ -78,6 +99,11 @@ func (l *Loop) Go(worker func()) {
 
 // Tell hands a worker's outcome to the loop, and waits until that has taken it or has ended.
 func (l *Loop) Tell(outcome Outcome) {
+	select {
+	case l.watchdog.gate <- struct{}{}:
+		<-l.watchdog.gate
+	case <-l.ctx.Done():
+	}
 	select {
 	case <-l.ready:
 		l.program.Send(outcome)

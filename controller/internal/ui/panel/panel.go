@@ -8,6 +8,7 @@ package panel
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -68,7 +69,9 @@ func Run(ctx context.Context, c *ops.Client, terminals termview.Options) error {
 	m.watch()
 	l.Go(func() { m.store.keep(l, m.Warn) })
 	err = l.Run(m, tea.WithFPS(framesPerSecond))
-	l.Close()
+	if l.Close(); l.Stuck() {
+		return errors.Join(err, m.store.flush())
+	}
 	m.farewell()
 	if err != nil {
 		return err
