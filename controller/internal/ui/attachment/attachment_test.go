@@ -65,3 +65,13 @@ func TestDropped(t *testing.T) {
 		}
 	}
 }
+
+func TestDroppedNameMayHoldAnySpace(t *testing.T) {
+	for _, space := range []string{"\u202f", "\u00a0", "\u2009", "\u3000", "\u2028"} {
+		shot := file(t, "Screenshot at 9.41.07"+space+"AM.png", png)
+		escaped := strings.ReplaceAll(shot, " ", `\ `)
+		if got := Dropped(escaped + " '" + shot + "' " + escaped + " "); !slices.Equal(got, []string{shot, shot, shot}) {
+			t.Errorf("%q: got %q", space, got)
+		}
+	}
+}

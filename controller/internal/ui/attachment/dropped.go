@@ -26,7 +26,9 @@ func Dropped(text string) []string {
 	if runtime.GOOS == "windows" { // There a backslash escapes nothing, and Windows takes either slash.
 		text = strings.ReplaceAll(text, `\`, "/")
 	}
-	words, err := shlex.Split(text, true)
+	lexer := shlex.NewLexerString(text, true, true)
+	lexer.SetTokenizer(&shellTokenizer{})
+	words, err := lexer.Split()
 	if err != nil {
 		return nil
 	}
@@ -40,6 +42,12 @@ func Dropped(text string) []string {
 	}
 	return paths
 }
+
+// shellTokenizer splits words only where a shell does. Terminals leave other
+// spaces unescaped, such as the U+202F in the name of a Mac's screenshot.
+type shellTokenizer struct{ shlex.DefaultTokenizer }
+
+func (*shellTokenizer) IsWhitespace(r rune) bool { return strings.ContainsRune(" \t\r\n", r) }
 
 // imageFile takes no relative path, which is far more likely to name a file on the host.
 func imageFile(path string) (string, bool) {

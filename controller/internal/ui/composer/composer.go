@@ -32,6 +32,10 @@ func New() *Composer {
 	area.Prompt, area.ShowLineNumbers, area.MaxWidth = "", false, 0
 	area.DynamicHeight, area.MinHeight, area.MaxContentHeight = true, 1, math.MaxInt32
 	area.KeyMap.Paste, area.KeyMap.CopySelection, area.KeyMap.InsertNewline = key.Binding{}, key.Binding{}, key.Binding{}
+	// Mac terminals type characters for Option, so no action has only an Alt key.
+	area.KeyMap.CapitalizeWordForward.SetKeys("alt+c", "f7")
+	area.KeyMap.LowercaseWordForward.SetKeys("alt+l", "f8")
+	area.KeyMap.UppercaseWordForward.SetKeys("alt+u", "f9")
 	var styles textarea.Styles
 	styles.Focused.Selection = styles.Focused.Selection.Reverse(true)
 	area.SetStyles(styles)

@@ -3,6 +3,7 @@ package panel
 import (
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -80,13 +81,14 @@ func defaultKeys() keymap {
 		b("previous_file", inDiff, "p [", "go to the previous file"),
 		b("refresh", inDiff, "r", "read the changes again"),
 
+		// Mac terminals type characters for Option, and keep Ctrl-PgUp for themselves, so each of these has a function key too.
 		b("leave", inTab, "ctrl+] ctrl+q", "go back to the list"),
-		b("next_tab", inTab, "alt+n ctrl+pgdown", "go to the next tab"),
-		b("previous_tab", inTab, "alt+p ctrl+pgup", "go to the previous tab"),
+		b("next_tab", inTab, "alt+n ctrl+pgdown f6", "go to the next tab"),
+		b("previous_tab", inTab, "alt+p ctrl+pgup f5", "go to the previous tab"),
 		b("new_tab", inTab, "ctrl+t", "start a session"),
 		b("tab_inbox", inTab, "ctrl+o", "go to the inbox"),
-		b("tab_diff", inTab, "alt+v", "show what the session has changed"),
-		b("intake", inTab, "alt+i", "send to a new Intake, or to the session again"),
+		b("tab_diff", inTab, "alt+v f3", "show what the session has changed"),
+		b("intake", inTab, "alt+i f4", "send to a new Intake, or to the session again"),
 		b("tab_help", inTab, "f1", "show the keys"),
 	}
 }
@@ -101,6 +103,10 @@ func bind(c *config.Config) (keymap, error) {
 	}
 	keys := defaultKeys()
 	for i, b := range keys {
+		if runtime.GOOS == "darwin" {
+			b.keys = altLast(b.keys)
+			keys[i] = b
+		}
 		if b.action == "leave" {
 			keys[i].keys = slices.Compact(append([]string{detach.Press()}, b.keys[1:]...))
 		} else if b.scope&inTab != 0 {
@@ -147,6 +153,14 @@ func bind(c *config.Config) (keymap, error) {
 		}
 	}
 	return keys, nil
+}
+
+// altLast puts an action's function key first, where hints take it from, if its first key needs Alt.
+func altLast(keys []string) []string {
+	if strings.HasPrefix(keys[0], "alt+") {
+		slices.Reverse(keys)
+	}
+	return keys
 }
 
 // showCmd puts the keys with Cmd first. Their twins with Ctrl stay, since a terminal may keep some of the former for itself.
