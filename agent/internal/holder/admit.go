@@ -40,7 +40,7 @@ func (h *holder) admit(call Call) (admission, error) {
 		switch prior, found, err := h.journal.Command(call.ID); {
 		case err != nil:
 			h.damage = err
-		case found && prior.Hash != registry.Hash(call.Call):
+		case found && prior.Hash != registry.Hash(call.Call) && prior.Hash != registry.Hash(withoutAnswers(call.Call)):
 			return admission{}, registry.Conflict(call.ID)
 		case found:
 			return admission{replayed: true, fence: prior.Fence}, nil

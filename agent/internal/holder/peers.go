@@ -42,8 +42,12 @@ func (h *holder) checkSender(call Call) error {
 
 // noteSent journals, on the sender's side, a message that a peer has admitted.
 func (h *holder) noteSent(call Call) error {
+	text := call.Prompt.Text
+	if h.run != nil && h.run.redact != nil {
+		text = h.run.redact.Replace(text)
+	}
 	return h.enter(call, func(*journal.Command) {
-		h.emit(wire.Event{Kind: wire.KindMessage, ID: call.ID, Text: call.Prompt.Text, From: h.record.Session.Name, To: call.Peer.Name})
+		h.emit(wire.Event{Kind: wire.KindMessage, ID: call.ID, Text: text, From: h.record.Session.Name, To: call.Peer.Name})
 	})
 }
 

@@ -2,7 +2,6 @@ package holder
 
 import (
 	"slices"
-	"sort"
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -11,39 +10,73 @@ import (
 const (
 	// minSecret spares values such as 1 or true, which would garble all output.
 	minSecret = 8
-	// harmless is how much of a secret's start may show, so that ordinary words are never kept waiting.
+	// minSecretAnswer is lower, since the provider has said that the answer is a secret. It covers a PIN.
+	minSecretAnswer = 4
+	// harmless is how much of a variable's start may show, so that ordinary words are never kept waiting.
 	harmless = 3
+	// secretMask stands for the answer to a secret question.
+	secretMask = "[secret]"
 )
 
-// redactor replaces each secret of a run's environment by its name. A secret
-// is a variable that the user gave, or one whose name says that it is one.
+// redactor masks the secrets of a run in what is journaled; the provider always gets the originals.
+// A secret is a variable that the user gave, one whose name says that it is one, or the answer to a secret question.
 type redactor struct {
 	*strings.Replacer
-	secrets []string
+	secrets []maskedValue
+	// mayShow is how many bytes of a secret's start may be passed on before the rest is known.
+	mayShow int
 	// tail is the end of a streamed text that could be the start of a secret,
 	// since a model says one in pieces. Its first told bytes have been passed on.
 	tail wire.Event
 	told int
 }
 
+type maskedValue struct{ value, mask string }
+
 func newRedactor(env, given []string) *redactor {
-	// Of two secrets that start alike the longer must match first.
-	env = slices.Clone(env)
-	length := func(i int) int { return len(env[i]) - strings.Index(env[i], "=") }
-	sort.SliceStable(env, func(a, b int) bool { return length(a) > length(b) })
-	r := new(redactor)
-	var pairs []string
+	r := &redactor{mayShow: harmless}
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
-		telling := slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD"}, func(ending string) bool {
+		secretName := slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD"}, func(ending string) bool {
 			return strings.HasSuffix(strings.ToUpper(name), ending)
 		})
-		if len(value) >= minSecret && (telling || slices.Contains(given, name)) {
-			r.secrets, pairs = append(r.secrets, value), append(pairs, value, "[$"+name+"]")
+		if len(value) >= minSecret && (secretName || slices.Contains(given, name)) {
+			r.add(value, "[$"+name+"]")
 		}
 	}
-	r.Replacer = strings.NewReplacer(pairs...)
+	r.compile()
 	return r
+}
+
+// hideAnswer masks the answer to a secret question for the rest of the run.
+func (r *redactor) hideAnswer(answer string) {
+	if answer = strings.TrimSpace(answer); len(answer) >= minSecretAnswer {
+		r.mayShow = 0
+		r.add(answer, secretMask)
+		r.compile()
+	}
+}
+
+// add also takes the value as JSON writes it, which is how raw lines and tools' arguments have it.
+func (r *redactor) add(value, mask string) {
+	r.secrets = append(r.secrets, maskedValue{value, mask})
+	for range 2 { // A tool's result may be JSON inside JSON.
+		quoted, _ := wire.Marshal(value)
+		if escaped := string(quoted[1 : len(quoted)-1]); escaped != value {
+			value = escaped
+			r.secrets = append(r.secrets, maskedValue{value, mask})
+		}
+	}
+}
+
+func (r *redactor) compile() {
+	// Of two secrets that start alike the longer must match first.
+	slices.SortStableFunc(r.secrets, func(a, b maskedValue) int { return len(b.value) - len(a.value) })
+	var pairs []string
+	for _, secret := range r.secrets {
+		pairs = append(pairs, secret.value, secret.mask)
+	}
+	r.Replacer = strings.NewReplacer(pairs...)
 }
 
 // pass takes the next event, and gives those that may be journaled now, in order.
@@ -62,7 +95,7 @@ func (r *redactor) pass(event wire.Event) []wire.Event {
 		from--
 	}
 	doubtful, upTo := len(text)-r.unfinished(text), len(text)
-	if len(text)-doubtful > harmless {
+	if len(text)-doubtful > r.mayShow {
 		upTo = max(doubtful, from)
 	}
 	r.tail, r.told = event, upTo-doubtful
@@ -84,8 +117,8 @@ func (r *redactor) release() []wire.Event {
 // unfinished is the length of the longest end of text that a secret starts with.
 func (r *redactor) unfinished(text string) (longest int) {
 	for _, secret := range r.secrets {
-		for n := min(len(text), len(secret)-1); n > longest; n-- {
-			if strings.HasSuffix(text, secret[:n]) {
+		for n := min(len(text), len(secret.value)-1); n > longest; n-- {
+			if strings.HasSuffix(text, secret.value[:n]) {
 				longest = n
 			}
 		}

@@ -35,8 +35,10 @@ type sink struct{ *holder }
 func (s sink) Write(line []byte) { s.run.pipes.write(line) }
 
 func (s sink) Emit(event wire.Event) {
-	for _, event := range s.run.redact.pass(event) {
-		s.take(event)
+	for _, masked := range s.run.redact.pass(event) {
+		if s.take(masked); masked.Kind == wire.KindRequest {
+			s.run.requests[len(s.run.requests)-1].original = event.Request
+		}
 	}
 }
 

@@ -31,7 +31,10 @@ func (m *model) requestCard() look.Frame {
 		panel.Add(look.Wrap(plain.Text(question.Text), width)...)
 		panel.Join(r.choices(width, m.height/2))
 	}
-	if r.writing {
+	if r.writing && r.asksSecret() {
+		panel.Point(2, 0)
+		panel.Add(look.Ask.On("❯ ") + r.secret.view(width-2))
+	} else if r.writing {
 		hint := "Your answer"
 		if question == nil {
 			hint = "Why not? (optional)"

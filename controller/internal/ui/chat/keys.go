@@ -93,9 +93,7 @@ func (m *model) touch() {
 
 func (m *model) paste(text string) {
 	m.notice, m.lastKey, m.menu = "", "", nil
-	if r := m.request; r != nil && r.focused && (r.writing || r.question() != nil) {
-		r.writing = true
-		m.reply.Insert(text)
+	if m.pasteInRequest(text) {
 		return
 	}
 	if m.touch(); !m.refuse(permit.Control) {

@@ -35,6 +35,9 @@ type request struct {
 	// writing sends keys to the reply field; sending, nowhere.
 	writing, sending bool
 
+	// secret takes the place of the reply field while the question is a secret one.
+	secret secretField
+
 	answers  [][]string
 	selected int
 	ticked   map[int]bool
@@ -47,6 +50,8 @@ func (r *request) question() *wire.Question {
 	}
 	return nil
 }
+
+func (r *request) asksSecret() bool { return r.question() != nil && r.question().Secret }
 
 func (r *request) settled() bool { return !r.since.IsZero() && time.Since(r.since) >= SettleTime }
 
@@ -125,13 +130,18 @@ func (m *model) pressInRequest(press tea.KeyPressMsg) bool {
 			m.answered = time.Now()
 			r.since = time.Time{}
 		}
+		// A secret that is typed at once must not land in the composer, which would show it and save it.
+		if !bounced && !r.sending && r.asksSecret() && press.Text != "" && m.composer.Empty() && m.may(permit.Answer) && m.typed.Before(r.since) {
+			r.focused, r.writing = true, true
+			return !m.pressInReply(press)
+		}
 		return bounced
 	case name == "tab":
 		m.touch()
 	case r.writing && name == "esc":
 		r.writing = false
 	case r.writing:
-		if m.reply.Press(press) {
+		if m.pressInReply(press) {
 			m.finishWriting()
 		}
 	case r.question() != nil:
@@ -145,6 +155,33 @@ func (m *model) pressInRequest(press tea.KeyPressMsg) bool {
 	default:
 		return name == "enter"
 	}
+	return true
+}
+
+// pressInReply reports whether the key asks to send what has been written.
+func (m *model) pressInReply(press tea.KeyPressMsg) bool {
+	if m.request.asksSecret() {
+		return m.request.secret.press(press)
+	}
+	return m.reply.Press(press)
+}
+
+// pasteInRequest reports whether the paste was meant for the request. A secret one takes it even
+// before it has the keys, unless a prompt is being written: the composer would show it and save it.
+func (m *model) pasteInRequest(text string) bool {
+	r := m.request
+	switch {
+	case r == nil:
+		return false
+	case r.asksSecret() && (r.focused || m.composer.Empty() && m.may(permit.Answer)):
+		r.secret.paste(text)
+		r.focused = true
+	case r.focused && (r.writing || r.question() != nil):
+		m.reply.Insert(text)
+	default:
+		return false
+	}
+	r.writing = true
 	return true
 }
 
@@ -168,7 +205,7 @@ func (m *model) pressInQuestion(press tea.KeyPressMsg) bool {
 		m.pick(name == "space" && question.Multiple)
 	case press.Text != "":
 		r.selected, r.writing = rows-1, true
-		m.reply.Press(press)
+		m.pressInReply(press)
 	default:
 		return false
 	}
@@ -202,12 +239,15 @@ func (r *request) chosen() []string {
 }
 
 func (r *request) turnTo(answers [][]string) {
-	r.answers, r.selected, r.writing = answers, 0, false
+	r.answers, r.selected, r.writing, r.secret = answers, 0, false, secretField{}
 	clear(r.ticked)
 }
 
 func (m *model) finishWriting() {
 	r, text := m.request, strings.TrimSpace(m.reply.Prompt(m.reply.Draft()).Text)
+	if r.asksSecret() {
+		text = strings.TrimRight(r.secret.text, "\n") // Spaces may be part of it.
+	}
 	switch {
 	case r.question() == nil:
 		m.answer(wire.Answer{State: wire.StateDenied, Reason: text})
