@@ -64,22 +64,6 @@ func (a *app) deny() *cobra.Command {
 	return command
 }
 
-func (a *app) answer() *cobra.Command {
-	answer := &wire.Answer{State: wire.StateAnswered}
-	command := a.onSession(&cobra.Command{
-		Use: "answer SESSION TEXT...", Short: "Answer a provider's questions", Args: cobra.MinimumNArgs(2),
-		Long:    "Answer a provider's questions, one argument for each: a choice's label or number, several joined by commas, or free text.",
-		Example: "  orca-ctl answer fix-login Postgres\n  orca-ctl answer fix-login 'lint,test' 'keep the old name'",
-	}, "Answered in %s.", func(ctx context.Context, on ops.Command, texts []string) (*ops.Result, error) {
-		for _, text := range texts {
-			answer.Answers = append(answer.Answers, []string{text})
-		}
-		return a.client.Answer(ctx, on, *answer)
-	})
-	command.Flags().StringVar(&answer.Request, "request", "", "the `request`, if several wait")
-	return command
-}
-
 func (a *app) interrupt() *cobra.Command {
 	return a.onSession(&cobra.Command{
 		Use: "interrupt SESSION", Short: "End the running turn and its command; in a terminal, press Ctrl-C", Example: "  orca-ctl interrupt fix-login",
