@@ -85,6 +85,11 @@ func TestCopyWarnsBeforeItOverwritesLiveSessions(t *testing.T) {
 	wantText(t, "the warning", warning("app/f", "gpu1:app/.git/description"), "live sessions (job)")
 	w.ok("stop", "job")
 	want(t, "the warning without a live session", warning("app", "gpu1:"), "")
+
+	want(t, "the warning of a download", warning("gpu1:app", "."), "")
+	w.ok("run", "local", "--name", "here", "--cwd", "app", "--", "sleep", "600")
+	wantText(t, "the warning of a download", warning("gpu1:app", "."), "live sessions (here)")
+	w.ok("stop", "here")
 }
 
 // floodForward opens 1,100 connections through `forward`, leaves them idle, and counts those that got through.

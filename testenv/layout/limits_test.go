@@ -35,6 +35,8 @@ var limitRows = map[string]string{
 	"A text in a session's":      "controller/internal/daemon/vet.go:maxText",
 	"Sessions remembered":        "controller/internal/daemon/vet.go:maxStraysSize",
 	"Heartbeats":                 "internal/link/guard.go:maxPings",
+	"A Markdown":                 "controller/internal/ui/markdown/limits.go:maxBlockBytes controller/internal/ui/markdown/limits.go:maxBlockLines controller/internal/ui/markdown/limits.go:maxDepth controller/internal/ui/markdown/limits.go:maxIndent",
+	"Marks":                      "controller/internal/ui/markdown/limits.go:maxMarks controller/internal/ui/markdown/limits.go:maxColumns controller/internal/ui/markdown/limits.go:maxLinkGrowth",
 	"Events that the panel":      "controller/internal/ui/chat/source.go:maxHeld",
 	"Notifications":              "controller/internal/ui/inbox/notify.go:maxRemembered controller/internal/ui/inbox/notify.go:maxWaiting",
 }

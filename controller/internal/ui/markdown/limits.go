@@ -19,7 +19,7 @@ const (
 	// maxDepth bounds quotes, lists, emphasis and links inside one another.
 	maxDepth = 16
 	// maxIndent is twice the columns that maxDepth lists need.
-	maxIndent = 8 * maxDepth
+	maxIndent = 128
 	// maxMarks bounds the inlineMarks of one paragraph, heading or table cell.
 	maxMarks   = 500
 	maxColumns = 64
