@@ -30,6 +30,8 @@ type Call struct {
 	Ticket   *Ticket   `json:"ticket,omitempty"`
 	// Base is the revision that a diff compares with, if not its usual one.
 	Base string `json:"base,omitempty"`
+	// Summary lets a diff leave its patch out.
+	Summary bool `json:"summary,omitempty"`
 	// Trust is the fingerprint of a repository's set-up command, which its user allows.
 	Trust string `json:"trust,omitempty"`
 	// Port is one on the host's loopback.
@@ -64,6 +66,10 @@ type Reply struct {
 	Tickets       []Ticket       `json:"tickets,omitempty"`
 	// Warning says why a start's handoff failed.
 	Warning string `json:"warning,omitempty"`
+	// Warnings are for the user of a call that succeeded.
+	Warnings []string `json:"warnings,omitempty"`
+	// Leftovers are the worktrees that can be removed, but have no checkout to work in.
+	Leftovers []Workspace `json:"leftovers,omitempty"`
 	// After is the place that a Read's events come after, so that a reader of a
 	// tail who is cut off before the first of them can ask for the same ones.
 	After Cursor `json:"after,omitempty"`

@@ -24,6 +24,8 @@ type Workspace struct {
 	Branch string `json:"branch,omitempty"`
 	// Tickets is the path of the workspace whose tickets serve this one, if any do.
 	Tickets string `json:"tickets,omitempty"`
+	// State is given in the answer to OpWorkspaces alone.
+	State WorktreeState `json:"state,omitempty"`
 }
 
 // Place names a file or folder on a host. Only the host interprets it.

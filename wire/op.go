@@ -24,8 +24,8 @@ const (
 
 	OpRepoFile       Op = "repo_file"       // Place → RepoFile, its Workspace
 	OpAddWorktree    Op = "add_worktree"    // ID, Place, Worktree → Made
-	OpRemoveWorktree Op = "remove_worktree" // Place, Force → its Workspace
-	OpDiff           Op = "diff"            // Session, Base → Diff, its Workspace
+	OpRemoveWorktree Op = "remove_worktree" // Place, Force, an ID if it may be repeated → its Workspace
+	OpDiff           Op = "diff"            // Session, Base, Summary → Diff, its Workspace
 	OpUploadPack     Op = "upload_pack"     // Place → a Reply, then git's own protocol as Data
 	OpInitTickets    Op = "init_tickets"    // Place → as OpTickets
 	OpTickets        Op = "tickets"         // Place → Tickets, their Workspace; with a Ticket's ID, that one whole

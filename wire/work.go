@@ -14,6 +14,30 @@ type Worktree struct {
 	Copy []string `json:"copy,omitempty"`
 	// Reuse accepts a linked worktree that has the branch already.
 	Reuse bool `json:"reuse,omitempty"`
+	// Setup says whether the repository has a set-up command. A caller that sets it is told in Made what is
+	// left to do. It is no part of the payload that a repeated id is compared by.
+	Setup *bool `json:"setup,omitempty"`
+}
+
+// WorktreeState is where a linked worktree is in its life cycle. It is empty for one that is ready.
+type WorktreeState string
+
+// The states of a worktree that is not ready.
+const (
+	WorktreeMaking      WorktreeState = "making"
+	WorktreeSetupDue    WorktreeState = "setup_due"
+	WorktreeSettingUp   WorktreeState = "setting_up"
+	WorktreeSetupFailed WorktreeState = "setup_failed"
+	WorktreeRemoving    WorktreeState = "removing"
+	// WorktreeMissing is one that git lists, though its folder or that folder's .git file is gone.
+	WorktreeMissing WorktreeState = "missing"
+)
+
+// Setup is what is left to do of a worktree's set-up.
+type Setup struct {
+	// ID is the command id to start the set-up under, so that all callers get one session. It is empty if
+	// nothing is left to do. If that session runs already, it is the reply's Session.
+	ID string `json:"id,omitempty"`
 }
 
 // Made is the outcome of making a worktree.
@@ -26,6 +50,8 @@ type Made struct {
 	// Reused says that another command made it.
 	Reused   bool     `json:"reused,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Setup is nil from a host that keeps no track of set-ups.
+	Setup *Setup `json:"setup,omitempty"`
 }
 
 // RepoFile is a repository's own config file, which the controller parses.

@@ -4,6 +4,7 @@
 //	sessions/ID.json       a session's Record, replaced atomically
 //	sessions/ID/           its journal, terminal history, locks and socket
 //	repos.json             the workspaces that were added
+//	worktrees/HASH.json    a worktree that is being made or removed
 //	removed/ID.json        what keeps a removed session's command ids claimed
 //
 // Records lie side by side, and not in their folders, so that one watch sees
@@ -69,7 +70,7 @@ func (r Registry) SSHAgentLink() string {
 
 // Contents lists all that the registry keeps in its folder.
 func (r Registry) Contents() []string {
-	return []string{r.Sessions(), r.removed(), r.repos(), r.locks(), r.SSHAgentLink(), filepath.Join(string(r), "id"), filepath.Join(string(r), "lock")}
+	return []string{r.Sessions(), r.removed(), r.repos(), r.worktrees(), r.locks(), r.SSHAgentLink(), filepath.Join(string(r), "id"), filepath.Join(string(r), "lock")}
 }
 
 func (r Registry) removed() string { return filepath.Join(string(r), "removed") }

@@ -146,6 +146,11 @@ func (c *Client) attempt(ctx context.Context, request api.Request) (wire.Reply, 
 		return reply, nil, err
 	}
 	err = x.receive(ctx, wire.TypeReply, &reply)
+	if c.Warn != nil {
+		for _, warning := range reply.Warnings {
+			c.Warn(warning)
+		}
+	}
 	return reply, x.bound, err
 }
 
