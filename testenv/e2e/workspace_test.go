@@ -174,7 +174,7 @@ func TestWorkIsSeenFetchedAndNeverRemovedUnawares(t *testing.T) {
 
 	w.refused(1, wire.CodeFailed, []string{"fetch", "agent"}, "a clone to run in")
 	links := w.host.Relay.Accepted()
-	here(`git init -qb main clone; cd clone; "$0" fetch agent; git checkout -q fix/it~; "$0" diff agent --patch | git apply`)
+	wantText(t, "the fetch", here(`git init -qb main clone; cd clone; "$0" fetch agent; git checkout -q fix/it~; "$0" diff agent --patch | git apply`), "uncommitted changes")
 	want(t, "the fetched commit", here(`git -C clone rev-parse fix/it`), w.host.Run(t, `git -C app rev-parse fix/it`))
 	want(t, "the applied file", string(must(os.ReadFile(filepath.Join(w.Home, "clone/new")))(t)), "caf\xe9\x1b]0;title\a\n")
 	want(t, "connections", w.host.Relay.Accepted(), links)
@@ -187,6 +187,7 @@ func TestWorkIsSeenFetchedAndNeverRemovedUnawares(t *testing.T) {
 	w.ok("stop", "agent")
 	w.refused(1, wire.CodeUnsavedWork, remove, "?? new", "Extend it anew")
 	w.host.Run(t, `rm app.worktrees/fix/it/new; git -C app merge -q fix/it`)
+	want(t, "a fetch of all there is", here(`cd clone; "$0" fetch agent --as clean`), "Fetched clean.")
 	w.ok(remove...)
 	want(t, "what is left", w.branches(), "main :")
 }

@@ -173,6 +173,7 @@ func (g *gateway) pass(ctx context.Context, conn *wire.Conn, frame wire.Frame, c
 
 func (g *gateway) ask(ctx context.Context, folder registry.Folder, call holder.Call) (*wire.Reply, error) {
 	if call.Op == wire.OpRemove {
+		g.keepSetupOutcome(folder)
 		defer folder.Sweep(ctx)
 	}
 	return holder.Ask(ctx, g.agent, folder, call)

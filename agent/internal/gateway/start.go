@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/git"
 	"orca-ctl.invalid/orca-ctl/agent/internal/holder"
 	"orca-ctl.invalid/orca-ctl/agent/internal/launch"
 	"orca-ctl.invalid/orca-ctl/agent/internal/proc"
@@ -27,13 +28,20 @@ func (g *gateway) start(ctx context.Context, call wire.Call) (*wire.Reply, error
 	if err != nil {
 		return nil, err
 	}
+	waited, warnings, err := g.awaitWorktrees(ctx, call, record.Session)
+	if err == nil && waited {
+		record, err = g.describe(ctx, call)
+	}
+	if err != nil {
+		return nil, err
+	}
 	plan, err := g.planner.Plan(ctx, record, call.Launch)
 	if err != nil {
 		return nil, err
 	}
 	crash.At(crash.StartPlanned)
 	record.Claim = claim
-	if folder, err = g.registry.Create(record, stem(record)); err != nil {
+	if folder, err = g.create(record); err != nil {
 		return nil, err
 	}
 	crash.At(crash.StartClaimed)
@@ -42,7 +50,32 @@ func (g *gateway) start(ctx context.Context, call wire.Call) (*wire.Reply, error
 	if made, err := folder.Read(); err == nil && made.Claim != claim {
 		return g.existing(folder), nil
 	}
-	return g.runFirst(ctx, folder, holder.Call{Call: call, Plan: plan})
+	return warn(warnings)(g.runFirst(ctx, folder, holder.Call{Call: call, Plan: plan}))
+}
+
+// create records a new session under the locks of the worktrees around its folder.
+// From then on it is not proved to have exited, so none of them can be removed.
+func (g *gateway) create(record *registry.Record) (registry.Folder, error) {
+	entry, err := g.worktrees(git.Git{}).Enter(record.Session.Cwd)
+	if err != nil {
+		return "", err
+	}
+	defer entry.Close()
+	folder, err := g.registry.Create(record, stem(record))
+	if err == nil {
+		entry.Note(folder.ID())
+	}
+	return folder, err
+}
+
+// warn adds warnings to a reply.
+func warn(warnings []string) func(*wire.Reply, error) (*wire.Reply, error) {
+	return func(reply *wire.Reply, err error) (*wire.Reply, error) {
+		if reply != nil {
+			reply.Warnings = append(reply.Warnings, warnings...)
+		}
+		return reply, err
+	}
 }
 
 // runFirst has a new session's holder start its first run.
@@ -91,9 +124,13 @@ func (g *gateway) runAgain(ctx context.Context, folder registry.Folder, call wir
 		return nil, err
 	}
 	var plan *launch.Plan
+	var warnings []string
 	if !before.Replayed && before.Session.Verdict != wire.Live {
 		record, err := folder.Read()
 		if err != nil {
+			return nil, err
+		}
+		if _, warnings, err = g.awaitWorktrees(ctx, call, record.Session); err != nil {
 			return nil, err
 		}
 		if err := g.checkFree(record.Session); err != nil {
@@ -103,12 +140,19 @@ func (g *gateway) runAgain(ctx context.Context, folder registry.Folder, call wir
 			return nil, err
 		}
 		crash.At(crash.ResumePlanned)
+		// The session counts as exited until its holder has recorded the run, so the locks are held until then.
+		entry, err := g.worktrees(git.Git{}).Enter(record.Session.Cwd)
+		if err != nil {
+			return nil, err
+		}
+		defer entry.Close()
+		entry.Note(folder.ID())
 	}
 	if call.Op == wire.OpStart && plan != nil {
-		return g.runFirst(ctx, folder, holder.Call{Call: call, Plan: plan})
+		return warn(warnings)(g.runFirst(ctx, folder, holder.Call{Call: call, Plan: plan}))
 	}
 	// Without a plan the holder can only repeat the outcome, or say that the session is live.
-	return g.ask(ctx, folder, holder.Call{Call: call, Plan: plan})
+	return warn(warnings)(g.ask(ctx, folder, holder.Call{Call: call, Plan: plan}))
 }
 
 // checkFree refuses a conversation that a process other than the session's own may be writing to.

@@ -1,11 +1,13 @@
 package gateway
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/git"
 	"orca-ctl.invalid/orca-ctl/agent/internal/launch"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
@@ -79,14 +81,46 @@ func (g *gateway) enclosing(dir string) (wire.Workspace, error) {
 
 // workspaceOf gives the workspace that holds the call's place.
 func (g *gateway) workspaceOf(call wire.Call) (wire.Workspace, error) {
+	if call.Session != "" && call.Place.Path == "" {
+		return g.sessionWorkspace(call)
+	}
 	dir, err := g.folder(call)
 	if wire.CodeOf(err) == wire.CodeFolderNotFound {
-		err = wire.Errorf(wire.CodeSelectorNotFound, "the host has no folder %s", call.Place.Path)
+		path, _ := g.path(call)
+		err = wire.Errorf(wire.CodeSelectorNotFound, "the host has no folder %s", cmp.Or(call.Place.Path, path))
 	}
 	if err != nil {
 		return wire.Workspace{}, err
 	}
 	return g.enclosing(dir)
+}
+
+// sessionWorkspace gives the workspace of the call's session, whose worktree may have been moved or removed.
+func (g *gateway) sessionWorkspace(call wire.Call) (wire.Workspace, error) {
+	record, err := g.record(call.Session)
+	if err != nil {
+		return wire.Workspace{}, err
+	}
+	session := record.Session
+	began := cmp.Or(session.Workspace, new(wire.Workspace))
+	dir, err := g.folder(call)
+	if err == nil && (began.Path == began.Repo || git.Hosted(workspace.GitDir(began.Path), session.ID)) {
+		return g.enclosing(dir)
+	}
+	for _, link := range workspace.Links(began.Repo) {
+		if link.Intact() && link.Path != began.Path && git.Hosted(link.GitDir, session.ID) && !workspace.Within(began.Path, link.Path) {
+			return g.enclosing(link.Path)
+		}
+	}
+	switch {
+	case began.Path != began.Repo && workspace.GitDir(began.Path) == "":
+		return wire.Workspace{}, wire.Errorf(wire.CodeSelectorNotFound, "the worktree of %s, %s, has been removed; its commits that were merged or kept on a branch are in %s", session.Name, began.Path, began.Repo)
+	case err == nil:
+		return g.enclosing(dir)
+	case isFolder(began.Path):
+		return g.enclosing(began.Path) // Only a folder inside it is gone.
+	}
+	return wire.Workspace{}, wire.Errorf(wire.CodeSelectorNotFound, "the folder of %s, %s, is no longer on the host", session.Name, session.Cwd)
 }
 
 func (g *gateway) resolve(call wire.Call) (*wire.Reply, error) {
@@ -143,13 +177,19 @@ func (g *gateway) workspaces(call wire.Call) (*wire.Reply, error) {
 		paths = append(paths, call.Place.Path)
 	}
 	slices.Sort(paths)
-	reply := new(wire.Reply)
+	reply, worktrees := new(wire.Reply), g.worktrees(git.Git{})
 	for _, path := range slices.Compact(paths) {
 		if _, err := os.Stat(path); err != nil {
 			continue
 		}
 		if repo, ok := workspace.Resolve(path, repos.Paths); ok && repo.Path == path {
-			reply.Workspaces = append(reply.Workspaces, workspace.Worktrees(repo)...)
+			for _, found := range workspace.Worktrees(repo) {
+				if found.Path != found.Repo {
+					found.State = worktrees.State(found.Path)
+				}
+				reply.Workspaces = append(reply.Workspaces, found)
+			}
+			reply.Leftovers = append(reply.Leftovers, worktrees.Leftovers(path)...)
 		}
 	}
 	return reply, err

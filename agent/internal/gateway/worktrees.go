@@ -7,11 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/git"
 	"orca-ctl.invalid/orca-ctl/agent/internal/launch"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
+	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
 	"orca-ctl.invalid/orca-ctl/internal/transfer"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -29,9 +31,12 @@ func (g *gateway) checkout(ctx context.Context, call wire.Call) (wire.Workspace,
 		return found, git.Git{}, err
 	}
 	if found.Kind == wire.WorkspaceFolder {
-		return found, git.Git{}, wire.Errorf(wire.CodeUnsupported, "%s is a plain folder; worktrees and diffs need `git init` and a commit there", found.Path)
+		return found, git.Git{}, plainFolder(found)
 	}
 	in, err := g.git(ctx, call, found.Path)
+	if err == nil {
+		err = in.Check(ctx)
+	}
 	return found, in, err
 }
 
@@ -72,33 +77,33 @@ func (g *gateway) repoFile(call wire.Call) (*wire.Reply, error) {
 	return &wire.Reply{RepoFile: config, Workspaces: []wire.Workspace{found}}, err
 }
 
+// worktrees gives the life cycle of the host's worktrees. What runs no git may pass the zero Git.
+func (g *gateway) worktrees(in git.Git) git.Worktrees {
+	return git.Worktrees{Git: in, Registry: g.registry, CheckUnused: g.checkUnused}
+}
+
 func (g *gateway) addWorktree(ctx context.Context, call wire.Call) (*wire.Reply, error) {
 	source, in, err := g.checkout(ctx, call)
 	if err != nil {
 		return nil, err
 	}
-	want := *call.Worktree
+	want, payload := *call.Worktree, *call.Worktree
 	if want.Path != "" {
 		from, _ := g.origin(call)
-		if want.Path = launch.Path(want.Path, from); want.Path == "" {
-			return nil, launch.ErrDirDeleted
-		}
+		want.Path = launch.Path(want.Path, from)
 	}
-	lock, err := g.registry.LockRepo(source.Repo)
-	if err != nil {
-		return nil, err
-	}
-	defer lock.Close()
+	payload.Setup, call.Worktree = nil, &payload
 	// A lost link must not leave a worktree half made.
-	made, replayed, err := in.Create(context.WithoutCancel(ctx), source, want, registry.Claim{ID: call.ID, Hash: registry.Hash(call)})
+	created, err := g.worktrees(in).Create(context.WithoutCancel(ctx), source, want, registry.Claim{ID: call.ID, Hash: registry.Hash(call)})
 	if err != nil {
 		return nil, err
 	}
+	made := &created.Made
 	dir, _ := g.folder(call)
 	if made.Folder = filepath.Join(made.Workspace.Path, strings.TrimPrefix(dir, source.Path)); !isFolder(made.Folder) {
 		made.Folder = made.Workspace.Path
 	}
-	return &wire.Reply{Made: &made, Replayed: replayed}, g.listRepo(source.Repo, "")
+	return &wire.Reply{Made: made, Replayed: created.Replayed, Session: created.SetupSession}, g.listRepo(source.Repo, "")
 }
 
 func isFolder(path string) bool {
@@ -107,25 +112,64 @@ func isFolder(path string) bool {
 }
 
 func (g *gateway) removeWorktree(ctx context.Context, call wire.Call) (*wire.Reply, error) {
-	found, in, err := g.checkout(ctx, call)
+	claim := registry.Claim{ID: call.ID, Hash: registry.Hash(call)}
+	found, err := g.removable(call)
+	// The receipt is looked for second, since the first attempt may be ending just now.
+	if gone, conflict := g.registry.Removal(claim); conflict != nil {
+		return nil, conflict
+	} else if gone != nil {
+		return &wire.Reply{Replayed: true, Workspaces: []wire.Workspace{*gone}}, nil
+	}
 	if err != nil {
 		return nil, err
 	}
-	lock, err := g.registry.LockRepo(found.Repo)
+	in, err := g.git(ctx, call, found.Repo)
 	if err != nil {
 		return nil, err
 	}
-	defer lock.Close()
+	found.State = ""
+	warnings, err := g.worktrees(in).Remove(context.WithoutCancel(ctx), found, git.Removal{Claim: claim, Force: call.Force})
+	return &wire.Reply{Workspaces: []wire.Workspace{found}, Warnings: warnings}, err
+}
+
+// removable gives what a removal's place names: a workspace, or what is left of a worktree at exactly that path.
+func (g *gateway) removable(call wire.Call) (wire.Workspace, error) {
+	path, err := g.path(call)
+	if err != nil {
+		return wire.Workspace{}, err
+	}
+	path = workspace.Canonical(path)
+	found, err := g.workspaceOf(call)
+	if err == nil && found.Path == path && found.Path != found.Repo {
+		return found, nil
+	}
+	if listed, _ := g.workspaces(wire.Call{}); listed != nil {
+		if at := slices.IndexFunc(listed.Leftovers, func(left wire.Workspace) bool { return left.Path == path }); at >= 0 {
+			return listed.Leftovers[at], nil
+		}
+	}
+	if stray, ok := git.Stray(path); ok {
+		return stray, nil
+	}
+	if err == nil && found.Kind == wire.WorkspaceFolder {
+		err = plainFolder(found)
+	}
+	return found, err
+}
+
+func plainFolder(found wire.Workspace) error {
+	return wire.Errorf(wire.CodeUnsupported, "%s is a plain folder; worktrees and diffs need `git init` and a commit there", found.Path)
+}
+
+// checkUnused refuses a worktree in which a session may be running. The worktree may have been moved since that began.
+func (g *gateway) checkUnused(path, gitDir string) error {
 	running, err := g.unended(func(session wire.Session) bool {
-		return strings.HasPrefix(filepath.ToSlash(session.Cwd)+"/", filepath.ToSlash(found.Path)+"/")
+		return workspace.Within(session.Cwd, path) || git.Hosted(gitDir, session.ID) || session.Verdict == wire.Live && git.RunsIn(session.PID, path)
 	})
 	if len(running) > 0 {
-		err = wire.Errorf(wire.CodeSessionLive, "%s is in use by %s; stop what is live, and drop what is unverifiable with `orca-ctl rm --forget`", found.Path, strings.Join(running, ", "))
+		return wire.Errorf(wire.CodeSessionLive, "%s is in use by %s; stop what is live, and drop what is unverifiable with `orca-ctl rm --forget`", path, strings.Join(running, ", "))
 	}
-	if err != nil {
-		return nil, err
-	}
-	return &wire.Reply{Workspaces: []wire.Workspace{found}}, in.Remove(context.WithoutCancel(ctx), found, call.Force)
+	return err
 }
 
 // unended names the sessions that fit and are not proved to have exited, with their verdicts.
@@ -149,8 +193,8 @@ func (g *gateway) diff(ctx context.Context, call wire.Call) (*wire.Reply, error)
 	if err != nil {
 		return nil, err
 	}
-	diff, err := in.Diff(ctx, call.Base, record.Commit)
-	return &wire.Reply{Diff: diff, Workspaces: []wire.Workspace{found}}, err
+	diff, warnings, err := in.Diff(ctx, git.Comparison{Revision: call.Base, Commit: record.Commit, Started: record.Session.Created, Summary: call.Summary})
+	return &wire.Reply{Diff: diff, Workspaces: []wire.Workspace{found}, Warnings: warnings}, err
 }
 
 // uploadPack lets the git on the user's machine fetch from a workspace.

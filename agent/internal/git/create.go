@@ -3,10 +3,10 @@ package git
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,76 +14,91 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
+	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-const originVersion = 1
+// folderSuffix turns a repository's path into that of the folder for its worktrees.
+const folderSuffix = ".worktrees"
 
-// origin is what is known of how a worktree came to be. It lies among the
-// worktree's git files, and so goes when git removes the worktree.
-type origin struct {
-	Version int            `json:"version"`
-	Claim   registry.Claim `json:"claim"`
-	Created time.Time      `json:"created"`
-	// Base is the commit that it began at, and BaseName the branch that was there.
-	Base     string `json:"base"`
-	BaseName string `json:"baseName,omitempty"`
-	// Branch is set if the branch was made for it.
-	Branch string `json:"branch,omitempty"`
+// Created is a worktree that was made or found.
+type Created struct {
+	wire.Made
+	// Replayed says that the same command made it before.
+	Replayed bool
+	// SetupSession is the set-up's, if that has been started and has not failed.
+	SetupSession *wire.Session
 }
 
-func originPath(worktree string) string {
-	return filepath.Join(workspace.GitDir(worktree), "orca-ctl.json")
-}
-
-// readOrigin gives the zero origin for a worktree that was made some other way.
-func readOrigin(worktree string) (o origin) {
-	content, _ := os.ReadFile(originPath(worktree))
-	_ = json.Unmarshal(content, &o)
-	return o
-}
-
-// Create makes a worktree of the repository that source belongs to. The caller
-// holds the repository's lock, since git trips over a worktree that is half made.
-func (g Git) Create(ctx context.Context, source wire.Workspace, want wire.Worktree, claim registry.Claim) (made wire.Made, replayed bool, err error) {
+// Create makes a worktree of the repository that source belongs to, or finds the one that want accepts.
+func (w Worktrees) Create(ctx context.Context, source wire.Workspace, want wire.Worktree, claim registry.Claim) (result Created, err error) {
+	g := w.Git.In(source.Path)
 	if _, err := g.output(ctx, "check-ref-format", "refs/heads/"+want.Branch); err != nil || want.Branch == "HEAD" || strings.HasPrefix(want.Branch, "-") {
-		return made, false, wire.Errorf(wire.CodeUsage, "%q cannot name a branch; use letters, digits, - and /, as in fix/login", want.Branch)
+		return result, wire.Errorf(wire.CodeUsage, "%q cannot name a branch; use letters, digits, - and /, as in fix/login", want.Branch)
 	}
+	// git trips over a worktree that is half made, so a repository has one change at a time.
+	lock, err := w.Registry.LockRepo(workspace.RepoKey(source.Path))
+	if err != nil {
+		return result, err
+	}
+	defer lock.Close()
+	path := workspace.Canonical(cmp.Or(want.Path, filepath.Join(strings.TrimSuffix(source.Repo, ".git")+folderSuffix, want.Branch)))
+	interrupted, warnings, err := w.clearWay(ctx, source.Path, path, want.Branch)
+	if err != nil {
+		return result, err
+	}
+	if result, err = w.find(source, want, claim, interrupted); err != nil {
+		return result, err
+	}
+	err = w.locked(cmp.Or(result.Workspace.Path, path), func() (err error) {
+		if result.Workspace.Path == "" {
+			if result.Warnings, err = w.add(ctx, path, source, want, claim); err != nil {
+				return err
+			}
+			result.Workspace, _ = workspace.Resolve(path, nil)
+		}
+		setup, err := w.settleSetup(result.Workspace.Path, want.Setup)
+		result.Setup, result.SetupSession = &wire.Setup{ID: setup.ID}, setup.Session
+		return err
+	})
+	result.Created, result.Warnings = readOrigin(workspace.GitDir(result.Workspace.Path)).Created, append(warnings, result.Warnings...)
+	return result, err
+}
+
+// find looks for the worktree that answers a request. One that was never ready is taken up even without Reuse.
+func (w Worktrees) find(source wire.Workspace, want wire.Worktree, claim registry.Claim, interrupted map[string]bool) (found Created, err error) {
 	repo, _ := workspace.Resolve(source.Repo, nil)
 	for _, existing := range workspace.Worktrees(repo) {
-		switch before := readOrigin(existing.Path); {
+		switch before := readOrigin(workspace.GitDir(existing.Path)); {
 		case before.Claim == claim:
-			return wire.Made{Workspace: existing, Created: before.Created}, true, nil
+			return Created{Made: wire.Made{Workspace: existing}, Replayed: true}, nil
 		case before.Claim.ID == claim.ID:
-			return made, false, registry.Conflict(claim.ID)
+			return Created{}, registry.Conflict(claim.ID)
 		case existing.Branch != want.Branch || existing.Kind == wire.WorkspaceBare:
-		case want.Reuse && existing.Path != existing.Repo:
-			return wire.Made{Workspace: existing, Reused: true}, false, nil
+		case existing.Path != existing.Repo && (want.Reuse || interrupted[existing.Path] || want.Setup != nil && w.Setup(existing.Path).State != ""):
+			found.Workspace, found.Reused = existing, true
 		default:
-			return made, false, wire.Errorf(wire.CodeNameInUse, "the branch %s is checked out in %s; work there, or choose another branch", want.Branch, existing.Path)
+			err = wire.Errorf(wire.CodeNameInUse, "the branch %s is checked out in %s; work there, or choose another branch", want.Branch, existing.Path)
 		}
 	}
-	path := cmp.Or(want.Path, filepath.Join(strings.TrimSuffix(source.Repo, ".git")+".worktrees", want.Branch))
-	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-		return made, false, wire.Errorf(wire.CodeNameInUse, "%s exists already; choose another branch, or another folder with `orca-ctl worktree create --path`", path)
-	}
-	if err := g.add(ctx, path, source, want, claim); err != nil {
-		return made, false, err
-	}
-	if path, err = filepath.EvalSymlinks(path); err != nil {
-		return made, false, err
-	}
-	made.Workspace, _ = workspace.Resolve(path, nil)
-	made.Created, made.Warnings = readOrigin(path).Created, bring(source.Path, path, want.Copy)
-	return made, false, nil
+	return found, err
 }
 
-// add runs git, and takes back all that it did if it fails.
-func (g Git) add(ctx context.Context, path string, source wire.Workspace, want wire.Worktree, claim registry.Claim) error {
+// add runs git, and takes back all that it did if the checkout fails.
+func (w Worktrees) add(ctx context.Context, path string, source wire.Workspace, want wire.Worktree, claim registry.Claim) (warnings []string, err error) {
+	if exists(path) && !emptyFolder(path) {
+		return nil, wire.Errorf(wire.CodeNameInUse, "%s exists already; move it away, or choose another branch, or another folder with `orca-ctl worktree create --path`", path)
+	}
+	g := w.Git.In(source.Path)
 	o := origin{Version: originVersion, Claim: claim, Created: time.Now().UTC(), BaseName: cmp.Or(want.Base, source.Branch), Base: g.Commit(ctx, cmp.Or(want.Base, "HEAD"))}
 	if o.Base == "" {
-		return wire.Errorf(wire.CodeFailed, "%s has no commit %s to start from; commit first, or name another with --base", source.Path, cmp.Or(want.Base, "HEAD"))
+		return nil, cmp.Or(g.Check(ctx), wire.Errorf(wire.CodeFailed, "%s has no commit %s to start from; commit first, or name another with --base", source.Path, cmp.Or(want.Base, "HEAD")))
 	}
+	if want.Setup != nil && *want.Setup {
+		o.Setup = newSetupID()
+	}
+	change := registry.Change{Worktree: workspace.Planned(path, workspace.RepoKey(source.Path), want.Branch), Claim: claim, Token: rand.Text(), Source: source.Path, Copy: want.Copy}
+	change.Worktree.State = wire.WorktreeMaking
 	// Checking out in parallel is the larger part of the time on a large repository.
 	args := []string{"-c", "checkout.workers=0", "worktree", "add", "--quiet"}
 	remotes, _ := g.output(ctx, "for-each-ref", "--format=%(refname)", "refs/remotes/*/"+want.Branch)
@@ -91,90 +106,88 @@ func (g Git) add(ctx context.Context, path string, source wire.Workspace, want w
 	case g.Commit(ctx, "refs/heads/"+want.Branch) != "":
 		args = append(args, path, want.Branch)
 	case want.Base == "" && remotes != "" && !strings.Contains(remotes, "\n"):
-		args, o.Branch = append(args, "--track", "-b", want.Branch, path, remotes), want.Branch
+		args, o.Branch, change.Commit = append(args, "--track", "-b", want.Branch, path, remotes), want.Branch, g.Commit(ctx, remotes)
 	default:
-		args, o.Branch = append(args, "-b", want.Branch, path, o.Base), want.Branch
+		args, o.Branch, change.Commit = append(args, "-b", want.Branch, path, o.Base), want.Branch, o.Base
 	}
-	_, err := g.output(ctx, args...)
-	if err == nil {
-		// A branch that was there before may lie behind the base, whose later commits are not its changes.
-		if parted, err := g.In(path).output(ctx, "merge-base", "HEAD", o.Base); err == nil {
-			o.Base = parted
+	change.Branch = o.Branch
+	if change.Origin, err = wire.Marshal(o); err != nil {
+		return nil, err
+	}
+	if err := w.Registry.BeginChange(change); err != nil {
+		return nil, err
+	}
+	if _, err := g.withEnv(processMark(change)).output(ctx, args...); err != nil {
+		// git unlocks a worktree once it is checked out, and only then runs the hook. It removes one that fails sooner.
+		if gitDir := workspace.GitDir(path); !workspace.Linked(path) || exists(filepath.Join(gitDir, "locked")) || !exists(filepath.Join(gitDir, "index")) {
+			return nil, errors.Join(err, w.undoMaking(ctx, change))
 		}
-		content, _ := wire.Marshal(o)
-		err = os.WriteFile(originPath(path), content, 0o600)
+		warnings = []string{hookFailed(path, err)}
 	}
-	if err != nil {
-		_, _ = g.output(ctx, "worktree", "remove", "--force", path)
-		g.clearAway(ctx, path, o.Branch)
-	}
-	return err
+	copied, err := w.finishMaking(ctx, change)
+	return append(warnings, copied...), err
 }
 
-// clearAway removes what was made for a worktree that is gone: its branch, if one is named, and the empty folders above it.
-func (g Git) clearAway(ctx context.Context, path, branch string) {
-	if branch != "" {
-		_, _ = g.output(ctx, "branch", "-D", branch)
+func hookFailed(path string, err error) string {
+	return fmt.Sprintf("the worktree %s was made, but the repository's post-checkout hook failed: %s", path, plain.Line(err.Error()))
+}
+
+// finishMaking takes the steps that follow the checkout. Each may be repeated.
+func (w Worktrees) finishMaking(ctx context.Context, change registry.Change) (warnings []string, err error) {
+	path := change.Worktree.Path
+	if gitDir := workspace.GitDir(path); readOrigin(gitDir).Version == 0 {
+		var o origin
+		if err := json.Unmarshal(change.Origin, &o); err != nil {
+			return nil, err
+		}
+		// A branch that was there before may lie behind the base, whose later commits are not its changes.
+		o.Base = cmp.Or(w.Git.In(path).partsFrom(ctx, o.Base), o.Base)
+		if err := o.write(gitDir); err != nil {
+			return nil, err
+		}
 	}
-	for dir := filepath.Dir(path); strings.Contains(dir, ".worktrees") && os.Remove(dir) == nil; {
+	return bring(change.Source, path, change.Copy), w.Registry.EndChange(path)
+}
+
+// undoMaking takes back a making that did not get as far as a checkout. A file that someone has put there stays.
+func (w Worktrees) undoMaking(ctx context.Context, change registry.Change) error {
+	path := change.Worktree.Path
+	for _, link := range workspace.Links(change.Worktree.Repo) {
+		// git names an entry after its folder, and locks it before it notes the path.
+		unnamed := link.Path == "" && strings.HasPrefix(filepath.Base(link.GitDir), filepath.Base(path))
+		if (link.Path == path || unnamed) && !exists(filepath.Join(link.GitDir, "index")) {
+			if err := dropUnborn(link); err != nil {
+				return err
+			}
+		}
+	}
+	_ = os.Remove(path)
+	w.clearAway(ctx, change)
+	return w.Registry.EndChange(path)
+}
+
+// dropUnborn deletes the entry of a worktree that never had a checkout, with the .git file that points at it.
+func dropUnborn(link workspace.Link) error {
+	dotGit := filepath.Join(link.Path, ".git")
+	if info, err := os.Lstat(dotGit); link.Path != "" && err == nil && info.Mode().IsRegular() && (link.Intact() || info.Size() == 0) {
+		if err := os.Remove(dotGit); err != nil {
+			return err
+		}
+	}
+	return removeTree(link.GitDir)
+}
+
+// clearAway removes what was made for a worktree that is gone: its branch, unless that has moved, and the empty folders above it.
+func (w Worktrees) clearAway(ctx context.Context, change registry.Change) {
+	if repo := w.Git.In(change.Worktree.Repo); change.Branch != "" && repo.Commit(ctx, "refs/heads/"+change.Branch) == change.Commit {
+		_, _ = repo.output(ctx, "branch", "-D", change.Branch)
+	}
+	for dir := filepath.Dir(change.Worktree.Path); strings.Contains(dir, folderSuffix) && os.Remove(dir) == nil; {
 		dir = filepath.Dir(dir)
 	}
 }
 
-// bring copies the files that match the patterns, and says what it could not.
-// A repository names them, so no pattern or link leads out of either worktree.
-func bring(from, to string, patterns []string) (warnings []string) {
-	if len(patterns) == 0 {
-		return nil
-	}
-	source, sourceErr := os.OpenRoot(from)
-	target, targetErr := os.OpenRoot(to)
-	if err := errors.Join(sourceErr, targetErr); err != nil {
-		return []string{err.Error()}
-	}
-	defer source.Close()
-	defer target.Close()
-	for _, pattern := range patterns {
-		matches, err := fs.Glob(source.FS(), filepath.ToSlash(filepath.Clean(pattern)))
-		if _, absent := source.Lstat(pattern); len(matches) == 0 && absent == nil {
-			matches = []string{pattern} // A link that leads out or nowhere is worth a warning.
-		}
-		for _, match := range matches {
-			err = errors.Join(err, fs.WalkDir(source.FS(), match, func(name string, file fs.DirEntry, err error) error {
-				if err == nil && file.Name() == ".git" && file.IsDir() {
-					return fs.SkipDir
-				}
-				if err != nil || file.IsDir() {
-					return err
-				}
-				return bringFile(source, target, name)
-			}))
-		}
-		if err != nil {
-			warnings = append(warnings, fmt.Sprintf("%s was not copied: %v", pattern, err))
-		}
-	}
-	return warnings
-}
-
-// bringFile leaves a file that git has checked out as it is.
-func bringFile(source, target *os.Root, name string) error {
-	info, err := source.Stat(name)
-	if _, tracked := target.Lstat(name); err != nil || tracked == nil || !info.Mode().IsRegular() {
-		return err
-	}
-	in, err := source.Open(name)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	if err := target.MkdirAll(filepath.Dir(name), 0o777); err != nil {
-		return err
-	}
-	out, err := target.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = out.ReadFrom(in)
-	return errors.Join(err, out.Close())
+func emptyFolder(path string) bool {
+	entries, err := os.ReadDir(path)
+	return err == nil && len(entries) == 0
 }

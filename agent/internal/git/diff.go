@@ -2,87 +2,54 @@ package git
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"errors"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
-	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Diff compares the worktree with where it parted from revision or, if that is
-// empty, from the base it was made from; failing both, with the commit started.
-func (g Git) Diff(ctx context.Context, revision, started string) (*wire.Diff, error) {
-	base, err := g.base(ctx, revision, started)
+// Comparison says what a diff compares the worktree with.
+type Comparison struct {
+	// Revision, if set, makes the base the commit where the worktree parts from it.
+	Revision string
+	// Commit is what the worktree had checked out at the time Started, when the session began.
+	Commit  string
+	Started time.Time
+	// Summary leaves the patch out.
+	Summary bool
+}
+
+// Diff compares the worktree with its base. The warnings say what it had to leave out.
+func (g Git) Diff(ctx context.Context, with Comparison) (diff *wire.Diff, warnings []string, err error) {
+	base, err := g.base(ctx, with)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	// New files count once an index has them. A copy of the real one leaves the agent's work as it is.
-	scratch, err := os.MkdirTemp(workspace.GitDir(g.Dir), "orca-ctl-")
+	index, err := g.scratchIndex(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	defer os.RemoveAll(scratch)
-	index := filepath.Join(scratch, "index")
-	// git replaces an index and never writes into one, so a link is as good as a copy, and keeps its time.
-	if real := filepath.Join(workspace.GitDir(g.Dir), "index"); os.Link(real, index) != nil {
-		if err := copyIndex(real, index); err != nil {
-			return nil, err
-		}
+	defer index.close()
+	// New files count once an index has them.
+	if _, err := index.output(ctx, "-c", "advice.addEmbeddedRepo=false", "add", "--intent-to-add", "--ignore-removal", "--ignore-errors", "."); err != nil {
+		warnings = append(warnings, "some new files are not in the diff: "+err.Error())
 	}
-	withIndex := func(out io.Writer, args ...string) error {
-		cmd := g.Command(ctx, args...)
-		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+index)
-		return run(cmd, out)
+	args := []string{"diff", "--raw", "--numstat", "-z", "--find-renames", "--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=untracked"}
+	if !with.Summary {
+		args = append(args, "--patch", "--binary", "--unified=3", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short")
 	}
-	// It fails for an untracked repository that has no commit, having added all the rest.
-	_ = withIndex(nil, "add", "--intent-to-add", "--ignore-removal", "--ignore-errors", ".")
 	var out capped
-	err = withIndex(&out, "diff", "--raw", "--numstat", "--patch", "-z", "--binary", "--find-renames", "--unified=3",
-		"--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short", base, "--")
-	if err != nil && !out.full {
-		return nil, err
+	if err := run(index.Command(ctx, append(args, base, "--")...), &out); err != nil && !out.full {
+		return nil, nil, err
 	}
-	diff := parseDiff(out.kept.Bytes())
+	diff = parseDiff(out.kept.Bytes())
 	if diff.Base, diff.TooLarge = base, out.full; out.full {
 		diff.Patch = nil
 	}
-	return diff, nil
-}
-
-func (g Git) base(ctx context.Context, revision, started string) (string, error) {
-	made := readOrigin(g.Dir)
-	if from := cmp.Or(revision, made.BaseName); from != "" && !strings.HasPrefix(from, "-") && (revision != "" || !strings.HasPrefix(from, "HEAD")) {
-		// Once the branch has been merged, they part at its tip, and what it changed would vanish.
-		if parted, err := g.output(ctx, "merge-base", "HEAD", from); err == nil && (revision != "" || parted == made.Base || parted != g.Commit(ctx, "HEAD")) {
-			return parted, nil
-		}
-	}
-	if revision != "" {
-		return "", wire.Errorf(wire.CodeUsage, "%q is no revision that HEAD shares a commit with; name a branch or commit of %s", revision, g.Dir)
-	}
-	if base := cmp.Or(made.Base, started); base != "" {
-		return base, nil
-	}
-	return g.output(ctx, "hash-object", "-t", "tree", "--stdin") // There was no commit yet.
-}
-
-func copyIndex(from, to string) error {
-	info, err := os.Stat(from)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	content, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	return errors.Join(os.WriteFile(to, content, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
+	return diff, warnings, nil
 }
 
 // capped keeps output up to wire.MaxPatch, and then refuses more, which ends git.

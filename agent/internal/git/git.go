@@ -1,13 +1,21 @@
 // Package git makes, compares and removes worktrees with the host's own git.
+//
+// A worktree is being made, being set up, ready, or being removed. Making and
+// removing hold the repository's lock and the worktree's, and are recorded
+// before their first step, so the next command finishes what a crash cut short.
+// Without force, nothing here loses a commit or a file that is not ignored.
 package git
 
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/lines"
 	"orca-ctl.invalid/orca-ctl/agent/internal/proc"
@@ -16,8 +24,12 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/spawn"
 )
 
-// maxComplaint bounds git's own words in an error.
-const maxComplaint = 600
+const (
+	// maxComplaint bounds git's own words in an error.
+	maxComplaint = 600
+	// outputTimeout is how long git's output is read after git has exited. A hook's background process may keep it open for ever.
+	outputTimeout = 5 * time.Second
+)
 
 // redirecting are the variables that would point git at another repository, as they do inside a hook.
 var redirecting = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_DIFF_OPTS"}
@@ -26,33 +38,82 @@ var redirecting = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_CO
 type Git struct {
 	Program proc.Program
 	Dir     string
+	env     []string
 }
 
 // In gives the same git in another folder.
 func (g Git) In(dir string) Git { return Git{Program: g.Program, Dir: dir} }
+
+// withEnv gives the same git with more variables, which may be redirecting ones.
+func (g Git) withEnv(pairs ...string) Git {
+	g.env = slices.Concat(g.env, pairs)
+	return g
+}
+
+// withConfig gives the same git with settings, as NAME=VALUE, that override the user's.
+func (g Git) withConfig(settings ...string) Git {
+	for _, setting := range settings {
+		g.Program.Args = slices.Concat(g.Program.Args, []string{"-c", setting})
+	}
+	return g
+}
 
 // Command prepares a run that can ask no question, and takes no lock that it can do without.
 func (g Git) Command(ctx context.Context, args ...string) *spawn.Cmd {
 	cmd := spawn.Command(ctx, g.Program.Path, slices.Concat(g.Program.Args[1:], args)...)
 	cmd.Dir = g.Dir
 	cmd.Env = append(environ.Unset(g.Program.Env, redirecting...), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0")
+	cmd.Env = append(cmd.Env, g.env...)
 	return cmd
 }
 
 // output runs git, and gives what it printed without the last newline.
 func (g Git) output(ctx context.Context, args ...string) (string, error) {
+	return g.filter(ctx, nil, args...)
+}
+
+// filter is output with a standard input.
+func (g Git) filter(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
 	var out bytes.Buffer
-	err := run(g.Command(ctx, args...), &out)
+	cmd := g.Command(ctx, args...)
+	cmd.Stdin = stdin
+	err := run(cmd, &out)
 	return strings.TrimSuffix(out.String(), "\n"), err
 }
 
 func run(cmd *spawn.Cmd, stdout io.Writer) error {
 	var complaint lines.Tail
-	cmd.Stdout, cmd.Stderr = stdout, &complaint
-	if err := cmd.Run(); err != nil {
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, &complaint, outputTimeout
+	if err := cmd.Run(); err != nil && !errors.Is(err, spawn.ErrWaitDelay) {
 		return fmt.Errorf("git in %s (%w): %s", cmd.Dir, err, plain.Brief(complaint.String(), maxComplaint))
 	}
 	return nil
+}
+
+// split gives the parts of git's output that are not empty.
+func split(output string, separator rune) []string {
+	return strings.FieldsFunc(output, func(r rune) bool { return r == separator })
+}
+
+// joined is a list as git reads it from its standard input.
+func joined(items []string, terminator string) io.Reader {
+	var text strings.Builder
+	for _, item := range items {
+		text.WriteString(item + terminator)
+	}
+	return strings.NewReader(text.String())
+}
+
+// Check fails with git's own reason if git refuses to work here, as it does in another user's repository.
+func (g Git) Check(ctx context.Context) error {
+	_, err := g.output(ctx, "rev-parse", "--git-dir")
+	return err
+}
+
+// branch names the branch that is checked out, or gives "".
+func (g Git) branch(ctx context.Context) string {
+	ref, _ := g.output(ctx, "symbolic-ref", "--quiet", "HEAD")
+	return strings.TrimPrefix(ref, "refs/heads/")
 }
 
 // Commit resolves a revision, or gives "" if there is no such commit.
@@ -62,4 +123,9 @@ func (g Git) Commit(ctx context.Context, revision string) string {
 	}
 	commit, _ := g.output(ctx, "rev-parse", "--verify", "--quiet", revision+"^{commit}")
 	return commit
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }

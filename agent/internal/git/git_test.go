@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"crypto/rand"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,8 +19,9 @@ import (
 // home is a folder with the repository app, and the real git to work on it.
 type home struct {
 	Git
-	t    *testing.T
-	root string
+	t     *testing.T
+	root  string
+	state registry.Registry
 }
 
 func newHome(t *testing.T) home {
@@ -30,7 +32,9 @@ func newHome(t *testing.T) home {
 	program, err := exec.LookPath("git")
 	check(t, err)
 	env := []string{"HOME=" + root, "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
-	h := home{Git{Program: proc.Program{Path: program, Args: []string{"git"}, Env: env}, Dir: root + "/app"}, t, root}
+	h := home{Git{Program: proc.Program{Path: program, Args: []string{"git"}, Env: env}, Dir: root + "/app"}, t, root, registry.Registry(t.TempDir())}
+	_, err = h.state.Open()
+	check(t, err)
 	h.sh(`git config --global user.name Dev; git config --global user.email dev@example.com; git config --global protocol.file.allow always
 		git init -qb main app; cd app; mkdir src; seq 50 >src/code; seq 100 140 >old; echo 1 >doomed; echo 2 >tool; echo .env >.gitignore
 		git add .; git commit -qm first`)
@@ -75,9 +79,30 @@ func (h home) at(dir string) wire.Workspace {
 }
 
 func (h home) create(from string, worktree wire.Worktree) (wire.Made, error) {
-	source := h.at(from)
-	made, _, err := h.In(source.Path).Create(h.t.Context(), source, worktree, registry.Claim{ID: worktree.Branch})
-	return made, err
+	created, err := h.worktrees().Create(h.t.Context(), h.at(from), worktree, registry.Claim{ID: rand.Text()})
+	return created.Made, err
+}
+
+func (h home) worktrees() Worktrees {
+	return Worktrees{Git: h.Git, Registry: h.state, CheckUnused: func(string, string) error { return nil }}
+}
+
+// remove removes the worktree of app at dir, in whatever state it is.
+func (h home) remove(dir string, force bool) error {
+	_, err := h.worktrees().Remove(h.t.Context(), workspace.Planned(filepath.Join(h.root, dir), h.Dir, ""), Removal{Force: force})
+	return err
+}
+
+// changed names the files of a diff.
+func (h home) changed(in Git, with Comparison) string {
+	h.t.Helper()
+	diff, _, err := in.Diff(h.t.Context(), with)
+	check(h.t, err)
+	var paths []string
+	for _, file := range diff.Files {
+		paths = append(paths, file.Path)
+	}
+	return strings.Join(paths, " ")
 }
 
 func (h home) worktree(branch string) Git {
@@ -116,7 +141,8 @@ func TestResolverAgreesWithGit(t *testing.T) {
 		made, err := h.create(from, wire.Worktree{Branch: "from/" + from})
 		check(t, err)
 		want(t, "the repository of a worktree made from "+from, made.Workspace.Repo, h.root+"/"+repo)
-		check(t, h.In(made.Workspace.Path).Remove(t.Context(), made.Workspace, false))
+		_, err = h.worktrees().Remove(t.Context(), made.Workspace, Removal{})
+		check(t, err)
 	}
 }
 
@@ -137,9 +163,9 @@ func TestFailedCreationLeavesNothing(t *testing.T) {
 	wantRefusal(t, err, wire.CodeFailed, "commit first")
 	_, err = h.create("app", wire.Worktree{Branch: "taken"})
 	wantRefusal(t, err, wire.CodeFailed, "taken/below")
-	h.sh(`mkdir -p app/.git/hooks; cd app/.git/hooks; printf '#!/bin/sh\necho the hook objects; exit 1\n' >post-checkout; chmod +x post-checkout`)
+	h.sh(`cd app; echo 'tool filter=bad' >.git/info/attributes; git config filter.bad.required true; git config filter.bad.smudge 'echo the filter objects >&2; false'`)
 	_, err = h.create("app", wire.Worktree{Branch: "deep/new"})
-	wantRefusal(t, err, wire.CodeFailed, "the hook objects")
+	wantRefusal(t, err, wire.CodeFailed, "the filter objects")
 	want(t, "what is there", h.sh(state), before)
 }
 
@@ -165,7 +191,7 @@ func TestPatchRebuildsTheWorktree(t *testing.T) {
 		for name in 'é "q"' ':colon' '-dash' "$(printf 'tab\tand\nline')"; do echo "x$name" >"./$name"; done`)
 	const status = `git -C app.worktrees/b status --porcelain; ls app/.git/worktrees/b`
 	before := h.sh(status)
-	diff, err := in.Diff(t.Context(), "", "")
+	diff, _, err := in.Diff(t.Context(), Comparison{})
 	check(t, err)
 	want(t, "the worktree's own state", h.sh(status), before)
 	wanted := []wire.FileDiff{
@@ -195,13 +221,7 @@ func TestBaseIsWhereTheWorkBegan(t *testing.T) {
 	h := newHome(t)
 	changed := func(in Git, revision, started string) string {
 		t.Helper()
-		diff, err := in.Diff(t.Context(), revision, started)
-		check(t, err)
-		var paths []string
-		for _, file := range diff.Files {
-			paths = append(paths, file.Path)
-		}
-		return strings.Join(paths, " ")
+		return h.changed(in, Comparison{Revision: revision, Commit: started})
 	}
 	first := h.sh(`cd app; git rev-parse HEAD; git branch behind; echo >second; git add .; git commit -qm second`)
 	want(t, "a branch that was behind already", changed(h.worktree("behind"), "", ""), "")
@@ -214,7 +234,7 @@ func TestBaseIsWhereTheWorkBegan(t *testing.T) {
 	h.sh(`cd app.worktrees/merged; echo >done; git add .; git commit -qm done; git -C ../../app merge -q merged; cd ../..; git init -q fresh; echo >fresh/new`)
 	want(t, "a merged branch", changed(merged, "", ""), "done")
 	want(t, "a repository without a commit", changed(h.In(h.root+"/fresh"), "", ""), "new")
-	_, err := in.Diff(t.Context(), "nowhere", "")
+	_, _, err := in.Diff(t.Context(), Comparison{Revision: "nowhere"})
 	wantRefusal(t, err, wire.CodeUsage, "nowhere")
 }
 
@@ -222,7 +242,7 @@ func TestPatchPastTheLimitKeepsItsSummary(t *testing.T) {
 	h := newHome(t)
 	line := strings.Repeat("x", 1023) + "\n"
 	check(t, os.WriteFile(h.Dir+"/huge", []byte(strings.Repeat(line, wire.MaxPatch/len(line)+1)), 0o600))
-	diff, err := h.Diff(t.Context(), "HEAD", "")
+	diff, _, err := h.Diff(t.Context(), Comparison{Revision: "HEAD"})
 	check(t, err)
 	if !diff.TooLarge || diff.Patch != nil || len(diff.Files) != 1 {
 		t.Fatalf("too large: %v, %d bytes, %+v", diff.TooLarge, len(diff.Patch), diff.Files)
@@ -231,7 +251,7 @@ func TestPatchPastTheLimitKeepsItsSummary(t *testing.T) {
 
 func TestRemovalNamesWhatWouldBeLost(t *testing.T) {
 	h := newHome(t)
-	remove := func(dir string, force bool) error { return h.In(h.root+"/"+dir).Remove(t.Context(), h.at(dir), force) }
+	remove := h.remove
 	wantRefusal(t, remove("app", true), wire.CodeForbidden, "never removed")
 	h.sh(`git -C app branch mine; git config --global status.showUntrackedFiles no`)
 	for _, branch := range []string{"fix/merged", "forced", "mine"} {

@@ -64,13 +64,9 @@ func describe(kind wire.WorkspaceKind, path, repo, branch string) wire.Workspace
 // checkout describes dir if it is the top of a worktree, or a bare repository.
 func checkout(dir string) (wire.Workspace, bool) {
 	own := GitDir(dir)
-	head, ok := readLine(filepath.Join(own, "HEAD"))
+	branch, ok := headBranch(own)
 	if !ok {
 		return wire.Workspace{}, false
-	}
-	branch, onBranch := strings.CutPrefix(head, "ref: refs/heads/")
-	if !onBranch || branch == ".invalid" { // A reftable repository keeps its branch elsewhere.
-		branch = ""
 	}
 	if own == dir {
 		return describe(wire.WorkspaceBare, dir, dir, branch), true
@@ -81,6 +77,16 @@ func checkout(dir string) (wire.Workspace, bool) {
 		repo = mainWorktree(common)
 	}
 	return describe(wire.WorkspaceGit, dir, repo, branch), true
+}
+
+// headBranch gives the branch that is checked out, or "", and reports whether the git folder has a HEAD.
+func headBranch(gitDir string) (string, bool) {
+	head, ok := readLine(filepath.Join(gitDir, "HEAD"))
+	branch, onBranch := strings.CutPrefix(head, "ref: refs/heads/")
+	if !onBranch || branch == ".invalid" { // A reftable repository keeps its branch elsewhere.
+		branch = ""
+	}
+	return branch, ok
 }
 
 // mainWorktree gives the checkout that a repository's git folder belongs to, or that folder if none is known.
@@ -101,6 +107,9 @@ func mainWorktree(common string) string {
 
 // GitDir gives the folder with the git files of the worktree or bare repository at dir, or "".
 func GitDir(dir string) string {
+	if dir == "" {
+		return ""
+	}
 	dotGit := filepath.Join(dir, ".git")
 	if target, ok := pointer(dir, dotGit, "gitdir: "); ok {
 		return target
@@ -114,8 +123,8 @@ func GitDir(dir string) string {
 	return ""
 }
 
-// commonDir gives the folder with the git files that all worktrees of dir's repository share.
-func commonDir(dir string) string {
+// CommonDir gives the folder with the git files that all worktrees of dir's repository share.
+func CommonDir(dir string) string {
 	own := GitDir(dir)
 	if common, linked := pointer(own, filepath.Join(own, "commondir"), ""); linked {
 		return common
@@ -129,14 +138,9 @@ func Worktrees(repo wire.Workspace) []wire.Workspace {
 	if repo.Kind == wire.WorkspaceFolder {
 		return all
 	}
-	linked := filepath.Join(commonDir(repo.Path), "worktrees")
-	entries, _ := os.ReadDir(linked)
-	for _, entry := range entries {
-		own := filepath.Join(linked, entry.Name())
-		if dotGit, ok := pointer(own, filepath.Join(own, "gitdir"), ""); ok {
-			if workspace, ok := checkout(filepath.Dir(dotGit)); ok {
-				all = append(all, workspace)
-			}
+	for _, link := range Links(repo.Path) {
+		if found, ok := checkout(link.Path); ok && link.Intact() {
+			all = append(all, found)
 		}
 	}
 	return all

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/work"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -34,13 +35,9 @@ worktree was made from or, in any other checkout, the commit that the session st
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.complete(aSession),
 	}, func(ctx context.Context, args []string) error {
-		reply, err := a.client.Do(ctx, api.Target{Session: args[0]}, wire.Call{Op: wire.OpDiff, Base: base})
+		diff, err := work.Diff(ctx, a.client.Client, work.DiffRequest{Session: api.Target{Session: args[0]}, Base: base, Summary: stat})
 		if err != nil {
 			return err
-		}
-		diff := reply.Diff
-		if stat {
-			diff.Patch, diff.TooLarge = nil, false
 		}
 		result := diffResult{Base: diff.Base, Files: diff.Files, Patch: string(diff.Patch)}
 		if !utf8.Valid(diff.Patch) {

@@ -16,10 +16,6 @@ type worktreeResult struct {
 	Worktree wire.Workspace `json:"worktree"`
 }
 
-type worktreesResult struct {
-	Worktrees []wire.Workspace `json:"worktrees"`
-}
-
 func (a *app) worktree() *cobra.Command {
 	var selector string
 	showOne := func(ctx context.Context, _ []string) error {
@@ -39,31 +35,14 @@ func (a *app) worktree() *cobra.Command {
 	list := a.onHost(&cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List a host's workspaces", Example: "  orca-ctl worktree list --host gpu1",
 	}, func(ctx context.Context, _ []string) error {
-		all, err := a.worktreesOf(ctx, selector)
+		all, err := a.site(a.host, "").Worktrees(ctx, selector)
 		if err != nil {
 			return err
 		}
-		return a.showWorkspaces(worktreesResult{all}, all...)
+		return a.showWorkspaces(all, slices.Concat(all.Worktrees, all.Leftovers)...)
 	})
 	list.Flags().StringVar(&selector, "repo", "", "only those of this repository, as a `selector`")
 	return parent("worktree", "Make, list and remove worktrees", a.worktreeCreate(), list, a.worktreePs(), a.worktreeRemove(), current, show)
-}
-
-// worktreesOf lists the workspaces of the selected repository or, with no
-// selector, all that the host knows of and those of the current folder's.
-func (a *app) worktreesOf(ctx context.Context, selector string) ([]wire.Workspace, error) {
-	repo, err := a.selected(ctx, selector)
-	if err != nil && selector != "" {
-		return nil, err
-	}
-	reply, err := a.hostCall(ctx, wire.Call{Op: wire.OpWorkspaces, Place: &wire.Place{Path: repo.Repo}})
-	all := []wire.Workspace{}
-	for _, found := range reply.Workspaces {
-		if selector == "" || found.Repo == repo.Repo {
-			all = append(all, found)
-		}
-	}
-	return all, err
 }
 
 func (a *app) addTrust(command *cobra.Command) {
@@ -144,16 +123,7 @@ func (a *app) worktreeRemove() *cobra.Command {
 		Long:    "Remove a linked worktree, and the branch that was made for it. A branch with commits of its own is kept, even with --force.",
 		Example: "  orca-ctl worktree rm fix/login --host gpu1",
 	}, func(ctx context.Context, args []string) error {
-		if selector = cmp.Or(strings.Join(args, ""), selector); selector == "" {
-			return wire.Errorf(wire.CodeUsage, "name the worktree by its branch or path")
-		}
-		if !strings.Contains(selector, ":") && !strings.ContainsAny(selector[:1], "/~.") {
-			selector = "branch:" + selector
-		}
-		found, err := a.selected(ctx, selector)
-		if err == nil {
-			_, err = a.hostCall(ctx, wire.Call{Op: wire.OpRemoveWorktree, Place: &wire.Place{Path: found.Path}, Force: force})
-		}
+		found, err := a.site(a.host, "").RemoveWorktree(ctx, work.RemoveWorktree{Selector: cmp.Or(strings.Join(args, ""), selector), Force: force})
 		if err != nil {
 			return err
 		}
@@ -164,20 +134,15 @@ func (a *app) worktreeRemove() *cobra.Command {
 	return command
 }
 
-type occupied struct {
-	wire.Workspace
-	Sessions []wire.Session `json:"sessions"`
-}
-
 type occupiedResult struct {
-	Worktrees []occupied `json:"worktrees"`
+	Worktrees []work.Occupied `json:"worktrees"`
 }
 
 func (a *app) worktreePs() *cobra.Command {
 	return a.onHost(&cobra.Command{
 		Use: "ps", Short: "List a host's workspaces with the sessions in them", Example: "  orca-ctl worktree ps --host gpu1",
 	}, func(ctx context.Context, _ []string) error {
-		all, err := a.worktreesOf(ctx, "")
+		all, err := a.site(a.host, "").Worktrees(ctx, "")
 		if err != nil {
 			return err
 		}
@@ -185,20 +150,13 @@ func (a *app) worktreePs() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		within := map[string][]wire.Session{}
-		for _, session := range sessions {
-			if session.Workspace != nil && (!session.Tab.Closed || session.Verdict != wire.Exited) {
-				within[session.Workspace.ID] = append(within[session.Workspace.ID], session)
-			}
-		}
-		result := occupiedResult{Worktrees: []occupied{}}
+		result := occupiedResult{Worktrees: work.Occupy(all.Worktrees, sessions)}
 		var rows [][]cell
-		for _, w := range all {
-			result.Worktrees = append(result.Worktrees, occupied{Workspace: w, Sessions: append([]wire.Session{}, within[w.ID]...)})
-			if len(within[w.ID]) == 0 {
+		for _, w := range result.Worktrees {
+			if len(w.Sessions) == 0 {
 				rows = append(rows, cells(w.Path, w.Branch, "-", "", ""))
 			}
-			for _, session := range within[w.ID] {
+			for _, session := range w.Sessions {
 				rows = append(rows, append(cells(w.Path, w.Branch), sessionRow(session)[:3]...))
 			}
 		}

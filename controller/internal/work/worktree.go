@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/client"
@@ -61,65 +62,81 @@ type Worktree struct {
 	Setup *wire.Session
 }
 
-// AddWorktree makes a worktree and sets it up. If only the set-up fails, both the worktree and the error are returned.
+// AddWorktree makes a worktree and sets it up. For one that is there already it waits for the set-up,
+// or runs it again if it has failed. If only the set-up fails, both the worktree and the error are returned.
 func (s Site) AddWorktree(ctx context.Context, id string, want wire.Worktree) (*Worktree, error) {
 	id = cmp.Or(id, client.NewID())
-	config, err := s.settings(ctx)
+	config, trusted, err := s.settings(ctx)
 	if err != nil {
 		return nil, err
 	}
-	want.Copy = config.Worktree.Copy
+	command := config.Worktree.Setup
+	want.Copy, want.Setup = config.Worktree.Copy, new(command != "")
 	reply, err := s.call(ctx, wire.Call{Op: wire.OpAddWorktree, ID: id, Worktree: &want})
 	if err != nil {
 		return nil, err
 	}
-	made := &Worktree{Made: *reply.Made, Replayed: reply.Replayed}
+	made := &Worktree{Made: *reply.Made, Replayed: reply.Replayed, Setup: reply.Session}
 	for _, warning := range made.Warnings {
 		s.warn("%s", warning)
 	}
-	if config.Worktree.Setup == "" || made.Reused {
+	due := reply.Made.Setup
+	if due == nil { // An older host keeps no track, so whoever makes the worktree sets it up.
+		if due = new(wire.Setup); command != "" && !made.Reused {
+			due.ID = "setup-" + digest(id + made.Created.String())[:32]
+		}
+	}
+	if due.ID == "" || made.Setup == nil && !trusted {
 		return made, nil
 	}
-	return made, s.setUp(ctx, id, config.Worktree.Setup, made)
+	if made.Setup == nil {
+		start := wire.Start{Command: []string{"/bin/sh", "-c", command}, Cwd: made.Workspace.Path, Title: "set-up of " + made.Workspace.DisplayName}
+		reply, err = s.Client.Start(ctx, s.Host, start, client.Launch{ID: due.ID})
+		if wire.CodeOf(err) == wire.CodeConflict { // A controller with other settings has just started it.
+			reply, err = s.Client.Do(ctx, api.Target{Host: s.Host}, wire.Call{Op: wire.OpOutcome, ID: due.ID})
+		}
+		if err != nil {
+			return made, err
+		}
+		if made.Setup = reply.Session; made.Setup == nil {
+			return made, wire.Errorf(wire.CodeSetupFailed, "the set-up of %s could not be started; try again", made.Workspace.Path)
+		}
+	}
+	return made, s.awaitSetup(ctx, made)
 }
 
-// settings reads the repository's file. The set-up command is left out unless the user trusts it.
-func (s Site) settings(ctx context.Context) (config repoFile, err error) {
+// settings reads the repository's file. It reports whether the user trusts its set-up command.
+func (s Site) settings(ctx context.Context) (config repoFile, trusted bool, err error) {
 	reply, err := s.call(ctx, wire.Call{Op: wire.OpRepoFile})
 	if err != nil {
-		return config, err
+		return config, false, err
 	}
 	file, err := tomlfile.Decode(reply.RepoFile.Path, reply.RepoFile.Text, &config)
 	if err != nil {
-		return config, err
+		return config, false, err
 	}
 	for _, pattern := range config.Worktree.Copy {
 		if !filepath.IsLocal(pattern) {
-			return config, file.Mistake("worktree.copy", 0, "%q is outside the repository; name files inside it", pattern)
+			return config, false, file.Mistake("worktree.copy", 0, "%q is outside the repository; name files inside it", pattern)
 		}
 	}
-	setup := &config.Worktree.Setup
-	switch fingerprint := digest(*setup); {
-	case *setup == "" || reply.RepoFile.Trusted == fingerprint:
-	case s.Trust != nil && s.Trust(reply.Workspaces[0].Repo, *setup):
+	setup := config.Worktree.Setup
+	switch fingerprint := digest(setup); {
+	case setup == "" || reply.RepoFile.Trusted == fingerprint:
+	case s.Trust != nil && s.Trust(reply.Workspaces[0].Repo, setup):
 		_, err = s.call(ctx, wire.Call{Op: wire.OpAddRepo, Trust: fingerprint})
 	default:
-		s.warn("the set-up command of %s was not run, since you have not trusted it; add --trust to allow it: %s", reply.RepoFile.Path, plain.Line(*setup))
-		*setup = ""
+		s.warn("the set-up command of %s was not run, since you have not trusted it; add --trust to allow it: %s", reply.RepoFile.Path, plain.Line(setup))
+		return config, false, nil
 	}
-	return config, err
+	return config, true, err
 }
 
 func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
-// setUp runs the command as a terminal session, so that it outlasts a lost link and its output is kept.
-func (s Site) setUp(ctx context.Context, id, command string, made *Worktree) error {
-	start := wire.Start{Command: []string{"/bin/sh", "-c", command}, Cwd: made.Workspace.Path, Title: "set-up of " + made.Workspace.DisplayName}
-	reply, err := s.Client.Start(ctx, s.Host, start, client.Launch{ID: "setup-" + digest(id + made.Created.String())[:32]})
-	if err != nil {
-		return err
-	}
-	if made.Setup = reply.Session; s.Watch != nil {
+// awaitSetup follows the set-up to its end. That is a terminal session, so that it outlasts a lost link and its output is kept.
+func (s Site) awaitSetup(ctx context.Context, made *Worktree) (err error) {
+	if s.Watch != nil {
 		if err := s.Watch(ctx, *made.Setup); err != nil {
 			return err
 		}
@@ -127,8 +144,8 @@ func (s Site) setUp(ctx context.Context, id, command string, made *Worktree) err
 	if *made.Setup, err = s.Client.Await(ctx, *made.Setup, "exit"); err != nil {
 		return err
 	}
-	if code := made.Setup.ExitCode; code == nil || *code != 0 {
-		return wire.Errorf(wire.CodeSetupFailed, "the set-up failed (%s), and the worktree %s has been kept; see `orca-ctl logs %s`, then finish it by hand, or remove the worktree and try again",
+	if code := made.Setup.ExitCode; code == nil || *code != 0 || made.Setup.Stopped {
+		return wire.Errorf(wire.CodeSetupFailed, "the set-up failed (%s), and the worktree %s has been kept; see `orca-ctl logs %s`, then repeat this command to run it again",
 			made.Setup.Evidence, made.Workspace.Path, plain.Quote(s.Host+"/"+made.Setup.Name))
 	}
 	_, err = s.Client.Do(ctx, api.Of(*made.Setup), wire.Call{Op: wire.OpTab, Tab: &wire.TabChange{Closed: new(true)}})
@@ -153,4 +170,59 @@ func (s Site) StartIn(ctx context.Context, want wire.Worktree, start wire.Start,
 		}
 	}
 	return reply, made, err
+}
+
+// RemoveWorktree asks for a worktree to be removed.
+type RemoveWorktree struct {
+	// Selector is as for Select, but a bare word is a branch.
+	Selector string
+	// Force accepts the loss of uncommitted work.
+	Force bool
+}
+
+// RemoveWorktree removes a linked worktree, or what is left of one, and gives it as it was.
+func (s Site) RemoveWorktree(ctx context.Context, request RemoveWorktree) (wire.Workspace, error) {
+	selector := request.Selector
+	if selector == "" {
+		return wire.Workspace{}, wire.Errorf(wire.CodeUsage, "name the worktree by its branch or path")
+	}
+	if !strings.Contains(selector, ":") && !strings.ContainsAny(selector[:1], "/~.") {
+		selector = "branch:" + selector
+	}
+	path, err := s.removalPath(ctx, selector)
+	if err != nil {
+		return wire.Workspace{}, err
+	}
+	reply, err := s.call(ctx, wire.Call{Op: wire.OpRemoveWorktree, ID: client.NewID(), Place: &wire.Place{Path: path}, Force: request.Force})
+	switch {
+	case wire.CodeOf(err) == wire.CodeHostUnreachable:
+		return wire.Workspace{}, wire.Errorf(wire.CodeOutcomeUnknown, "%s may or may not have been removed (%v); repeating the command is safe", path, err)
+	case err != nil:
+		return wire.Workspace{}, err
+	case len(reply.Workspaces) == 0:
+		return wire.Workspace{}, wire.Errorf(wire.CodeBadFrame, "the host's answer does not say which worktree it removed; see `orca-ctl worktree list`")
+	}
+	return reply.Workspaces[0], nil
+}
+
+// removalPath gives the place that a selector names for removal. Unlike Select, it also finds leftovers.
+func (s Site) removalPath(ctx context.Context, selector string) (string, error) {
+	kind, value := parseSelector(selector)
+	if kind == "path" {
+		// A path goes to the host as it is, which knows what is left there. This only shows that the host can be reached.
+		_, err := s.Select(ctx, selector)
+		if wire.CodeOf(err) == wire.CodeSelectorNotFound {
+			err = nil
+		}
+		return value, err
+	}
+	found, err := s.Select(ctx, selector)
+	if wire.CodeOf(err) == wire.CodeSelectorNotFound {
+		if all, failure := s.Workspaces(ctx); failure == nil {
+			if left, failure := s.only(all.Leftovers, selector); wire.CodeOf(failure) != wire.CodeSelectorNotFound {
+				return left.Path, failure
+			}
+		}
+	}
+	return found.Path, err
 }

@@ -1,0 +1,71 @@
+package git
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
+	"orca-ctl.invalid/orca-ctl/wire"
+)
+
+const (
+	originVersion = 1
+	originFile    = "orca-ctl.json"
+	// sessionsFolder has an empty file for each session that was started in a worktree.
+	sessionsFolder = "orca-ctl.sessions"
+)
+
+// origin is what is known of how a worktree came to be. It lies among the
+// worktree's git files, so it follows a move, and goes when git removes the worktree.
+type origin struct {
+	Version int            `json:"version"`
+	Claim   registry.Claim `json:"claim"`
+	Created time.Time      `json:"created"`
+	// Base is the commit that it began at, and BaseName the branch that was there.
+	Base     string `json:"base"`
+	BaseName string `json:"baseName,omitempty"`
+	// Branch is set if the branch was made for it.
+	Branch string `json:"branch,omitempty"`
+	// Setup is the command id of the latest attempt at the set-up, until one has succeeded.
+	Setup string `json:"setup,omitempty"`
+	// SetupSession is the id of the session that succeeded.
+	SetupSession string `json:"setupSession,omitempty"`
+}
+
+// readOrigin gives the zero origin for a worktree that was made some other way.
+func readOrigin(gitDir string) (o origin) {
+	if gitDir != "" {
+		content, _ := os.ReadFile(filepath.Join(gitDir, originFile))
+		_ = json.Unmarshal(content, &o)
+	}
+	return o
+}
+
+// write replaces the file, whole or not at all.
+func (o origin) write(gitDir string) error {
+	path := filepath.Join(gitDir, originFile)
+	if o.Version > originVersion {
+		return wire.Errorf(wire.CodeNewerFormat, "%s was written by a newer orca-ctl; upgrade this one", path)
+	}
+	content, err := wire.Marshal(o)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// Hosted reports whether a session was started in the worktree with this git folder, wherever that is now.
+func Hosted(gitDir, session string) bool {
+	return gitDir != "" && exists(filepath.Join(gitDir, sessionsFolder, session))
+}
