@@ -75,13 +75,14 @@ type modelSettings struct {
 
 // turnParams serves every method that acts on a thread or on its turn.
 type turnParams struct {
-	Thread string        `json:"threadId"`
-	Turn   string        `json:"turnId,omitempty"`
-	Key    string        `json:"clientUserMessageId,omitempty"`
-	Input  []input       `json:"input,omitempty"`
-	Items  []injected    `json:"items,omitempty"`
-	Target *reviewTarget `json:"target,omitempty"`
-	Name   string        `json:"name,omitempty"`
+	Thread   string        `json:"threadId"`
+	Turn     string        `json:"turnId,omitempty"`
+	Expected string        `json:"expectedTurnId,omitempty"`
+	Key      string        `json:"clientUserMessageId,omitempty"`
+	Input    []input       `json:"input,omitempty"`
+	Items    []injected    `json:"items,omitempty"`
+	Target   *reviewTarget `json:"target,omitempty"`
+	Name     string        `json:"name,omitempty"`
 }
 
 type input struct {

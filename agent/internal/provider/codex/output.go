@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -151,9 +152,11 @@ func (a *adapter) explain(f failure) {
 	var causes map[string]struct{ HTTPStatusCode int }
 	relay.Decode(f.CodexErrorInfo, &word)
 	relay.Decode(f.CodexErrorInfo, &causes)
+	// Older versions give the status only in the message.
 	status := 0
+	_, _ = fmt.Sscanf(f.Message, "unexpected status %d", &status)
 	for _, cause := range causes {
-		status = cause.HTTPStatusCode
+		status = cmp.Or(cause.HTTPStatusCode, status)
 	}
 	switch {
 	case word == "unauthorized" || status == 401:

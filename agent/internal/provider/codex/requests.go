@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/internal/jsonrpc"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/internal/relay"
@@ -27,6 +28,7 @@ type request struct {
 	ServerName, Message, URL string
 	RequestedSchema          relay.Form
 	Meta                     struct {
+		Kind      string          `json:"codex_approval_kind"`
 		Tool      string          `json:"tool_name"`
 		Arguments json.RawMessage `json:"tool_params"`
 		// Persist is one word or a list.
@@ -186,6 +188,10 @@ func (r request) questions() (wire.Request, encoder) {
 // elicitation is a server's form, or Codex's own question whether to call its tool.
 func (r request) elicitation() (wire.Request, encoder) {
 	asked := r.RequestedSchema.Request(r.ServerName, r.Message, r.URL)
+	if quoted := strings.Split(r.Message, `"`); r.Meta.Tool == "" && r.Meta.Kind == "mcp_tool_call" && len(quoted) == 3 {
+		// Older versions name the tool only in the message.
+		r.Meta.Tool = quoted[1]
+	}
 	if r.Meta.Tool != "" {
 		asked.Tool, asked.Detail = r.ServerName+"."+r.Meta.Tool, relay.Arguments(r.Meta.Arguments)
 		asked.Summary = relay.Join(": ", asked.Tool, asked.Detail)

@@ -173,12 +173,25 @@ func (r row) event(calls map[string]wire.Tool) (event wire.Event, ok bool) {
 			delete(calls, p.Call)
 			// A person's answer may be a secret.
 			if tool.Name != "request_user_input" {
-				tool.Output = p.Output
+				tool.Output = commandOutput(p.Output)
 			}
 			event = wire.Event{Kind: wire.KindTool, ID: p.Call, State: wire.StateCompleted, Tool: &tool}
 		}
 	}
 	return event, event.Text != "" || event.Tool != nil
+}
+
+// commandOutput takes off the header with which a legacy transcript gave the model a command's output.
+func commandOutput(result string) string {
+	header, output, ok := strings.Cut(result, "\nOutput:\n")
+	if !ok || !strings.HasPrefix(header, "Chunk ID: ") {
+		return result
+	}
+	_, rest, _ := strings.Cut(header, "Process exited with code ")
+	if code, _, _ := strings.Cut(rest, "\n"); code != "" && code != "0" {
+		return relay.Join("\n", "Exit code "+code, output)
+	}
+	return output
 }
 
 func (s storedItem) event() wire.Event {

@@ -22,7 +22,7 @@ type waiting struct {
 	turn string
 	// command says that no user message will follow: the response is the receipt.
 	command bool
-	// racing says that an interrupt may have come while Codex was storing it.
+	// racing says that its turn may have ended while Codex was storing it.
 	racing bool
 }
 
@@ -70,6 +70,26 @@ func (a *adapter) send(w *waiting) {
 		params.Key, params.Input = w.Key, inputs(w.Prompt.Prompt)
 	}
 	w.command, w.Text, w.Images = method != "turn/start", "", nil
+	running := a.threadOf(a.thread).turn
+	if w.command || !w.Steer || running == "" {
+		a.submit(w, method, params)
+		return
+	}
+	// turn/start steers too, but older versions then answer with the id of a turn that never runs.
+	steer := params
+	steer.Expected = running
+	jsonrpc.Call(a.rpc, "turn/steer", steer, func(_ jsonrpc.None, err *jsonrpc.Error) {
+		if err != nil {
+			a.submit(w, method, params)
+		} else if w.turn = running; a.threadOf(a.thread).turn != running {
+			w.racing = true
+			a.settleWaiting(running, "it ended as the prompt came")
+			a.settle()
+		}
+	})
+}
+
+func (a *adapter) submit(w *waiting, method string, params turnParams) {
 	jsonrpc.Call(a.rpc, method, params, func(r struct{ Turn turn }, err *jsonrpc.Error) {
 		switch {
 		case err != nil:
@@ -228,17 +248,22 @@ func (a *adapter) turnCompleted(threadID string, t turn) {
 		a.Ask(planKey, relay.Plan(plan), a.decidePlan)
 	}
 	a.plan = ""
+	a.settleWaiting(t.ID, cmp.Or(outcome.Reason, t.Status))
+	a.finish(outcome)
+}
+
+// settleWaiting gives up the prompts that were put in a turn that has ended.
+func (a *adapter) settleWaiting(turnID, why string) {
 	for _, w := range slices.Clone(a.waiting) {
 		switch {
-		case w.turn != t.ID || t.ID == "":
+		case w.turn != turnID || turnID == "":
 		case w.racing && w.ID != "":
 			a.forget(w)
-			a.Doubt(w.Prompt, "codex was interrupted before it gave a receipt")
+			a.Doubt(w.Prompt, "the turn ended before codex gave a receipt ("+why+")")
 		default:
-			a.reject(w, "the turn ended before codex took up the prompt ("+cmp.Or(outcome.Reason, t.Status)+"); send it again")
+			a.reject(w, "the turn ended before codex took up the prompt ("+why+"); send it again")
 		}
 	}
-	a.finish(outcome)
 }
 
 // endCommands ends what an interrupt leaves running.

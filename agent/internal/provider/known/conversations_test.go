@@ -14,6 +14,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/known"
 	"orca-ctl.invalid/orca-ctl/testenv/modelapi"
+	"orca-ctl.invalid/orca-ctl/testenv/providers"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -40,7 +41,8 @@ func TestResumeContinuesAndForkBranches(t *testing.T) {
 		if usage := *r.want("usage", is(wire.KindUsage)).Usage; !sameUsage(usage, spent) {
 			h.Errorf("like turns used %+v and, after a resume, %+v", spent, usage)
 		}
-		if h.name == "codex" {
+		// The oldest Codex lets two processes open one conversation.
+		if h.name == "codex" && !providers.Old() {
 			if err := h.launch(provider.Spec{Conversation: id}).failure; wire.CodeOf(err) != wire.CodeConversationInUse {
 				h.Errorf("a second process gave %v", err)
 			}

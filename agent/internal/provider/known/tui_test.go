@@ -13,6 +13,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/known"
 	"orca-ctl.invalid/orca-ctl/testenv/modelapi"
+	"orca-ctl.invalid/orca-ctl/testenv/providers"
 	"orca-ctl.invalid/orca-ctl/testenv/tmux"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -87,6 +88,10 @@ func TestTUIReportsItsActivity(t *testing.T) {
 		reaches(wire.Idle)
 		term.WaitUntil("the user's own hook", func(string) bool { _, err := os.Stat(own); return err == nil })
 
+		if h.name == "codex" && providers.Old() {
+			// It has no hook for an interrupt.
+			return
+		}
 		held := modelapi.NewGate()
 		prompt("take your time", modelapi.Text("a start\n\n"), held)
 		held.Wait(h.T)
