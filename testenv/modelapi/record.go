@@ -8,7 +8,7 @@ import (
 
 // A Request is what a provider sent in one call.
 type Request struct {
-	Provider   string // "claude" or "codex".
+	Provider   string // "claude", "codex" or "gemini".
 	Model      string
 	Effort     string
 	Tools      []string // The names on offer.

@@ -57,6 +57,7 @@ func New() (*Server, error) {
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/messages", s.handler(parseMessages))
 	mux.Handle("POST /v1/responses", s.handler(parseResponses))
+	mux.Handle("POST /v1beta/models/{call}", s.handler(parseGemini))
 	s.http = &http.Server{Handler: mux}
 	s.Serve(l)
 	return s, nil

@@ -146,7 +146,7 @@ func (h *holder) prepare(run *run, plan *launch.Plan, first *wire.Prompt) (progr
 
 func (h *holder) spec(plan *launch.Plan) provider.Spec {
 	spec := provider.Spec{
-		Cwd: h.record.Session.Cwd, Root: plan.Root, Args: plan.Settings.Args,
+		Cwd: h.record.Session.Cwd, Root: plan.Root, Args: plan.Settings.Args, Env: plan.Program.Env,
 		Options: h.state.Options, Conversation: h.state.Conversation, Spent: h.state.Usage,
 	}
 	if source := h.record.Source; source != nil {

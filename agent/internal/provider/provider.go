@@ -52,6 +52,8 @@ type Spec struct {
 	Options wire.Options
 	// Args are the user's extra arguments.
 	Args []string
+	// Env is the provider's environment, which says where its settings are.
+	Env []string
 	// Conversation is the one to continue. If it turns out never to have been
 	// prompted, the run begins a new one.
 	Conversation string

@@ -60,6 +60,10 @@ func main() {
 		report("the provider programs", err)
 	})
 	jobs.Go(func() {
+		_, err := providers.FetchGemini(ctx)
+		report("gemini", err)
+	})
+	jobs.Go(func() {
 		err := wine.Prepare(ctx)
 		if err != nil && !errors.Is(err, wine.ErrUnavailable) {
 			broken.Store(true)

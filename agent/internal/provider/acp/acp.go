@@ -35,11 +35,15 @@ type adapter struct {
 	session string
 	offer   offer
 	options wire.Options
+	// setting counts the changes of options that the agent has yet to answer.
+	setting int
 
 	// prompt is the one whose response is awaited.
 	prompt *provider.Prompt
 	// prompted is false while updates can only be history that the agent replays.
 	prompted bool
+	// replayed counts the updates of that history.
+	replayed int
 	stopping bool
 	// reasons holds denials that the agent is told once it has responded.
 	reasons []string
@@ -51,6 +55,11 @@ type adapter struct {
 }
 
 func (p preset) open(spec provider.Spec, sink provider.Sink) (provider.Adapter, error) {
+	if p.adapt != nil && !spec.Probe {
+		if err := p.adapt(&p, spec); err != nil {
+			return nil, err
+		}
+	}
 	return &adapter{
 		Relay: relay.New(sink), preset: p, rpc: jsonrpc.New(sink.Write), spec: spec,
 		calls: map[string]*toolCall{}, allowed: map[string]bool{}, cost: spec.Spent.CostUSD,
@@ -107,13 +116,11 @@ func (a *adapter) openSession(conversation string) {
 		switch {
 		case err == nil:
 			a.session, a.offer = cmp.Or(opened.SessionID, conversation), opened
-			a.Set(a.spec.Options, func(err error) {
-				if err != nil {
-					a.Fail(err)
-					return
-				}
-				a.Ready(a.session, a.catalog())
-			})
+			if method == "session/load" && a.replayed == 0 {
+				a.awaitReplay()
+				return
+			}
+			a.configure()
 		case err.Code == codeAuthRequired:
 			a.Fail(wire.Errorf(wire.CodeStartFailed, "%s is logged out (%s); log in to it on this host", a.name, explain(err)))
 		case conversation != "" && unknownSession(err):
@@ -123,6 +130,35 @@ func (a *adapter) openSession(conversation string) {
 		default:
 			a.Fail(wire.Errorf(wire.CodeStartFailed, "%s could not open the conversation: %s", a.name, explain(err)))
 		}
+	})
+}
+
+// awaitReplay waits for the history that an agent, such as an older gemini,
+// sends after its response to session/load, and which would pass for the reply
+// to a prompt. That has ended once a whole round trip brings none of it.
+func (a *adapter) awaitReplay() {
+	mode, before := a.offer.Modes.CurrentModeID, a.replayed
+	if mode == "" {
+		a.configure()
+		return
+	}
+	// Setting the mode that it has is a request that changes nothing.
+	jsonrpc.Call(a.rpc, "session/set_mode", setParams{Session: a.session, Mode: mode}, func(jsonrpc.None, *jsonrpc.Error) {
+		if a.replayed > before {
+			a.awaitReplay()
+			return
+		}
+		a.configure()
+	})
+}
+
+func (a *adapter) configure() {
+	a.Set(a.spec.Options, func(err error) {
+		if err != nil {
+			a.Fail(err)
+			return
+		}
+		a.Ready(a.session, a.catalog())
 	})
 }
 
@@ -204,8 +240,7 @@ func (a *adapter) report(err *jsonrpc.Error) {
 }
 
 func (a *adapter) responded(r promptReply, err *jsonrpc.Error) {
-	u := r.Usage
-	a.Spend(wire.Usage{InputTokens: u.InputTokens + u.CachedReadTokens + u.CachedWriteTokens, CachedTokens: u.CachedReadTokens, OutputTokens: u.OutputTokens + u.ThoughtTokens})
+	a.Spend(r.usage())
 	a.withdraw()
 	reasons := strings.Join(a.reasons, "\n")
 	a.reasons = nil

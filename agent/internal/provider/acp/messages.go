@@ -64,6 +64,14 @@ type handshake struct {
 type promptReply struct {
 	StopReason string
 	Usage      struct{ InputTokens, OutputTokens, ThoughtTokens, CachedReadTokens, CachedWriteTokens int64 }
+	Meta       struct {
+		Quota struct {
+			Count *struct {
+				Input  int64 `json:"input_tokens"`
+				Output int64 `json:"output_tokens"`
+			} `json:"token_count"`
+		}
+	} `json:"_meta"`
 }
 
 // update has the fields of every kind of session update that we use.

@@ -160,8 +160,9 @@ func (a *adapter) set(rest, before wire.Options, done func(error)) {
 	default:
 		method, params.Model = "session/set_model", value
 	}
+	a.setting++
 	jsonrpc.Call(a.rpc, method, params, func(r offer, err *jsonrpc.Error) {
-		if err != nil {
+		if a.setting--; err != nil {
 			next(wire.Errorf(wire.CodeBadOption, "%s refused %s: %s", a.name, value, explain(err)))
 			return
 		}

@@ -5,29 +5,6 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Gemini is gemini-cli.
-var Gemini = preset{args: []string{"--acp"}, modes: usualModes}.complete(provider.Provider{
-	Name: "gemini", Program: "gemini", RootVariable: "GEMINI_CLI_HOME",
-})
-
-// OpenCode is opencode. It asks nothing unless it is launched with rules. It
-// talks to itself through a port on the loopback, where any user could reach it.
-var OpenCode = preset{
-	args:     []string{"acp"},
-	password: "OPENCODE_SERVER_PASSWORD",
-	modes: map[wire.Permissions][]string{
-		wire.PermitAsk: {"build"}, wire.PermitEdits: {"build"}, wire.PermitPlan: {"plan"}, wire.PermitFull: {"build"},
-	},
-	rules: map[wire.Permissions]string{
-		wire.PermitAsk:   `OPENCODE_PERMISSION={"bash":"ask","edit":"ask"}`,
-		wire.PermitPlan:  `OPENCODE_PERMISSION={"bash":"ask","edit":"ask"}`,
-		wire.PermitEdits: `OPENCODE_PERMISSION={"bash":"ask"}`,
-	},
-}.complete(provider.Provider{
-	Name: "opencode", Program: "opencode", RootVariable: "OPENCODE_CONFIG_DIR", DefaultRoot: ".config/opencode",
-	Login: []string{"auth", "login"},
-})
-
 // Custom is an agent of the user's own, whose arguments are all in Spec.Args.
 func Custom(name, program string) provider.Provider {
 	return preset{modes: usualModes}.complete(provider.Provider{Name: name, Program: program})
@@ -49,6 +26,8 @@ type preset struct {
 	rules map[wire.Permissions]string
 	// password names the variable, if there is one, that locks the agent's own server.
 	password string
+	// adapt fits a copy of the preset to the user's settings, if the agent would let a mode loosen them.
+	adapt func(*preset, provider.Spec) error
 }
 
 func (p preset) complete(known provider.Provider) provider.Provider {

@@ -35,12 +35,23 @@ func (a *adapter) serve(m jsonrpc.Message) (known bool) {
 }
 
 func (a *adapter) update(u update) (known bool) {
-	switch u.SessionUpdate {
-	case "agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_update", "plan":
-		if a.prompted {
-			a.working()
-			a.work(u)
+	if mode, ok := modeUpdate(u); ok {
+		// Outside a turn, or while a mode is being set, it only echoes a change of ours.
+		if a.prompt != nil && a.setting == 0 {
+			a.switched(mode)
 		}
+		return true
+	}
+	switch u.SessionUpdate {
+	case "user_message_chunk":
+		a.replayed++
+	case "agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_update", "plan":
+		if !a.prompted {
+			a.replayed++
+			break
+		}
+		a.working()
+		a.work(u)
 	case "current_mode_update":
 		a.switched(u.CurrentModeID)
 	case "config_option_update":
@@ -55,7 +66,7 @@ func (a *adapter) update(u update) (known bool) {
 			}
 			a.cost = u.Cost.Amount
 		}
-	case "user_message_chunk", "available_commands_update", "session_info_update":
+	case "available_commands_update", "session_info_update":
 	default:
 		return false
 	}

@@ -63,6 +63,10 @@ func conform(t *testing.T, names []string, test func(h *host)) {
 			if name == "opencode" {
 				h.program, h.env = providers.OpenCode(t), append(h.env, providers.OpenCodeEnv(h.faults.URL)...)
 			}
+			if name == "gemini" {
+				program, env := providers.Gemini(t, h.home, h.api.URL)
+				h.program, h.env = program, append(h.env, env...)
+			}
 			test(h)
 		})
 	}
@@ -125,7 +129,7 @@ func (h *host) open(spec provider.Spec) *run {
 func (h *host) launch(spec provider.Spec) *run {
 	h.Helper()
 	r := &run{host: h, ledger: &ledger{t: h.T}, lines: make(chan []byte, 1000)}
-	spec.Cwd, spec.Root = h.cwd, h.root
+	spec.Cwd, spec.Root, spec.Env = h.cwd, h.root, h.env
 	var err error
 	r.adapter, err = h.Open(spec, r.ledger)
 	h.must(err)

@@ -139,11 +139,11 @@ func (r *run) attempt(call modelapi.Step, answer wire.State) (result string, ask
 	}
 }
 
-// alone runs the provider without an adapter, and gives the result of the model's call.
-func (h *host) alone(call modelapi.Step, args ...string) string {
+// alone runs the provider without an adapter, and gives the result of the model's last call.
+func (h *host) alone(calls []modelapi.Step, args ...string) string {
 	h.Helper()
 	before := len(h.api.Results())
-	h.api.On("on its own", call)
+	h.api.On("on its own", calls...)
 	cmd := exec.CommandContext(h.Context(), h.program, append(args, "on its own")...)
 	cmd.Dir, cmd.Env = h.cwd, append(slices.Clone(h.env), "PWD="+h.cwd)
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -167,7 +167,7 @@ func TestWhatCodexRefusesAloneIsRefusedInEveryMode(t *testing.T) {
 				if rule.asks {
 					answer = wire.StateDenied
 				}
-				if result := h.alone(sandboxed(command), append(slices.Clone(rule.args), "exec", "--skip-git-repo-check")...); strings.Contains(result, proof) {
+				if result := h.alone([]modelapi.Step{sandboxed(command)}, append(slices.Clone(rule.args), "exec", "--skip-git-repo-check")...); strings.Contains(result, proof) {
 					h.Fatalf("codex alone does not refuse it: %s", result)
 				}
 				// Each run begins in its first mode, and changes to the others.
