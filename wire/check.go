@@ -17,7 +17,7 @@ func (c *Call) Check() error {
 	if !utf8.ValidString(c.ID) {
 		return Errorf(CodeUsage, "the command id is not UTF-8 text; choose another")
 	}
-	if op := operations[c.Op]; op.changes && c.ID == "" || op.complete != nil && !op.complete(c) {
+	if op := operations[c.Op]; op.changes && c.ID == "" || op.takes != nil && !op.takes(c) {
 		return Errorf(CodeUsage, "the %s call lacks its id or its payload", c.Op)
 	}
 	switch {
@@ -27,6 +27,14 @@ func (c *Call) Check() error {
 		return Errorf(CodeTooLarge, "the title has %d bytes; use at most %d", len(*c.Tab.Title), MaxTitle)
 	}
 	return cmp.Or(c.Start.check(), c.Prompt.check(), c.Options.check(), c.Answer.check())
+}
+
+// CheckReply refuses a successful reply that lacks what callers of this operation rely on.
+func (c *Call) CheckReply(reply *Reply) error {
+	if gives := operations[c.Op].gives; gives != nil && !gives(c, reply) {
+		return Errorf(CodeBadFrame, "the host's answer to %s is incomplete; connect again", c.Op)
+	}
+	return nil
 }
 
 func (s *Start) check() error {

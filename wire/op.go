@@ -1,5 +1,10 @@
 package wire
 
+import (
+	"maps"
+	"slices"
+)
+
 // Op names what a Call asks for.
 type Op string
 
@@ -49,60 +54,95 @@ const (
 	OpOutcome   Op = "outcome"   // → Replayed if the host has admitted ID; Delivery for a prompt
 )
 
-// operation is what every peer must know of an Op.
+// operation declares an Op. A new one also needs a handler, in the gateway or the holder, and a rule
+// for paired devices. Tests there fail until it has them.
 type operation struct {
 	capability Capability
 	changes    bool
 	streams    bool
-	// complete reports whether a call has all that the operation needs.
-	complete func(*Call) bool
+	// takes reports whether a call has all that the operation needs.
+	takes func(*Call) bool
+	// gives reports whether a reply has all that callers rely on.
+	gives func(*Call, *Reply) bool
 }
 
 func hasLaunch(c *Call) bool { return c.Launch != nil }
 func hasPlace(c *Call) bool  { return c.Place != nil }
 func hasTarget(c *Call) bool { return c.Target != "" }
 
+func givesSession(_ *Call, r *Reply) bool  { return r.Session != nil }
+func givesDelivery(_ *Call, r *Reply) bool { return r.Session != nil && r.Delivery != nil }
+func givesWorkspace(c *Call, r *Reply) bool {
+	return len(r.Workspaces) > 0 && (c.Ticket == nil || len(r.Tickets) > 0)
+}
+
 var operations = map[Op]operation{
-	OpWatch:         {capability: CapSessions},
-	OpShow:          {capability: CapSessions},
-	OpProbe:         {capability: CapChat, complete: func(c *Call) bool { return c.Probe != nil && c.Launch != nil }},
-	OpStart:         {capability: CapSessions, changes: true, complete: func(c *Call) bool { return c.Start != nil && c.Launch != nil }},
-	OpResume:        {capability: CapSessions, changes: true, complete: hasLaunch},
-	OpRemove:        {capability: CapSessions, changes: true},
-	OpConversations: {capability: CapChat, complete: hasLaunch},
-	OpRead:          {capability: CapSessions, streams: true, complete: func(c *Call) bool { return c.Read != nil }},
-	OpPrompt:        {capability: CapChat, changes: true, complete: func(c *Call) bool { return c.Prompt != nil }},
-	OpWithdraw:      {capability: CapChat, changes: true, complete: hasTarget},
-	OpResend:        {capability: CapChat, changes: true, complete: hasTarget},
-	OpAnswer:        {capability: CapChat, changes: true, complete: func(c *Call) bool { return c.Answer != nil }},
-	OpSet:           {capability: CapChat, changes: true, complete: func(c *Call) bool { return c.Options != nil }},
-	OpInterrupt:     {capability: CapSessions, changes: true},
-	OpStop:          {capability: CapSessions, changes: true},
-	OpTab:           {capability: CapSessions, changes: true, complete: func(c *Call) bool { return c.Tab != nil }},
-	OpOutcome:       {capability: CapSessions, complete: func(c *Call) bool { return c.ID != "" }},
+	OpWatch:         {capability: CapSessions, gives: givesSession},
+	OpShow:          {capability: CapSessions, gives: givesSession},
+	OpProbe:         {capability: CapChat, takes: func(c *Call) bool { return c.Probe != nil && c.Launch != nil }, gives: func(_ *Call, r *Reply) bool { return r.Proof != nil }},
+	OpStart:         {capability: CapSessions, changes: true, takes: func(c *Call) bool { return c.Start != nil && c.Launch != nil }, gives: givesSession},
+	OpResume:        {capability: CapSessions, changes: true, takes: hasLaunch, gives: givesSession},
+	OpRemove:        {capability: CapSessions, changes: true, gives: givesSession},
+	OpConversations: {capability: CapChat, takes: hasLaunch},
+	OpRead:          {capability: CapSessions, streams: true, takes: func(c *Call) bool { return c.Read != nil }, gives: givesSession},
+	OpPrompt:        {capability: CapChat, changes: true, takes: func(c *Call) bool { return c.Prompt != nil }, gives: givesDelivery},
+	OpWithdraw:      {capability: CapChat, changes: true, takes: hasTarget, gives: givesSession},
+	OpResend:        {capability: CapChat, changes: true, takes: hasTarget, gives: givesDelivery},
+	OpAnswer:        {capability: CapChat, changes: true, takes: func(c *Call) bool { return c.Answer != nil }, gives: givesSession},
+	OpSet:           {capability: CapChat, changes: true, takes: func(c *Call) bool { return c.Options != nil }, gives: givesSession},
+	OpInterrupt:     {capability: CapSessions, changes: true, gives: givesSession},
+	OpStop:          {capability: CapSessions, changes: true, gives: givesSession},
+	OpTab:           {capability: CapSessions, changes: true, takes: func(c *Call) bool { return c.Tab != nil }, gives: givesSession},
+	OpOutcome:       {capability: CapSessions, takes: func(c *Call) bool { return c.ID != "" }, gives: func(_ *Call, r *Reply) bool { return r.Session != nil || !r.Replayed }},
 
-	OpAttach: {capability: CapTerminal, streams: true, complete: func(c *Call) bool { return c.Attach != nil }},
-	OpType:   {capability: CapTerminal, changes: true},
-	OpScreen: {capability: CapTerminal},
+	OpAttach: {capability: CapTerminal, streams: true, takes: func(c *Call) bool { return c.Attach != nil }, gives: givesSession},
+	OpType:   {capability: CapTerminal, changes: true, gives: givesSession},
+	OpScreen: {capability: CapTerminal, gives: givesSession},
 
-	OpResolve:    {capability: CapHost, complete: hasPlace},
-	OpAddRepo:    {capability: CapHost, complete: hasPlace},
+	OpResolve:    {capability: CapHost, takes: hasPlace, gives: givesWorkspace},
+	OpAddRepo:    {capability: CapHost, takes: hasPlace, gives: givesWorkspace},
 	OpWorkspaces: {capability: CapHost},
-	OpComplete:   {capability: CapHost, complete: hasPlace},
-	OpUpload:     {capability: CapHost, streams: true, complete: hasPlace},
-	OpDownload:   {capability: CapHost, streams: true, complete: hasPlace},
-	OpForward:    {capability: CapHost, streams: true, complete: func(c *Call) bool { return c.Port != 0 }},
-	OpInspect:    {capability: CapHost, complete: hasLaunch},
+	OpComplete:   {capability: CapHost, takes: hasPlace},
+	OpUpload:     {capability: CapHost, streams: true, takes: hasPlace},
+	OpDownload:   {capability: CapHost, streams: true, takes: hasPlace},
+	OpForward:    {capability: CapHost, streams: true, takes: func(c *Call) bool { return c.Port != 0 }},
+	OpInspect:    {capability: CapHost, takes: hasLaunch},
 	OpUninstall:  {capability: CapHost},
 
-	OpRepoFile:       {capability: CapWork, complete: hasPlace},
-	OpAddWorktree:    {capability: CapWork, complete: func(c *Call) bool { return c.ID != "" && c.Place != nil && c.Worktree != nil }},
-	OpRemoveWorktree: {capability: CapWork, complete: hasPlace},
-	OpDiff:           {capability: CapWork},
-	OpUploadPack:     {capability: CapWork, streams: true, complete: hasPlace},
-	OpInitTickets:    {capability: CapWork, complete: hasPlace},
-	OpTickets:        {capability: CapWork, complete: hasPlace},
-	OpStartTicket:    {capability: CapWork, complete: func(c *Call) bool { return c.Place != nil && c.Ticket != nil }},
+	OpRepoFile:       {capability: CapWork, takes: hasPlace, gives: func(_ *Call, r *Reply) bool { return r.RepoFile != nil && len(r.Workspaces) > 0 }},
+	OpAddWorktree:    {capability: CapWork, takes: func(c *Call) bool { return c.ID != "" && c.Place != nil && c.Worktree != nil }, gives: func(_ *Call, r *Reply) bool { return r.Made != nil }},
+	OpRemoveWorktree: {capability: CapWork, takes: hasPlace},
+	OpDiff:           {capability: CapWork, gives: func(_ *Call, r *Reply) bool { return r.Diff != nil }},
+	OpUploadPack:     {capability: CapWork, streams: true, takes: hasPlace},
+	OpInitTickets:    {capability: CapWork, takes: hasPlace, gives: givesWorkspace},
+	OpTickets:        {capability: CapWork, takes: hasPlace, gives: givesWorkspace},
+	OpStartTicket:    {capability: CapWork, takes: func(c *Call) bool { return c.Place != nil && c.Ticket != nil }, gives: givesWorkspace},
+}
+
+// newFields lists the fields of a call that came later than their operation, and that a peer must not
+// ignore. One that sets such a field is sent only to a peer with the capability.
+var newFields = []newField{}
+
+type newField struct {
+	capability Capability
+	set        func(*Call) bool
+}
+
+// Ops lists all the operations that this version has.
+func Ops() []Op { return slices.Sorted(maps.Keys(operations)) }
+
+// Missing gives a capability that the call needs, for its operation or for a field
+// that it sets, and that is not among those offered. It is empty if there is none.
+func (c *Call) Missing(offered []Capability) Capability {
+	if needed := c.Op.Capability(); needed != "" && !slices.Contains(offered, needed) {
+		return needed
+	}
+	for _, field := range newFields {
+		if field.set(c) && !slices.Contains(offered, field.capability) {
+			return field.capability
+		}
+	}
+	return ""
 }
 
 // Capability is what a peer must have to be sent this operation. It is empty for an unknown one.

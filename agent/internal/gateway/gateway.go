@@ -15,7 +15,6 @@ import (
 	"orca-ctl.invalid/orca-ctl/agent/internal/launch"
 	"orca-ctl.invalid/orca-ctl/agent/internal/logind"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
-	"orca-ctl.invalid/orca-ctl/agent/internal/upkeep"
 	"orca-ctl.invalid/orca-ctl/agent/internal/wsl"
 	"orca-ctl.invalid/orca-ctl/agent/internal/wsl/keeper"
 	"orca-ctl.invalid/orca-ctl/internal/build"
@@ -98,59 +97,10 @@ func (g *gateway) serve(ctx context.Context, conn *wire.Conn) {
 
 // answer gives the reply to a call, or nil if its stream has had all there is.
 func (g *gateway) answer(ctx context.Context, conn *wire.Conn, frame wire.Frame, call wire.Call) (*wire.Reply, error) {
-	switch call.Op {
-	case wire.OpWatch:
-		return nil, g.publisher.serve(conn)
-	case wire.OpShow:
-		return g.publisher.show(call.Session)
-	case wire.OpResolve:
-		return g.resolve(call)
-	case wire.OpAddRepo:
-		return g.addRepo(call)
-	case wire.OpWorkspaces:
-		return g.workspaces(call)
-	case wire.OpComplete:
-		return g.complete(call)
-	case wire.OpUpload:
-		return nil, g.upload(conn, call)
-	case wire.OpDownload:
-		return nil, g.download(conn, call)
-	case wire.OpForward:
-		return nil, g.forward(conn, call)
-	case wire.OpInspect:
-		return &wire.Reply{Checks: upkeep.Checks(ctx, &g.planner, g.registry, call.Launch)}, nil
-	case wire.OpUninstall:
-		return g.uninstall(ctx, call)
-	case wire.OpRepoFile:
-		return g.repoFile(call)
-	case wire.OpAddWorktree:
-		return g.addWorktree(ctx, call)
-	case wire.OpRemoveWorktree:
-		return g.removeWorktree(ctx, call)
-	case wire.OpDiff:
-		return g.diff(ctx, call)
-	case wire.OpUploadPack:
-		return nil, g.uploadPack(ctx, conn, call)
-	case wire.OpInitTickets:
-		return g.initTickets(call)
-	case wire.OpTickets, wire.OpStartTicket:
-		return g.tickets(call)
-	case wire.OpProbe:
-		proof, err := g.planner.Prove(ctx, call.Probe.Provider, call.Launch)
-		return &wire.Reply{Proof: proof}, err
-	case wire.OpConversations:
-		return g.conversations(ctx, call)
-	case wire.OpStart:
-		return g.start(ctx, call)
-	case wire.OpResume:
-		return g.resume(ctx, call)
-	case wire.OpRemove:
-		return g.remove(ctx, call)
-	case wire.OpOutcome:
-		return g.outcome(ctx, call)
-	case wire.OpStop:
-		return g.stop(ctx, call)
-	case wire.OpRead, wire.OpAttach, wire.OpType, wire.OpScreen, wire.OpPrompt, wire.OpWithdraw, wire.OpResend, wire.OpAnswer, wire.OpSet, wire.OpInterrupt, wire.OpTab:
+	if handle, own := handlers[call.Op]; own {
+		return handle(g, ctx, conn, call)
+	}
+	if holder.Serves(call.Op) {
 		return nil, g.pass(ctx, conn, frame, call)
 	}
 	return nil, wire.Errorf(wire.CodeUnsupported, "the agent on this host (%s) does not know the operation %q", build.Version, call.Op)
@@ -162,7 +112,7 @@ func (g *gateway) pass(ctx context.Context, conn *wire.Conn, frame wire.Frame, c
 	if err != nil {
 		return err
 	}
-	held, err := holder.Reach(ctx, g.agent, folder, call.Op)
+	held, err := holder.Reach(ctx, g.agent, folder, call)
 	if err != nil {
 		return err
 	}

@@ -48,37 +48,24 @@ func (h *holder) admit(call Call) (admission, error) {
 	}
 	var admitted admission
 	var err error
-	switch call.Op {
-	case wire.OpStart, wire.OpResume:
-		err = h.launch(call)
-	case wire.OpPrompt:
-		err = h.prompt(call, *call.Prompt, "")
-	case wire.OpResend:
-		err = h.resend(call)
-	case wire.OpWithdraw:
-		err = h.withdraw(call)
-	case wire.OpAnswer:
-		err = h.answer(call)
-	case wire.OpSet:
-		admitted.taken, err = h.set(call)
-	case wire.OpInterrupt:
-		err = h.interrupt(call)
-	case OpMeet:
-		err = h.meet(call)
-	case opSent:
-		err = h.noteSent(call)
-	case wire.OpType:
-		err = h.typeKeys(call)
-	case wire.OpTab:
-		err = h.editTab(call)
-	case wire.OpStop:
-		// Stopping is the way out of a full disk or a damaged journal, so it goes on unrecorded.
-		_ = h.enter(call, func(*journal.Command) { h.noteStop() })
-		crash.At(crash.StopRecorded)
-		h.stop()
+	switch handler := commands[call.Op]; {
+	case handler.apply != nil:
+		err = handler.apply(h, call)
+	case handler.ask != nil:
+		admitted.taken, err = handler.ask(h, call)
+	default:
+		err = unsupported(call.Op)
 	}
 	admitted.fence = h.record.Session.Fence
 	return admitted, err
+}
+
+// stopCommand ends the run. Stopping is the way out of a full disk or a damaged journal, so it goes on unrecorded.
+func (h *holder) stopCommand(call Call) error {
+	_ = h.enter(call, func(*journal.Command) { h.noteStop() })
+	crash.At(crash.StopRecorded)
+	h.stop()
+	return nil
 }
 
 // noteStop writes down what a stop means for a holder that takes over, or for a run that has ended already.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"runtime"
-	"slices"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/launch"
@@ -43,6 +42,15 @@ type Call struct {
 	Discard bool `json:"discard,omitempty"`
 }
 
+// Check is wire.Call.Check, for the host's own operations too.
+func (c *Call) Check() error {
+	switch {
+	case c.Op == OpReport && c.Report == nil, c.Op == OpMeet && c.Peer == nil, c.Op == opSent && (c.Peer == nil || c.Prompt == nil):
+		return wire.Errorf(wire.CodeUsage, "the %s call lacks its payload", c.Op)
+	}
+	return c.Call.Check()
+}
+
 // Report is what a provider's own interface says of itself through a hook.
 type Report struct {
 	Activity     wire.Activity `json:"activity,omitempty"`
@@ -50,8 +58,8 @@ type Report struct {
 }
 
 // Reach connects to a session's holder, which may be of an older build, if
-// that can serve op. If there is none, it starts one from the program agent.
-func Reach(ctx context.Context, agent string, folder registry.Folder, op wire.Op) (*wire.Conn, error) {
+// that can serve the call. If there is none, it starts one from the program agent.
+func Reach(ctx context.Context, agent string, folder registry.Folder, call wire.Call) (*wire.Conn, error) {
 	var hello wire.Hello
 	record, err := folder.Read()
 	// Behind a damaged record, a holder that runs has its own copy, and a new one offers the history.
@@ -74,7 +82,7 @@ func Reach(ctx context.Context, agent string, folder registry.Folder, op wire.Op
 		}
 		return nil, registry.StorageError(err)
 	}
-	if needed := op.Capability(); hello.Error == nil && needed != "" && !slices.Contains(hello.Capabilities, needed) {
+	if needed := call.Missing(hello.Capabilities); hello.Error == nil && needed != "" {
 		hello.Error = wire.ErrorOf(wire.Errorf(wire.CodeUnsupported, "this session's holder (%s) lacks the capability %q; stop and resume the session to renew it", hello.Build, needed))
 	}
 	if hello.Error != nil {
@@ -89,7 +97,7 @@ var ErrDied = errors.New("the holder ended before it answered")
 
 // Ask makes a call that has one reply.
 func Ask(ctx context.Context, agent string, folder registry.Folder, call Call) (*wire.Reply, error) {
-	held, err := Reach(ctx, agent, folder, call.Op)
+	held, err := Reach(ctx, agent, folder, call.Call)
 	if err != nil {
 		return nil, err
 	}

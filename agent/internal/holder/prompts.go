@@ -13,6 +13,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
+func (h *holder) send(call Call) error { return h.prompt(call, *call.Prompt, "") }
+
 // prompt admits a prompt to the queue. It takes the place of the unknown prompt replaced, if that is set.
 func (h *holder) prompt(call Call, prompt wire.Prompt, replaced string) error {
 	if err := cmp.Or(h.checkSender(call), h.speaking()); err != nil {

@@ -24,11 +24,7 @@ func (h *holder) serve(ctx context.Context, conn *wire.Conn) {
 		return // No greeting: the caller starts another holder.
 	}
 	defer h.countCaller(-1)
-	hello := wire.Hello{
-		Version:      wire.Version,
-		Build:        build.Version,
-		Capabilities: []wire.Capability{wire.CapSessions, wire.CapChat, wire.CapTerminal},
-	}
+	hello := wire.Hello{Version: wire.Version, Build: build.Version, Capabilities: wire.Capabilities()}
 	if !h.readable {
 		hello.Error = wire.ErrorOf(h.refusal)
 	}
@@ -72,25 +68,10 @@ func (h *holder) answerCall(ctx context.Context, conn *wire.Conn, call Call) (wi
 	if session := h.session(); session.Verdict == wire.Exited {
 		h.await(ctx, endPatience, ended(session.Fence))
 	}
-	switch {
-	case call.Op == wire.OpRead:
-		return wire.Reply{}, h.read(conn, *call.Read, call.Caller)
-	case call.Op == wire.OpAttach:
-		return h.attach(ctx, conn, *call.Attach)
-	case call.Op == wire.OpScreen:
-		return wire.Reply{Session: h.session(), Lines: h.terminal.Screen()}, nil
-	case call.Op == wire.OpOutcome:
-		return h.settledOutcome(call.ID)
-	case call.Op == OpSettle:
-		return wire.Reply{}, nil
-	case call.Op == OpReport && call.Report != nil:
-		return wire.Reply{}, h.do(func() error { h.report(*call.Report); return nil })
-	case call.Op == wire.OpRemove:
-		return wire.Reply{Session: h.session()}, h.do(func() error { return h.remove(call) })
-	case call.Op.Changes(), call.Op == OpMeet && call.Peer != nil, call.Op == opSent && call.Peer != nil && call.Prompt != nil:
-		return h.command(ctx, call)
+	if handle := handlers[call.Op]; handle != nil {
+		return handle(h, ctx, conn, call)
 	}
-	return wire.Reply{}, wire.Errorf(wire.CodeUnsupported, "this session's holder (%s) cannot %s; stop and resume the session to renew it", build.Version, call.Op)
+	return h.command(ctx, call)
 }
 
 // ended is the condition that the run with this fence is over.
@@ -149,20 +130,15 @@ func (h *holder) command(ctx context.Context, call Call) (wire.Reply, error) {
 	if err := h.do(func() (err error) { admitted, err = h.admit(call); return err }); err != nil {
 		return wire.Reply{}, err
 	}
-	switch call.Op {
-	case wire.OpStart, wire.OpResume:
-		if err := h.awaitReady(ctx, admitted); err != nil {
-			return wire.Reply{}, err
-		}
-	case wire.OpStop:
-		if !h.await(ctx, endPatience, ended(admitted.fence)) {
-			return wire.Reply{}, wire.Errorf(wire.CodeSessionLive, "pid %d has been killed and is still there; it may be stuck in the kernel, or belong to another user", h.session().PID)
-		}
+	err := admitted.awaitProvider()
+	if await := commands[call.Op].await; await != nil && err == nil {
+		err = await(h, ctx, admitted)
+	}
+	if err != nil {
+		return wire.Reply{}, err
+	}
+	if call.Op == wire.OpStop { // It may be unrecorded, and so have no outcome to look up.
 		return wire.Reply{Replayed: admitted.replayed, Session: h.session()}, nil
-	case wire.OpSet:
-		if err := admitted.awaitProvider(); err != nil {
-			return wire.Reply{}, err
-		}
 	}
 	id := call.ID
 	if call.Op == wire.OpWithdraw {
@@ -186,6 +162,14 @@ func (h *holder) awaitReady(ctx context.Context, admitted admission) error {
 		}
 		return nil
 	})
+}
+
+// awaitStopped fails if the run outlasts every step of ending it.
+func (h *holder) awaitStopped(ctx context.Context, admitted admission) error {
+	if !h.await(ctx, endPatience, ended(admitted.fence)) {
+		return wire.Errorf(wire.CodeSessionLive, "pid %d has been killed and is still there; it may be stuck in the kernel, or belong to another user", h.session().PID)
+	}
+	return nil
 }
 
 func notTerminal(name string) error {

@@ -96,7 +96,7 @@ func (conn *connection) route(c *caller, host string, resumed *wire.Session, cal
 func (conn *connection) command(ctx context.Context, call wire.Call) (wire.Reply, error) {
 	reply, err := conn.ask(ctx, call)
 	if err == nil {
-		err = fits(call, reply)
+		err = checkReply(call, reply)
 	}
 	if !call.Op.Changes() {
 		return reply, err
@@ -124,30 +124,10 @@ func (conn *connection) command(ctx context.Context, call wire.Call) (wire.Reply
 	return reply, err
 }
 
-// fits refuses a reply that lacks what clients rely on it to have.
-func fits(call wire.Call, reply wire.Reply) error {
-	var whole bool
-	switch call.Op {
-	case wire.OpPrompt, wire.OpResend:
-		whole = reply.Session != nil && reply.Delivery != nil
-	case wire.OpProbe:
-		whole = reply.Proof != nil
-	case wire.OpAddWorktree:
-		whole = reply.Made != nil
-	case wire.OpDiff:
-		whole = reply.Diff != nil
-	case wire.OpRepoFile:
-		whole = reply.RepoFile != nil && len(reply.Workspaces) > 0
-	case wire.OpResolve, wire.OpAddRepo, wire.OpInitTickets, wire.OpTickets, wire.OpStartTicket:
-		whole = len(reply.Workspaces) > 0 && (call.Ticket == nil || len(reply.Tickets) > 0)
-	case wire.OpOutcome:
-		whole = reply.Session != nil || !reply.Replayed
-	default:
-		capability := call.Op.Capability()
-		whole = reply.Session != nil || call.Op == wire.OpConversations || capability == wire.CapHost || capability == wire.CapWork
-	}
-	if !whole {
-		return wire.Errorf(wire.CodeBadFrame, "the host's answer to %s is incomplete; connect again", call.Op)
+// checkReply refuses a reply that is incomplete or unsafe to pass on.
+func checkReply(call wire.Call, reply wire.Reply) error {
+	if err := call.CheckReply(&reply); err != nil {
+		return err
 	}
 	return vetReply(reply)
 }
@@ -170,7 +150,7 @@ func (conn *connection) stream(c *caller, host string, call wire.Call) error {
 	if stop(); err != nil {
 		return err
 	}
-	if err := fits(call, reply); err != nil {
+	if err := checkReply(call, reply); err != nil {
 		return err
 	}
 	if err := c.reply(host, reply); err != nil {

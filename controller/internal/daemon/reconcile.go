@@ -218,7 +218,10 @@ func (c *connection) settle(commands []api.Unsettled) {
 
 // open starts a stream with a call.
 func (c *connection) open(call wire.Call) (*wire.Conn, error) {
-	if needed := call.Op.Capability(); !slices.Contains(c.hello.Capabilities, needed) {
+	if call.Op.Capability() == "" {
+		return nil, wire.Errorf(wire.CodeUnsupported, "the running controller does not know the operation %q; upgrade orca-ctl", call.Op)
+	}
+	if needed := call.Missing(c.hello.Capabilities); needed != "" {
 		return nil, capability.Missing(c.hello.Build, needed)
 	}
 	call.Caller.Capabilities = c.understood

@@ -111,7 +111,7 @@ func (x *exchange) prepare(session *wire.Session) error {
 
 // open starts a stream to the gateway.
 func (x *exchange) open(call wire.Call) (*wire.Conn, error) {
-	if needed := call.Op.Capability(); !slices.Contains(x.offered, needed) {
+	if needed := call.Missing(x.offered); needed != "" {
 		return nil, capability.Missing(build.Version, needed)
 	}
 	far, err := x.gateway.Open()

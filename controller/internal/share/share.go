@@ -187,7 +187,7 @@ func (x *exchange) judge() error {
 		x.options.Log.Warn("refused", "device", x.Device, "op", call.Op, "session", call.Session)
 		return err
 	}
-	if needed := call.Op.Capability(); !slices.Contains(x.offered, needed) {
+	if needed := call.Missing(x.offered); needed != "" {
 		return capability.Missing(build.Version, needed)
 	}
 	if needed := call.Op.Capability(); !x.understands(needed) {

@@ -1,0 +1,68 @@
+package holder
+
+import (
+	"context"
+
+	"orca-ctl.invalid/orca-ctl/internal/build"
+	"orca-ctl.invalid/orca-ctl/wire"
+)
+
+// commandHandler serves a command: an operation that takes effect once for each id. It has apply or ask.
+type commandHandler struct {
+	// apply makes the command take effect. It runs in the loop.
+	apply func(*holder, Call) error
+	// ask is apply for a command that the provider may refuse. The channel closes once that has answered.
+	ask func(*holder, Call) (chan struct{}, error)
+	// await, if set, waits outside the loop for what the caller expects to hear of.
+	await func(*holder, context.Context, admission) error
+}
+
+var commands = map[wire.Op]commandHandler{
+	wire.OpStart:     {apply: (*holder).launch, await: (*holder).awaitReady},
+	wire.OpResume:    {apply: (*holder).launch, await: (*holder).awaitReady},
+	wire.OpStop:      {apply: (*holder).stopCommand, await: (*holder).awaitStopped},
+	wire.OpPrompt:    {apply: (*holder).send},
+	wire.OpResend:    {apply: (*holder).resend},
+	wire.OpWithdraw:  {apply: (*holder).withdraw},
+	wire.OpAnswer:    {apply: (*holder).answer},
+	wire.OpSet:       {ask: (*holder).set},
+	wire.OpInterrupt: {apply: (*holder).interrupt},
+	wire.OpType:      {apply: (*holder).typeKeys},
+	wire.OpTab:       {apply: (*holder).editTab},
+	OpMeet:           {apply: (*holder).meet},
+	opSent:           {apply: (*holder).noteSent},
+}
+
+// handlers has the operations that are not admitted by id. Each gives the call's last reply; a stream sends its first itself.
+var handlers = map[wire.Op]func(*holder, context.Context, *wire.Conn, Call) (wire.Reply, error){
+	wire.OpRead: func(h *holder, _ context.Context, conn *wire.Conn, call Call) (wire.Reply, error) {
+		return wire.Reply{}, h.read(conn, *call.Read, call.Caller)
+	},
+	wire.OpAttach: func(h *holder, ctx context.Context, conn *wire.Conn, call Call) (wire.Reply, error) {
+		return h.attach(ctx, conn, *call.Attach)
+	},
+	wire.OpScreen: func(h *holder, _ context.Context, _ *wire.Conn, _ Call) (wire.Reply, error) {
+		return wire.Reply{Session: h.session(), Lines: h.terminal.Screen()}, nil
+	},
+	wire.OpOutcome: func(h *holder, _ context.Context, _ *wire.Conn, call Call) (wire.Reply, error) {
+		return h.settledOutcome(call.ID)
+	},
+	// A removal's id is kept by the registry, since the journal goes.
+	wire.OpRemove: func(h *holder, _ context.Context, _ *wire.Conn, call Call) (wire.Reply, error) {
+		return wire.Reply{Session: h.session()}, h.do(func() error { return h.remove(call) })
+	},
+	OpSettle: func(*holder, context.Context, *wire.Conn, Call) (wire.Reply, error) { return wire.Reply{}, nil },
+	OpReport: func(h *holder, _ context.Context, _ *wire.Conn, call Call) (wire.Reply, error) {
+		return wire.Reply{}, h.do(func() error { h.report(*call.Report); return nil })
+	},
+}
+
+// Serves reports whether op is one of the wire's operations that a holder of this build serves.
+func Serves(op wire.Op) bool {
+	_, isCommand := commands[op]
+	return op.Capability() != "" && (isCommand || handlers[op] != nil)
+}
+
+func unsupported(op wire.Op) error {
+	return wire.Errorf(wire.CodeUnsupported, "this session's holder (%s) cannot %s; stop and resume the session to renew it", build.Version, op)
+}
