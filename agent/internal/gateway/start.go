@@ -40,6 +40,7 @@ func (g *gateway) start(ctx context.Context, call wire.Call) (*wire.Reply, error
 		return nil, err
 	}
 	crash.At(crash.StartPlanned)
+	warnings = append(warnings, plan.Warnings...)
 	record.Claim = claim
 	if folder, err = g.create(record); err != nil {
 		return nil, err
@@ -140,6 +141,7 @@ func (g *gateway) runAgain(ctx context.Context, folder registry.Folder, call wir
 			return nil, err
 		}
 		crash.At(crash.ResumePlanned)
+		warnings = append(warnings, plan.Warnings...)
 		// The session counts as exited until its holder has recorded the run, so the locks are held until then.
 		entry, err := g.worktrees(git.Git{}).Enter(record.Session.Cwd)
 		if err != nil {

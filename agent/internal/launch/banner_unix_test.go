@@ -3,6 +3,7 @@
 package launch
 
 import (
+	"bufio"
 	"bytes"
 	"slices"
 	"strings"
@@ -25,8 +26,8 @@ func TestLoginEnvironmentIsReadThroughAnyBanner(t *testing.T) {
 			r.Fatal(err)
 		}
 		output.WriteString(text.Draw(r, "after"))
-		if found, err := parseLogin(output, nonce); err != nil || !slices.Contains(found.env, "VALUE="+value) || found.printed != before+"\n" {
-			r.Fatalf("read %q after %q, %v", found.env, found.printed, err)
+		if found, err := readReport(bufio.NewReader(output), nonce); err != nil || !slices.Contains(found.Env, "VALUE="+value) || found.printed != before+"\n" {
+			r.Fatalf("read %q after %q, %v", found.Env, found.printed, err)
 		}
 	})
 }

@@ -1,35 +1,24 @@
 package launch
 
 import (
-	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/anmitsu/go-shlex"
 
-	"orca-ctl.invalid/orca-ctl/internal/environ"
+	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-const (
-	agentVariable = "ORCA_CTL_AGENT"
-	nonceVariable = "ORCA_CTL_NONCE"
-)
-
-// login is the world as the user's shell sees it.
+// login is what a program gets when it is started at the user's prompt.
 type login struct {
 	env []string
+	// limits are nil where the shell was not asked for them.
+	limits *wire.ProcessLimits
 	// printed is what the shell wrote, its aliases included.
 	printed string
 	// failure, if set, is why env is only the bare environment of the SSH session.
 	failure error
-}
-
-// PrintEnv is the `env` command: it reports its environment on one line, behind the caller's nonce.
-func PrintEnv(w io.Writer) error {
-	env := environ.Unset(os.Environ(), agentVariable, nonceVariable)
-	_, err := fmt.Fprintf(w, "\n%s%x\n", os.Getenv(nonceVariable), strings.Join(env, "\x00"))
-	return err
+	// warning, if set, tells the user what env lacks.
+	warning string
 }
 
 // alias gives the words that the shell replaces name with. Each shell lists

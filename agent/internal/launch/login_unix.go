@@ -3,106 +3,131 @@
 package launch
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
-	"math/rand/v2"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/internal/environ"
-	"orca-ctl.invalid/orca-ctl/internal/spawn"
 )
 
 const (
-	// loginPatience is generous for nvm and conda, and ends a start-up file that hangs.
-	loginPatience = 8 * time.Second
-	// maxLoginOutput bounds what start-up files may print.
-	maxLoginOutput = 8 << 20
-
-	// loginCommand means the same in sh, bash, zsh, fish and tcsh.
-	loginCommand = `alias; "$` + agentVariable + `" env`
+	// loginTimeout is generous for nvm and conda, and ends a start-up file that hangs.
+	loginTimeout = 8 * time.Second
+	// maxHandOvers ends a chain of shells that start each other.
+	maxHandOvers = 3
 )
 
-var errNoReport = errors.New("it ended without running a command")
+var errSlowStart = fmt.Errorf("its start-up files did not finish within %v", loginTimeout)
+
+// insideMultiplexer is how a start-up file that starts tmux, screen or zellij knows that it has done so already.
+// TMUX names no socket: a tmux that is started regardless would delete whatever is at that path.
+var insideMultiplexer = []string{"TMUX=,0,0", "STY=0.orca-ctl", "ZELLIJ=0", "TERM=screen", "TERM_PROGRAM=tmux"}
 
 func shellOf(env []string) string { return cmp.Or(environ.Get(env, "SHELL"), "/bin/sh") }
 
-// captureLogin asks the user's shell, started as after an interactive login.
-func captureLogin(ctx context.Context, agent string, bare []string) login {
-	ctx, cancel := context.WithTimeoutCause(ctx, loginPatience, fmt.Errorf("its start-up files did not finish within %v", loginPatience))
-	defer cancel()
-	found, err := runShell(ctx, agent, bare, true)
+// captureLogin asks the user's shell, started as after an interactive login, what a prompt in dir has.
+func captureLogin(agent string, bare []string, dir string) login {
+	s := shell{agent: agent, path: shellOf(bare), env: withoutMarkers(bare), dir: dir, login: true, interactive: true}
+	deadline := time.Now().Add(loginTimeout)
+	a, err := s.askThroughHandOvers(deadline, maxHandOvers)
 	if errors.Is(err, errNoReport) {
-		// An interactive start-up file may replace the shell, as `exec zsh` or `exec tmux` does.
-		found, err = runShell(ctx, agent, bare, false)
+		s.interactive = false
+		a, err = s.ask(deadline)
 	}
 	if err != nil {
-		return login{env: bare, failure: fmt.Errorf("the login shell %s gave no answer: %w", shellOf(bare), err)}
+		return login{env: bare, failure: fmt.Errorf("the login shell %s gave no answer: %w", s.path, err)}
 	}
-	return found
+	return login{env: a.prompt.Env, limits: a.prompt.Limits, printed: a.started.printed, warning: a.warning(dir)}
 }
 
-func runShell(ctx context.Context, agent string, bare []string, interactive bool) (login, error) {
-	nonce := fmt.Sprintf("orca-%x-", rand.Uint64())
-	shell := spawn.Command(context.Background(), shellOf(bare))
-	switch {
-	case !interactive:
-		shell.Args = append(shell.Args, "-c", loginCommand)
-	case strings.HasSuffix(shell.Path, "csh"):
-		// With -c, tcsh sets no $prompt, by which its start-up files know an interactive shell.
-		shell.Args, shell.Stdin = append(shell.Args, "-i"), strings.NewReader("unset savehist; echo; "+loginCommand+"\n")
-	default:
-		shell.Args = append(shell.Args, "-i", "-c", loginCommand)
+// captureFolder gives the caller's environment with the changes that the hooks of the caller's shell make in dir.
+func captureFolder(agent string, inherited []string, dir string) login {
+	// A Mac's terminals start login shells, and those of Linux do not.
+	s := shell{agent: agent, path: shellOf(inherited), env: withoutMarkers(inherited), dir: dir, login: runtime.GOOS == "darwin", interactive: true}
+	if s.kind() == "" {
+		return login{env: inherited}
 	}
-	// The dash makes it a login shell; tcsh takes -l only as its sole argument.
-	shell.Args[0] = "-" + filepath.Base(shell.Path)
-	shell.Env = environ.Set(bare, agentVariable+"="+agent, nonceVariable+"="+nonce)
-	shell.Mode = spawn.Apart
-	output, err := shell.StdoutPipe()
+	a, err := s.askThroughHandOvers(time.Now().Add(loginTimeout), maxHandOvers)
+	if errors.Is(err, errSlowStart) {
+		a.hooksFailure = err
+	}
+	return login{env: applyChanges(inherited, a.started.Env, a.prompt.Env), warning: a.warning(dir)}
+}
+
+func (a answer) warning(dir string) string {
+	if a.hooksFailure == nil || a.handedOver {
+		return ""
+	}
+	return fmt.Sprintf("the session lacks what your shell's prompt hooks, such as direnv's, set in %s (%v); enter that folder in a shell on the host, then start it again", dir, a.hooksFailure)
+}
+
+// askThroughHandOvers is ask for start-up files that may end in `exec fish` or `exec tmux`.
+func (s shell) askThroughHandOvers(deadline time.Time, left int) (answer, error) {
+	a, err := s.ask(deadline)
+	if !errors.Is(err, errNoReport) {
+		return a, err
+	}
+	// The input is offered only now, so that no question in an ordinary start-up file takes it for an answer.
+	again := s
+	again.followHandOver, again.env = true, environ.Set(s.env, insideMultiplexer...)
+	a, err = again.ask(deadline)
+	if errors.Is(err, errNoReport) {
+		a, err = s.askAtExec(deadline)
+	}
 	if err != nil {
-		return login{}, err
+		return a, err
 	}
-	if err := shell.Start(); err != nil {
-		return login{}, err
+	for _, pair := range insideMultiplexer {
+		a.started.Env, a.prompt.Env = restore(a.started.Env, s.env, pair), restore(a.prompt.Env, s.env, pair)
 	}
-	kill := func() {
-		_ = shell.Kill()
-		output.Close()
+	path, found := lookPath(a.started.Shell, a.started.Env, "/")
+	if !a.handedOver || !found || left == 0 {
+		return a, nil
 	}
-	stop := context.AfterFunc(ctx, kill)
-	found, err := parseLogin(io.LimitReader(output, maxLoginOutput), nonce)
-	if !stop() {
-		err = context.Cause(ctx)
-	} else if err != nil {
-		kill()
+	// Without a terminal the next shell was not interactive, and so has not read all its own files.
+	next := s
+	next.path, next.env, next.login = path, a.started.Env, a.started.Login
+	if further, err := next.askThroughHandOvers(deadline, left-1); err == nil {
+		return further, nil
 	}
-	// Logout files may take their time, and nothing waits for them.
-	go func() { _ = shell.Wait() }()
-	return found, err
+	return a, nil
 }
 
-// parseLogin reads up to the line that PrintEnv wrote. It does not wait for
-// the end of the output, which a daemon started by a start-up file may keep open.
-func parseLogin(output io.Reader, nonce string) (login, error) {
-	reader := bufio.NewReader(output)
-	var printed strings.Builder
-	for {
-		line, err := reader.ReadBytes('\n')
-		if err != nil {
-			return login{}, errNoReport
-		}
-		if encoded, ok := bytes.CutPrefix(line, []byte(nonce)); ok {
-			if env, err := hex.DecodeString(string(bytes.TrimSpace(encoded))); err == nil {
-				return login{env: strings.Split(string(env), "\x00"), printed: printed.String()}, nil
-			}
-		}
-		printed.Write(line)
+// restore gives a variable the value that it has in original, if env still has the pair that replaced it.
+func restore(env, original []string, pair string) []string {
+	if !slices.Contains(env, pair) {
+		return env
 	}
+	name := environ.Name(pair)
+	if value := environ.Get(original, name); value != "" {
+		return environ.Set(env, name+"="+value)
+	}
+	return environ.Unset(env, name)
+}
+
+// applyChanges makes to env the changes that turned before into after. PATH changes by its
+// entries, so that what the caller has put first there stays ahead of what start-up files add.
+func applyChanges(env, before, after []string) []string {
+	for _, pair := range before {
+		env = environ.Unset(env, environ.Missing(after, []string{environ.Name(pair)})...)
+	}
+	for _, pair := range after {
+		switch {
+		case slices.Contains(before, pair):
+		case environ.Name(pair) == "PATH":
+			entries := func(env []string) []string { return filepath.SplitList(environ.Get(env, "PATH")) }
+			old, now := entries(before), entries(after)
+			added := slices.DeleteFunc(slices.Clone(now), func(entry string) bool { return slices.Contains(old, entry) })
+			kept := slices.DeleteFunc(entries(env), func(entry string) bool { return slices.Contains(old, entry) && !slices.Contains(now, entry) })
+			env = environ.Set(env, "PATH="+strings.Join(append(added, kept...), ":"))
+		default:
+			env = environ.Set(env, pair)
+		}
+	}
+	return env
 }

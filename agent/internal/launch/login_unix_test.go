@@ -3,6 +3,7 @@
 package launch
 
 import (
+	"bufio"
 	"bytes"
 	"slices"
 	"strings"
@@ -23,18 +24,18 @@ func FuzzLoginOutput(f *testing.F) {
 		t.Setenv(nonceVariable, nonce)
 		t.Setenv("VALUE", value)
 		output := bytes.NewBufferString(noise)
-		if _, err := parseLogin(bytes.NewReader(output.Bytes()), nonce); err == nil {
+		if _, err := readReport(bufio.NewReader(bytes.NewReader(output.Bytes())), nonce); err == nil {
 			t.Fatal("noise passed for a report")
 		}
 		if err := PrintEnv(output); err != nil {
 			t.Fatal(err)
 		}
 		output.WriteString(noise)
-		found, err := parseLogin(output, nonce)
-		if err != nil || !slices.Contains(found.env, "VALUE="+value) || environ.Get(found.env, nonceVariable) != "" {
-			t.Fatalf("read the value %q, %v", environ.Get(found.env, "VALUE"), err)
+		found, err := readReport(bufio.NewReader(output), nonce)
+		if err != nil || !slices.Contains(found.Env, "VALUE="+value) || environ.Get(found.Env, nonceVariable) != "" {
+			t.Fatalf("read the value %q, %v", environ.Get(found.Env, "VALUE"), err)
 		}
-		if words := found.alias("claude"); words != nil && len(words) == 0 {
+		if words := (login{printed: found.printed}).alias("claude"); words != nil && len(words) == 0 {
 			t.Fatal("an alias has no program")
 		}
 	})

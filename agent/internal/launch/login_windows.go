@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"context"
 	"path/filepath"
 
 	"orca-ctl.invalid/orca-ctl/internal/environ"
@@ -19,4 +18,7 @@ func shellOf(env []string) string {
 }
 
 // captureLogin asks no shell: a login's environment comes whole from the registry.
-func captureLogin(_ context.Context, _ string, bare []string) login { return login{env: bare} }
+func captureLogin(_ string, bare []string, _ string) login { return login{env: bare} }
+
+// captureFolder runs no prompt hooks.
+func captureFolder(_ string, inherited []string, _ string) login { return login{env: inherited} }

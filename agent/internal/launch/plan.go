@@ -3,18 +3,19 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/proc"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
 	"orca-ctl.invalid/orca-ctl/agent/internal/terminal"
 	"orca-ctl.invalid/orca-ctl/internal/environ"
+	"orca-ctl.invalid/orca-ctl/internal/limits"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -23,13 +24,6 @@ const loginLife = 3 * time.Second
 
 // toolLife is how long a look at the login shell serves for finding git, where it would be most of a command's time.
 const toolLife = 10 * time.Minute
-
-// uninherited are the variables that describe the shell or supervisor that a
-// command was typed in, and would mislead a session.
-var uninherited = []string{
-	"_", "SHLVL", "OLDPWD", "TMUX", "TMUX_PANE", "STY", "LINES", "COLUMNS", "CLAUDECODE",
-	"ORCA_ENVIRONMENT", "ORCA_PAIRING_CODE", "ORCA_CTL_RUN",
-}
 
 // Plan is what a gateway hands a holder to start a run with. It holds secrets, and is never stored.
 type Plan struct {
@@ -47,6 +41,8 @@ type Plan struct {
 	Terminal wire.TerminalSetup `json:"terminal,omitzero"`
 	Notify   string             `json:"notify,omitempty"`
 	Journal  int64              `json:"journal,omitempty"`
+	// Warnings tell the user what the run will lack.
+	Warnings []string `json:"-"`
 }
 
 // Planner makes plans and proofs for one gateway.
@@ -54,32 +50,14 @@ type Planner struct {
 	// Agent is this program's path.
 	Agent string
 
-	looking sync.Mutex
-	seen    login
-	seenAt  time.Time
-
+	logins logins
 	proofs proofs
 }
 
-// login looks at the login shell, unless the caller stands in for it or did so within age.
-func (p *Planner) login(ctx context.Context, launch *wire.Launch, age time.Duration) login {
-	if launch.Inherit != nil {
-		return login{env: launch.Inherit}
-	}
-	asked := time.Now()
-	p.looking.Lock()
-	defer p.looking.Unlock()
-	if p.seenAt.Before(asked.Add(-age)) {
-		p.seen = captureLogin(ctx, p.Agent, os.Environ())
-		p.seenAt = time.Now()
-	}
-	return p.seen
-}
-
 // Find looks for a program as the user's shell does.
-func (p *Planner) Find(ctx context.Context, name string, launch *wire.Launch) (proc.Program, bool) {
+func (p *Planner) Find(_ context.Context, name string, launch *wire.Launch) (proc.Program, bool) {
 	for _, age := range []time.Duration{toolLife, loginLife} {
-		shell := p.login(ctx, launch, age)
+		shell := p.atPrompt(launch, age)
 		if program, found := shell.find(name, environment(shell.env, launch), "/"); found {
 			return program, true
 		}
@@ -98,26 +76,47 @@ func (p *Planner) Plan(ctx context.Context, record *registry.Record, launch *wir
 	if _, err := Folder(session.Cwd, launch); err != nil {
 		return nil, err
 	}
+	inFolder := *launch
+	inFolder.Cwd, launch = session.Cwd, &inFolder
+	var shell login
+	if len(session.Command) > 0 || record.Login || session.Provider != wire.ProviderTerminal {
+		shell = p.atPrompt(launch, loginLife)
+	}
 	switch {
 	case len(session.Command) > 0:
-		err = plan.runCommand(p.login(ctx, launch, loginLife), session, launch)
+		err = plan.runCommand(shell, session, launch)
 	case record.Login:
-		err = plan.runLogin(p.login(ctx, launch, loginLife), session.Provider, launch)
+		err = plan.runLogin(shell, session.Provider, launch)
 	case session.Provider != wire.ProviderTerminal:
-		err = p.runProvider(ctx, plan, session, launch)
+		err = p.runProvider(ctx, plan, shell, session, launch)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if plan.Program.Path == "" {
 		plan.runShell(launch)
+		shell = login{} // It reads its start-up files and runs its hooks itself.
 	}
+	plan.Program.Limits = cmp.Or(launch.Limits, shell.limits)
+	plan.Warnings = slices.DeleteFunc([]string{shell.warning, limitsWarning(launch.Limits)}, func(text string) bool { return text == "" })
 	env := environ.Set(plan.Program.Env, "PWD="+session.Cwd)
 	if plan.Route != wire.Structured && !slices.Contains(plan.Given, "TERM") {
 		env = environ.Set(env, "TERM="+terminal.Term(launch.Terminal.Term, func(name string) string { return environ.Get(env, name) }))
 	}
 	plan.Program.Env = env
 	return plan, nil
+}
+
+// limitsWarning tells of the caller's limits that no child of this process can have.
+func limitsWarning(want *wire.ProcessLimits) string {
+	if want == nil {
+		return ""
+	}
+	names := limits.Unreachable(limits.Inherited(), want)
+	if len(names) == 0 {
+		return ""
+	}
+	return "the session may have the background controller's stricter " + strings.Join(names, " and ") + "; run `orca-ctl shutdown`, and start it again"
 }
 
 // given names the variables that the user gave, which must include those of the last run.
@@ -137,7 +136,7 @@ func given(pairs, needed []string) ([]string, error) {
 }
 
 func environment(base []string, launch *wire.Launch) []string {
-	return environ.Set(environ.Unset(base, uninherited...), launch.Env...)
+	return environ.Set(withoutMarkers(base), launch.Env...)
 }
 
 // runShell starts the login shell, which reads its start-up files itself.

@@ -32,7 +32,7 @@ const (
 
 // Prove looks for a provider afresh, and has it answer its handshake.
 func (p *Planner) Prove(ctx context.Context, name string, launch *wire.Launch) (*wire.Proof, error) {
-	at, err := locate(p.login(ctx, launch, 0), name, launch)
+	at, err := locate(p.atPrompt(launch, 0), name, launch)
 	if err != nil {
 		return nil, err
 	}

@@ -71,8 +71,8 @@ func (at located) withRoot() proc.Program {
 	return program
 }
 
-func (p *Planner) runProvider(ctx context.Context, plan *Plan, session wire.Session, launch *wire.Launch) error {
-	at, err := locate(p.login(ctx, launch, loginLife), session.Provider, launch)
+func (p *Planner) runProvider(ctx context.Context, plan *Plan, shell login, session wire.Session, launch *wire.Launch) error {
+	at, err := locate(shell, session.Provider, launch)
 	if err != nil {
 		return err
 	}
@@ -121,8 +121,8 @@ func (plan *Plan) runLogin(shell login, name string, launch *wire.Launch) error 
 }
 
 // Conversations lists the transcripts in the roots of the providers, and gives a session of each its root.
-func (p *Planner) Conversations(ctx context.Context, launch *wire.Launch) ([]Found, error) {
-	shell := p.login(ctx, launch, loginLife)
+func (p *Planner) Conversations(_ context.Context, launch *wire.Launch) ([]Found, error) {
+	shell := p.atPrompt(launch, loginLife)
 	var all []Found
 	for _, name := range known.Names() {
 		at, err := locate(shell, name, launch)

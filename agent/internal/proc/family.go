@@ -30,7 +30,7 @@ func await(members []Identity, patience time.Duration) {
 // Runs reports whether any process was started from a program with this file name.
 func Runs(name string) bool {
 	return slices.ContainsFunc(table(), func(row entry) bool {
-		args := arguments(row.PID)
+		args := Arguments(row.PID)
 		return len(args) > 0 && filepath.Base(args[0]) == name
 	})
 }
@@ -40,7 +40,7 @@ func Runs(name string) bool {
 func WithArgument(argument string) (Identity, bool) {
 	matches := func(arg string) bool { return arg == argument || strings.HasSuffix(arg, "="+argument) }
 	for _, row := range table() {
-		if args := arguments(row.PID); !row.zombie && slices.ContainsFunc(args, matches) && !slices.Contains(args, "--fork-session") && !strings.HasPrefix(filepath.Base(args[0]), "orca-ctl") {
+		if args := Arguments(row.PID); !row.zombie && slices.ContainsFunc(args, matches) && !slices.Contains(args, "--fork-session") && !strings.HasPrefix(filepath.Base(args[0]), "orca-ctl") {
 			return row.Identity, true
 		}
 	}

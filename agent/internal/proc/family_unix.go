@@ -58,7 +58,7 @@ func (f Family) members() []Identity {
 	var next []entry
 	for _, row := range table() {
 		children[row.parent] = append(children[row.parent], row)
-		if row.Identity == f.Root || f.Adopted && row.parent == self || f.Mark != "" && slices.Contains(environment(row.PID), f.Mark) {
+		if row.Identity == f.Root || f.Adopted && row.parent == self || f.Mark != "" && slices.Contains(Environment(row.PID), f.Mark) {
 			next = append(next, row)
 		}
 	}
@@ -80,7 +80,7 @@ func (f Family) members() []Identity {
 
 // isHolder spares a session that was started from within another.
 func isHolder(pid int) bool {
-	args := arguments(pid)
+	args := Arguments(pid)
 	return len(args) > 2 && strings.Contains(filepath.Base(args[0]), "agent") && args[1] == "hold"
 }
 

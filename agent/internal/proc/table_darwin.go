@@ -47,12 +47,14 @@ func table() []entry {
 	return rows
 }
 
-func arguments(pid int) []string {
+// Arguments gives those of a process, as far as they can be read.
+func Arguments(pid int) []string {
 	args, _ := startStrings(pid)
 	return args
 }
 
-func environment(pid int) []string {
+// Environment gives the variables that a process was started with, as far as they can be read.
+func Environment(pid int) []string {
 	_, env := startStrings(pid)
 	return env
 }

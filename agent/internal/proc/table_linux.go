@@ -72,9 +72,11 @@ func table() []entry {
 	return rows
 }
 
-func arguments(pid int) []string { return nulSeparated(procFile(pid, "cmdline")) }
+// Arguments gives those of a process, as far as they can be read.
+func Arguments(pid int) []string { return nulSeparated(procFile(pid, "cmdline")) }
 
-func environment(pid int) []string { return nulSeparated(procFile(pid, "environ")) }
+// Environment gives the variables that a process was started with, as far as they can be read.
+func Environment(pid int) []string { return nulSeparated(procFile(pid, "environ")) }
 
 func nulSeparated(path string) []string {
 	content, _ := os.ReadFile(path)

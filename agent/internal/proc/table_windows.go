@@ -131,8 +131,8 @@ func table() []entry {
 	return rows
 }
 
-// arguments reads the command line from the process's memory, if that is allowed.
-func arguments(pid int) []string {
+// Arguments reads the command line from the process's memory, if that is allowed.
+func Arguments(pid int) []string {
 	process, err := windows.OpenProcess(windows.PROCESS_QUERY_INFORMATION|windows.PROCESS_VM_READ, false, uint32(pid))
 	if err != nil {
 		return nil
