@@ -135,24 +135,21 @@ func (l *Link) watch() {
 	var unanswered atomic.Int32
 	beat := time.NewTicker(Heartbeat)
 	defer beat.Stop()
-	for heard, tick := time.Now(), time.Now(); ; {
+	for peer := (liveness{heard: time.Now(), tick: time.Now()}); ; {
 		select {
 		case <-l.Done():
 			return
 		case <-beat.C:
 		}
-		now := time.Now()
-		if l.pipe.heard.Swap(false) {
-			l.heard.Store(tick.UnixNano())
-			heard = now
+		heard := l.pipe.heard.Swap(false)
+		if heard {
+			l.heard.Store(peer.tick.UnixNano())
 		}
-		// The monotonic clock stands still while a laptop sleeps; the wall clock does not.
-		if max(now.Sub(heard), now.Round(0).Sub(heard.Round(0))) > Silence-Heartbeat/2 {
+		if !peer.alive(time.Now(), heard) {
 			l.silent.Store(true)
 			l.mux.Close()
 			return
 		}
-		tick = now
 		l.tasks.Go(func() {
 			defer unanswered.Add(-1)
 			if unanswered.Add(1) > maxPings {
@@ -161,6 +158,27 @@ func (l *Link) watch() {
 			_, _ = l.mux.Ping()
 		})
 	}
+}
+
+// liveness judges the other side at each tick of the heartbeat.
+type liveness struct {
+	// tick is the latest tick, and heard the latest that found new bytes.
+	tick, heard time.Time
+}
+
+// alive takes the next tick. heard says that bytes have come since the last one.
+func (l *liveness) alive(now time.Time, heard bool) bool {
+	// After a sleep those bytes are from before it, and the other side has given up on us.
+	slept := elapsed(l.tick, now) > Silence
+	if l.tick = now; heard {
+		l.heard = now
+	}
+	return !slept && elapsed(l.heard, now) <= Silence-Heartbeat/2
+}
+
+// elapsed asks both clocks: the monotonic one stands still while a laptop sleeps.
+func elapsed(from, to time.Time) time.Duration {
+	return max(to.Sub(from), to.Round(0).Sub(from.Round(0)))
 }
 
 // stream makes Close end a waiting Read, as it does on a socket. yamux's own

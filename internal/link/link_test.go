@@ -74,3 +74,14 @@ func TestJoinGivesUpOnAGatewayThatNeverGreets(t *testing.T) {
 		}
 	})
 }
+
+func TestFirstTickAfterASleepEndsTheLink(t *testing.T) {
+	for sleep, alive := range map[time.Duration]bool{0: true, Silence / 2: true, Silence: false, time.Hour: false} {
+		closed := time.Unix(1e9, 0)
+		peer := liveness{tick: closed, heard: closed}
+		// Bytes came between the last tick and the closing of the lid.
+		if got := peer.alive(closed.Add(Heartbeat+sleep), true); got != alive {
+			t.Errorf("after a sleep of %v, alive is %v", sleep, got)
+		}
+	}
+}

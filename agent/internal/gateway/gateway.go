@@ -7,8 +7,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
-	"os"
 	"sync"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/holder"
@@ -56,8 +54,8 @@ func Serve(agent string, reg registry.Registry, pipe io.ReadWriteCloser) error {
 		if err != nil {
 			break
 		}
-		// Without its program it can start nothing. The next link deploys it again.
-		if _, err := os.Stat(agent); errors.Is(err, fs.ErrNotExist) {
+		// Without its program or folder it can start nothing. The next link makes them again.
+		if g.deleted() {
 			l.Close()
 			break
 		}
@@ -85,6 +83,9 @@ func (g *gateway) serve(ctx context.Context, conn *wire.Conn) {
 	}
 	if err == nil {
 		reply, err = g.answer(ctx, conn, frame, call)
+	}
+	if wire.CodeOf(err) == wire.CodeSessionNotFound {
+		reply, err = g.answerLost(call, err)
 	}
 	if err != nil {
 		reply = &wire.Reply{Error: wire.ErrorOf(registry.StorageError(err))}

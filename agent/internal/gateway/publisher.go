@@ -2,6 +2,9 @@ package gateway
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"maps"
 	"path/filepath"
 	"reflect"
 	"runtime"
@@ -47,7 +50,9 @@ type publisher struct {
 	mu sync.Mutex
 	// sessions are never changed in place: a new pointer is a new state.
 	sessions map[string]*wire.Session
-	awaited  map[proc.Identity]bool
+	// runs has each session's run that was last seen alive, by which it is judged if its record is deleted.
+	runs    map[registry.Folder]registry.Run
+	awaited map[proc.Identity]bool
 	// asked holds the ended processes whose holders have been asked how, until that is recorded.
 	asked   map[proc.Identity]bool
 	watcher *fsnotify.Watcher
@@ -58,7 +63,8 @@ type publisher struct {
 func newPublisher(ctx context.Context, g *gateway) *publisher {
 	return &publisher{
 		gateway: g, ctx: ctx, asking: make(chan struct{}, settleAtOnce),
-		sessions: map[string]*wire.Session{}, awaited: map[proc.Identity]bool{}, asked: map[proc.Identity]bool{}, ticketFolders: map[string]registry.Folder{},
+		sessions: map[string]*wire.Session{}, runs: map[registry.Folder]registry.Run{},
+		awaited: map[proc.Identity]bool{}, asked: map[proc.Identity]bool{}, ticketFolders: map[string]registry.Folder{},
 	}
 }
 
@@ -75,6 +81,13 @@ func (p *publisher) show(id string) (*wire.Reply, error) {
 		return nil, wire.Errorf(wire.CodeSessionNotFound, "the session has been removed")
 	}
 	return &wire.Reply{Session: p.sessions[id]}, nil
+}
+
+// published gives a session as it was last judged, or nil.
+func (p *publisher) published(folder registry.Folder) *wire.Session {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.sessions[folder.ID()]
 }
 
 // started gives a session once another caller has started it, or has had time to.
@@ -95,6 +108,10 @@ func (p *publisher) started(folder registry.Folder) wire.Session {
 
 func (p *publisher) watchRecords() {
 	reg := p.gateway.registry
+	lost := reg.Lost()
+	p.mu.Lock()
+	maps.Copy(p.runs, lost)
+	p.mu.Unlock()
 	var events <-chan fsnotify.Event
 	var overflows <-chan error
 	var tick <-chan time.Time
@@ -137,10 +154,11 @@ func (p *publisher) concerned(path string) (registry.Folder, bool) {
 
 func (p *publisher) refreshAll() error {
 	folders, err := p.gateway.registry.Folders()
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	p.mu.Lock()
+	folders = slices.AppendSeq(folders, maps.Keys(p.runs))
 	for id := range p.sessions {
 		folder, _ := p.gateway.registry.Folder(id)
 		folders = append(folders, folder)
@@ -196,8 +214,13 @@ func (p *publisher) settle(folders []registry.Folder) {
 }
 
 func (p *publisher) store(folder registry.Folder, session wire.Session, record *registry.Record) {
+	if run, ran := p.runs[folder]; session.ID == "" && ran && !run.Process.Gone() && folder.Deleted() {
+		session = folder.JudgeLost(p.sessions[folder.ID()], run)
+		p.await(folder, run.Process)
+	}
 	if session.ID == "" {
 		delete(p.sessions, folder.ID())
+		delete(p.runs, folder)
 		return
 	}
 	if record != nil && record.Run != nil && record.Run.Exit != nil {
@@ -208,6 +231,7 @@ func (p *publisher) store(folder registry.Folder, session wire.Session, record *
 		p.sessions[session.ID] = &session
 	}
 	if session.Verdict == wire.Live {
+		p.runs[folder] = *record.Run
 		p.await(folder, record.Run.Process)
 		if session.HolderPID != 0 {
 			p.await(folder, record.Run.Holder)

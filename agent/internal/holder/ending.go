@@ -57,14 +57,14 @@ func (r *run) end(h *holder) {
 		r.pipes.closeInput()
 	}
 	family := r.family
-	go func() {
+	r.forcing.Go(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
-		// Once the root has gone, processEnded clears up: by then this could hit a later run.
+		// Once the root has gone, processEnded clears up.
 		if family.Root.Await(ctx) != nil {
 			family.End(killPatience)
 		}
-	}()
+	})
 }
 
 func (h *holder) childEnded(exit proc.Exit) {
@@ -79,7 +79,10 @@ func (h *holder) processEnded(exit registry.Exit) {
 	run := h.run
 	run.exit = &exit
 	sweep := run.sweep || run.stopping
+	// An orphan may be a shell, whose jobs stay unless it was stopped.
+	run.family.Session = run.family.Session && (run.stopping || !run.orphan)
 	go func() {
+		run.forcing.Wait() // It signals every child of the holder, so it must not meet the next run.
 		if sweep {
 			run.family.End(killPatience)
 		}

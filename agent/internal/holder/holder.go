@@ -178,8 +178,8 @@ func (h *holder) output() <-chan []lines.Line {
 	return h.run.pipes.output
 }
 
-// busy reports whether the holder has a process, or something that is not yet on disk.
-func (h *holder) busy() bool { return h.run != nil || h.unwritten != nil }
+// busy reports whether the holder has a process, or something that is not yet on disk and can still get there.
+func (h *holder) busy() bool { return h.run != nil || h.unwritten != nil && !h.folder.Deleted() }
 
 // leave decides to exit, if nothing needs this holder.
 func (h *holder) leave() bool {

@@ -3,6 +3,7 @@ package holder
 import (
 	"os"
 	"slices"
+	"sync"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/journal"
 	"orca-ctl.invalid/orca-ctl/agent/internal/launch"
@@ -38,6 +39,8 @@ type run struct {
 	// doomed says that the host itself is ending processes.
 	doomed  bool
 	failure error
+	// forcing is the goroutine that ends the family if the process does not end when asked.
+	forcing sync.WaitGroup
 	// exit is set once the process is gone, while its family is cleared away.
 	exit *registry.Exit
 }

@@ -77,5 +77,6 @@ func (h *holder) disconnect(run *run) {
 
 // family is that of the recorded run.
 func (h *holder) family() proc.Family {
-	return proc.Family{Root: h.record.Run.Process, Mark: fmt.Sprintf("ORCA_CTL_RUN=%s.%d", h.folder.ID(), h.record.Session.Fence)}
+	root := h.record.Run.Process
+	return proc.Family{Root: root, Session: !root.Gone(), Mark: fmt.Sprintf("ORCA_CTL_RUN=%s.%d", h.folder.ID(), h.record.Session.Fence)}
 }

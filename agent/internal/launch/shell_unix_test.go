@@ -133,7 +133,7 @@ func TestPromptHooksRunInTheSessionsFolder(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newAccount(t, c.shell, c.files)
-			allowed := a.allow(a.write(`it's a $dir/.envrc`, "export PROJECT=app"))
+			allowed := a.allow(a.write("it's my app/.envrc", "export PROJECT=app"))
 			a.want(captureLogin(a.agent, a.env, allowed), "PROJECT=app")
 			a.want(captureFolder(a.agent, a.env, allowed), "PROJECT=app")
 			stranger := a.write("stranger/.envrc", "export PROJECT=stranger; touch ~/loaded")

@@ -13,8 +13,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/spawn"
 )
 
-// patience bounds each question to systemd.
-const patience = 5 * time.Second
+// askTimeout bounds each question to systemd.
+const askTimeout = 5 * time.Second
 
 // Escape runs argv in place of this process, in a scope that outlives the
 // login, where that is both needed and possible. Otherwise it returns.
@@ -41,6 +41,17 @@ func Warning() string {
 		return danger + "; check that `systemd-run --user --scope true` works on the host" + reconnect
 	}
 	return danger + "; run `sudo loginctl enable-linger " + user() + "` on the host" + reconnect
+}
+
+// Caution says that what this process starts will end with the user's last login, and what to do.
+// It is empty if that is not so. It is the usual state of a desktop's terminals, so only `doctor` tells it.
+func Caution() string { return caution(ownGroup(), user(), lingers()) }
+
+func caution(cgroup, user string, lingers bool) string {
+	if lingers || !underManager(cgroup) {
+		return ""
+	}
+	return "sessions here end when you log out, because they run under your service manager, which then stops; run `sudo loginctl enable-linger " + user + "` on the host"
 }
 
 var killsAtLogout = sync.OnceValue(func() bool {
@@ -88,7 +99,7 @@ func exists(path string) bool {
 
 // ask gives a program's output, or nothing if it fails.
 func ask(argv ...string) string {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
 	defer cancel()
 	out, err := spawn.Command(ctx, argv[0], argv[1:]...).Output()
 	if err != nil {

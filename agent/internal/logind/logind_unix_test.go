@@ -2,7 +2,10 @@
 
 package logind
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestWhomLogoutKills(t *testing.T) {
 	for _, c := range []struct {
@@ -21,5 +24,15 @@ func TestWhomLogoutKills(t *testing.T) {
 		if got := kills(c.user, c.properties); got != c.killed {
 			t.Errorf("%s with %q: got %v", c.user, c.properties, got)
 		}
+	}
+}
+
+func TestServiceManagerWithoutLingerIsACaution(t *testing.T) {
+	const desktop = "0::/user.slice/user-1000.slice/user@1000.service/app.slice/vte-spawn-1.scope\n"
+	if got := caution(desktop, "dev", false); !strings.Contains(got, "enable-linger dev") {
+		t.Errorf("without linger: %q", got)
+	}
+	if got := caution(desktop, "dev", true) + caution("0::/user.slice/user-1000.slice/session-4.scope\n", "dev", false); got != "" {
+		t.Errorf("with linger, or in a login's own scope: %q", got)
 	}
 }

@@ -16,3 +16,6 @@ func Warning() string {
 	}
 	return ""
 }
+
+// Caution is empty: Windows has no user's service manager.
+func Caution() string { return "" }

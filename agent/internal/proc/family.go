@@ -14,13 +14,16 @@ type Family struct {
 	Root Identity
 	// Adopted includes every descendant of this process: see AdoptOrphans.
 	Adopted bool
+	// Session includes all in the session that the root leads, whose environment macOS may hide.
+	// Set it only for a root that was seen alive and watched since: its pid is the session's id, and may be used again.
+	Session bool
 	// Mark is a NAME=VALUE pair in the root's environment. It finds the
 	// descendants that have no living ancestor in the family.
 	Mark string
 }
 
-func await(members []Identity, patience time.Duration) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+func await(members []Identity, timeout time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	for _, member := range members {
 		_ = member.Await(ctx)

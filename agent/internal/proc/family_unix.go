@@ -5,11 +5,11 @@ package proc
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"orca-ctl.invalid/orca-ctl/internal/spawn"
 )
@@ -58,7 +58,7 @@ func (f Family) members() []Identity {
 	var next []entry
 	for _, row := range table() {
 		children[row.parent] = append(children[row.parent], row)
-		if row.Identity == f.Root || f.Adopted && row.parent == self || f.Mark != "" && slices.Contains(Environment(row.PID), f.Mark) {
+		if row.Identity == f.Root || f.Adopted && row.parent == self || f.inSession(row) || f.Mark != "" && slices.Contains(Environment(row.PID), f.Mark) {
 			next = append(next, row)
 		}
 	}
@@ -66,7 +66,8 @@ func (f Family) members() []Identity {
 	seen := map[int]bool{self: true}
 	for ; len(next) > 0; next = next[1:] {
 		row := next[0]
-		if seen[row.PID] || isHolder(row.PID) {
+		// A session that was started from within this one is spared.
+		if seen[row.PID] || row.Identity != f.Root && heldFolder(row.PID) != "" {
 			continue
 		}
 		seen[row.PID] = true
@@ -78,20 +79,22 @@ func (f Family) members() []Identity {
 	return members
 }
 
-// isHolder spares a session that was started from within another.
-func isHolder(pid int) bool {
-	args := Arguments(pid)
-	return len(args) > 2 && strings.Contains(filepath.Base(args[0]), "agent") && args[1] == "hold"
+func (f Family) inSession(row entry) bool {
+	if !f.Session {
+		return false
+	}
+	session, err := unix.Getsid(row.PID)
+	return err == nil && session == f.Root.PID
 }
 
-// RunWithin runs a command in a process that calls Reap. Past patience, it ends the command's family.
-func RunWithin(cmd *spawn.Cmd, patience, grace time.Duration) error {
+// RunWithin runs a command in a process that calls Reap. Past timeout, it ends the command's family.
+func RunWithin(cmd *spawn.Cmd, timeout, grace time.Duration) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
 	identity, gone := Identify(cmd.Process.Pid)
 	_ = cmd.Process.Release()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	if gone != nil || identity.Await(ctx) == nil {
 		return nil

@@ -34,6 +34,17 @@ type Machine struct {
 	Hostname string `json:"hostname"`
 	// Distro tells WSL's distros apart, which share a hostname and may share an ID.
 	Distro string `json:"distro,omitempty"`
+	// Hardware is set on a Mac, whose hostname changes with its network. Older records lack it.
+	Hardware string `json:"hardware,omitempty"`
+}
+
+// Same reports whether two machines are proved to be one.
+func (m Machine) Same(other Machine) bool {
+	if m.Hardware != "" && other.Hardware != "" {
+		return m.Hardware == other.Hardware
+	}
+	// Cloned machines share an ID, so it is not enough.
+	return m.ID == other.ID && m.Hostname == other.Hostname && m.Distro == other.Distro
 }
 
 // Boot is one life of a process table.
@@ -56,7 +67,7 @@ var Here = sync.OnceValues(func() (place Place, err error) {
 	if place.Machine.Hostname, err = os.Hostname(); err != nil {
 		return place, err
 	}
-	place.Machine.ID, place.Machine.Distro = machineID(), wsl.Distro()
+	place.Machine.ID, place.Machine.Hardware, place.Machine.Distro = machineID(), hardwareID(), wsl.Distro()
 	place.Boot, err = currentBoot()
 	return place, err
 })
@@ -116,17 +127,25 @@ func (id Identity) Gone() bool {
 	return err == nil && presence != Present
 }
 
-// lookAgain is the pause between looks where the kernel cannot announce an exit:
+// maxPollInterval is the longest pause between looks where the kernel cannot announce an exit:
 // on Linux before 5.3, and on Windows for a process that may not be opened.
-const lookAgain = 500 * time.Millisecond
+const maxPollInterval = 500 * time.Millisecond
 
-func (id Identity) poll(ctx context.Context) error {
-	for !id.Gone() {
+func (id Identity) poll(ctx context.Context) error { return pollUntil(ctx, id.Gone) }
+
+// pollUntil fails only if gone was still false after ctx had ended. Its first
+// pauses are short, since the table may show an exit a moment after it was announced.
+func pollUntil(ctx context.Context, gone func() bool) error {
+	for pause := time.Millisecond; ; pause = min(2*pause, maxPollInterval) {
+		ended := ctx.Err()
+		if gone() {
+			return nil
+		} else if ended != nil {
+			return ended
+		}
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(lookAgain):
+		case <-time.After(pause):
 		}
 	}
-	return nil
 }

@@ -2,8 +2,9 @@ package proc
 
 import (
 	"encoding/binary"
-	"errors"
+	"encoding/hex"
 	"strings"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -11,8 +12,18 @@ import (
 // stateZombie is SZOMB in sys/proc.h.
 const stateZombie = 5
 
-// machineID is empty: the hardware's UUID is only to be had through IOKit.
 func machineID() string { return "" }
+
+// hardwareID is the UUID of gethostuuid(2), or empty if the kernel does not give it.
+func hardwareID() string {
+	var uuid [16]byte
+	wait := unix.Timespec{Sec: 1}
+	//nolint:staticcheck // The call has no wrapper in x/sys, and the agent is built without cgo.
+	if _, _, errno := unix.Syscall(unix.SYS_GETHOSTUUID, uintptr(unsafe.Pointer(&uuid)), uintptr(unsafe.Pointer(&wait)), 0); errno != 0 || uuid == [16]byte{} {
+		return ""
+	}
+	return hex.EncodeToString(uuid[:])
+}
 
 func currentBoot() (Boot, error) {
 	id, err := unix.Sysctl("kern.bootsessionuuid")
@@ -72,19 +83,11 @@ func startStrings(pid int) (args, env []string) {
 	return all[:count], all[count:]
 }
 
-// exitSignal opens a descriptor that becomes readable when the process ends.
-func exitSignal(pid int) (int, error) {
-	queue, err := unix.Kqueue()
-	if err != nil {
-		return 0, err
-	}
-	unix.CloseOnExec(queue)
-	exit := unix.Kevent_t{Ident: uint64(pid), Filter: unix.EVFILT_PROC, Flags: unix.EV_ADD, Fflags: unix.NOTE_EXIT}
-	if _, err := unix.Kevent(queue, []unix.Kevent_t{exit}, nil, nil); err != nil {
-		return 0, errors.Join(err, unix.Close(queue))
-	}
-	return queue, nil
+// sharesOurFiles reports whether a process is this user's.
+func sharesOurFiles(pid int) bool {
+	row, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	return err == nil && int(row.Eproc.Ucred.Uid) == unix.Geteuid()
 }
 
-// AdoptOrphans does nothing: macOS has no subreapers, so a Family's mark finds them.
+// AdoptOrphans does nothing: macOS has no subreapers, so a Family's session and mark find them.
 func AdoptOrphans() {}

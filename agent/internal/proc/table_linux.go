@@ -16,6 +16,8 @@ func machineID() string {
 	return string(bytes.TrimSpace(id))
 }
 
+func hardwareID() string { return "" }
+
 func currentBoot() (Boot, error) {
 	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	if err != nil {
@@ -85,8 +87,12 @@ func nulSeparated(path string) []string {
 
 func procFile(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
-// exitSignal opens a descriptor that becomes readable when the process ends.
-func exitSignal(pid int) (int, error) { return unix.PidfdOpen(pid, 0) }
+// sharesOurFiles reports whether a process is this user's, and outside any container that this one is not in.
+func sharesOurFiles(pid int) bool {
+	var process, theirs, ours unix.Stat_t
+	return errors.Join(unix.Stat(procFile(pid, ""), &process), unix.Stat(procFile(pid, "root"), &theirs), unix.Stat("/", &ours)) == nil &&
+		int(process.Uid) == os.Geteuid() && theirs.Dev == ours.Dev && theirs.Ino == ours.Ino
+}
 
 // AdoptOrphans makes this process the parent of its descendants whose own
 // parents die, so that none can leave its tree. Emulators may refuse it.

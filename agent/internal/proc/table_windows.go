@@ -160,3 +160,8 @@ func Arguments(pid int) []string {
 	args, _ := windows.DecomposeCommandLine(windows.UTF16ToString(text))
 	return args
 }
+
+func hardwareID() string { return "" }
+
+// sharesOurFiles is false, which hides every holder from Holders: Windows deletes no state that a holder has open.
+func sharesOurFiles(int) bool { return false }

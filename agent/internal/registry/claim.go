@@ -125,7 +125,7 @@ type remains struct {
 
 // Remove deletes a session, and keeps its command ids claimed. by is the id of the command that removes it.
 func (f Folder) Remove(by string) error {
-	path := filepath.Join(f.Registry().removed(), f.ID()+".json")
+	path := f.remains()
 	// A rename needs no space, so a full disk can be cleared this way.
 	if err := rename(f.record(), path); err != nil {
 		return err

@@ -22,6 +22,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/proc"
 	"orca-ctl.invalid/orca-ctl/internal/disk"
 	"orca-ctl.invalid/orca-ctl/internal/endpoint"
 	"orca-ctl.invalid/orca-ctl/internal/lockfile"
@@ -61,16 +62,27 @@ func (r Registry) Open() (string, error) {
 // Sessions is the folder that holds the records.
 func (r Registry) Sessions() string { return filepath.Join(string(r), "sessions") }
 
-// SSHAgentLink is the lasting path of this machine's forwarded ssh-agent.
-func (r Registry) SSHAgentLink() string {
-	hostname, _ := os.Hostname()
-	sum := sha256.Sum256([]byte(hostname))
-	return filepath.Join(string(r), fmt.Sprintf("ssh-%x", sum[:2]))
+// SSHAgentLinks are the lasting paths of this machine's forwarded ssh-agent.
+// New sessions get the first; those of an older agent may have the second.
+func (r Registry) SSHAgentLinks() []string {
+	here, _ := proc.Here() // The machine is known even where its boot is not.
+	return r.sshAgentLinks(here.Machine)
+}
+
+func (r Registry) sshAgentLinks(machine proc.Machine) []string {
+	link := func(name string) string {
+		sum := sha256.Sum256([]byte(name))
+		return filepath.Join(string(r), fmt.Sprintf("ssh-%x", sum[:2]))
+	}
+	if machine.Hardware == "" {
+		return []string{link(machine.Hostname)}
+	}
+	return []string{link(machine.Hardware), link(machine.Hostname)}
 }
 
 // Contents lists all that the registry keeps in its folder.
 func (r Registry) Contents() []string {
-	return []string{r.Sessions(), r.removed(), r.repos(), r.worktrees(), r.locks(), r.SSHAgentLink(), filepath.Join(string(r), "id"), filepath.Join(string(r), "lock")}
+	return append(r.SSHAgentLinks(), r.Sessions(), r.removed(), r.repos(), r.worktrees(), r.locks(), filepath.Join(string(r), "id"), filepath.Join(string(r), "lock"))
 }
 
 func (r Registry) removed() string { return filepath.Join(string(r), "removed") }

@@ -85,7 +85,7 @@ func (o Observer) verdict(record *Record) (wire.Verdict, string) {
 		switch {
 		case record.Place.Machine.Distro != here.Machine.Distro && record.Place.Machine.Distro != "":
 			return wire.Unverifiable, "it belongs to the WSL distro " + record.Place.Machine.Distro
-		case record.Place.Machine != here.Machine:
+		case !record.Place.Machine.Same(here.Machine):
 			return wire.Unverifiable, fmt.Sprintf("it belongs to another machine, %s, that shares this folder", record.Place.Machine.Hostname)
 		case o.RunLocked():
 			return wire.Unverifiable, "it is held in another container that shares this folder and hostname"

@@ -50,7 +50,7 @@ func (r *record) load(dir string) error {
 // save does what it can: a terminal works without a disk, and the next holder
 // takes a record that was not replaced for a crash.
 func (r *record) save(dir string, painted []byte) {
-	_ = os.MkdirAll(dir, 0o700)
+	_ = os.Mkdir(dir, 0o700) // Not its parents: a deleted session must not come back in part.
 	if path := filepath.Join(dir, screenFile); painted == nil || os.WriteFile(path, painted, 0o600) != nil {
 		_ = os.Remove(path)
 	}

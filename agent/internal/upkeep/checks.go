@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"runtime"
 	"sync"
 
@@ -57,6 +58,9 @@ func survival() wire.Check {
 	if warning := cmp.Or(logind.Warning(), keeper.Warning); warning != "" {
 		return check(name, wire.Failed, "%s", warning)
 	}
+	if caution := logind.Caution(); caution != "" {
+		return check(name, wire.Warning, "%s", caution)
+	}
 	return check(name, wire.Good, "nothing here is set to end sessions at logout")
 }
 
@@ -95,9 +99,20 @@ func provider(ctx context.Context, planner *launch.Planner, name string, from *w
 	case proof.Error != nil:
 		return check(name, wire.Failed, "%v", proof.Error)
 	case proof.Catalog.LoggedOut:
-		return check(name, wire.Warning, "%s at %s is logged out; run `orca-ctl login HOST %s`", proof.Catalog.Version, proof.Path, name)
+		remedy := loginRemedy(name, runtime.GOOS, os.Getenv("SSH_CONNECTION") != "")
+		return check(name, wire.Warning, "%s at %s is logged out; %s", proof.Catalog.Version, proof.Path, remedy)
 	}
 	return check(name, wire.Good, "%s at %s", proof.Catalog.Version, proof.Path)
+}
+
+// loginRemedy says how to log a provider in. On a Mac, Claude Code keeps its login in the Keychain, which an SSH login leaves locked.
+func loginRemedy(provider, system string, overSSH bool) string {
+	login := "run `orca-ctl login HOST " + provider + "`"
+	if provider != "claude" || system != "darwin" || !overSSH {
+		return login
+	}
+	return "over SSH the Keychain is locked, so a login can be neither read nor stored: export CLAUDE_CODE_OAUTH_TOKEN (from `claude setup-token`) in your shell's profile on the host, " +
+		"or run `orca-ctl run HOST -- security unlock-keychain`, attach to give the password, and if need be " + login
 }
 
 func git(ctx context.Context, planner *launch.Planner, from *wire.Launch) wire.Check {

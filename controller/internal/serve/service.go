@@ -168,6 +168,7 @@ func launchdJob(label, log string, argv, env []string) string {
 <key>StandardErrorPath</key>%s
 <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
 <key>ThrottleInterval</key><integer>%d</integer>
+<key>ProcessType</key><string>Interactive</string>
 <key>AbandonProcessGroup</key><true/>
 </dict></plist>
 `, element("string", label), arguments, variables, element("string", log), restartSeconds)

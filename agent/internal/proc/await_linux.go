@@ -1,5 +1,3 @@
-//go:build unix
-
 package proc
 
 import (
@@ -11,7 +9,7 @@ import (
 
 // Await waits until the process is proved to have ended. It need not be a child.
 func (id Identity) Await(ctx context.Context) error {
-	if fd, err := exitSignal(id.PID); err == nil {
+	if fd, err := unix.PidfdOpen(id.PID, 0); err == nil {
 		_ = unix.SetNonblock(fd, true)
 		exit := os.NewFile(uintptr(fd), "exit")
 		defer exit.Close()

@@ -1,0 +1,56 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"orca-ctl.invalid/orca-ctl/agent/internal/proc"
+	"orca-ctl.invalid/orca-ctl/wire"
+)
+
+// Lost finds, in the process table, the runs whose records have been deleted under them.
+func (r Registry) Lost() map[Folder]Run {
+	lost := map[Folder]Run{}
+	for path, held := range proc.Holders() {
+		if folder, err := r.Folder(filepath.Base(path)); err == nil && string(folder) == path && folder.Deleted() {
+			lost[folder] = Run{Process: held.Process, Holder: held.Holder}
+		}
+	}
+	return lost
+}
+
+// Deleted reports whether the session's record has gone, and not through orca-ctl.
+func (f Folder) Deleted() bool {
+	_, recordErr := os.Stat(f.record())
+	_, remainsErr := os.Stat(f.remains())
+	return errors.Is(recordErr, fs.ErrNotExist) && errors.Is(remainsErr, fs.ErrNotExist)
+}
+
+// JudgeLost gives the verdict of a session whose record is deleted while its process runs.
+// last is what was known of it, and may be nil.
+func (f Folder) JudgeLost(last *wire.Session, run Run) wire.Session {
+	session := wire.Session{ID: f.ID(), Name: f.ID(), Tab: wire.Tab{Title: f.ID()}}
+	if last != nil {
+		session = *last
+	}
+	abandon(&session)
+	session.Verdict, session.PID, session.HolderPID, session.Pending = wire.Unverifiable, run.Process.PID, 0, []wire.Pending{}
+	session.Evidence = fmt.Sprintf("its files in %s have been deleted, but pid %d still runs", f.Registry(), run.Process.PID)
+	return session
+}
+
+// ForgetLost keeps a session that Lost finds from being found again. by is the id of the command.
+func (f Folder) ForgetLost(by, name string) error {
+	gone := remains{Version: formatVersion, RemovedBy: by}
+	gone.Session.ID, gone.Session.Name = f.ID(), name
+	content, err := wire.Marshal(gone)
+	if err != nil {
+		return err
+	}
+	return replace(f.remains(), f.remains()+".new", content)
+}
+
+func (f Folder) remains() string { return filepath.Join(f.Registry().removed(), f.ID()+".json") }
