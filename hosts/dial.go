@@ -57,18 +57,23 @@ func (h *Host) dial(a *attempt, c *sshconfig.Config) (*client, error) {
 	raw.heard = func() {
 		taken[0].Keep() // From its greeting to the end of the login, the server counts this connection.
 		taken[1:].free()
+		if raw.proxy != nil {
+			raw.proxy.banner.stopWatching()
+			a.await("the host to exchange keys", proxyLimit(c))
+		}
 		if c == h.config && a.dialog.Heard != nil {
 			a.dialog.Heard()
 		}
 	}
 	keep := a.guard(raw)
-	login := &login{attempt: a, config: c, raw: raw, systemSSH: h.source.SSH != "", secrets: secrets{scope: c.Login() + c.Route()}}
+	login := &login{attempt: a, config: c, raw: raw, systemSSH: h.source.SSH != "", keychain: h.keychain, secrets: secrets{scope: c.Login() + c.Route()}}
 	defer login.close()
 	conn, channels, requests, err := ssh.NewClientConn(raw, c.Address(), &ssh.ClientConfig{
 		Config:            algorithms(c),
 		User:              c.Get("user"),
 		HostKeyCallback:   keys.check,
 		HostKeyAlgorithms: keys.algorithms(),
+		BannerCallback:    (&banner{attempt: a, config: c}).show,
 		AuthCallback:      login.next,
 	})
 	if raw.proxy != nil {

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"runtime"
 	"strings"
 	"unicode"
 
@@ -84,10 +85,12 @@ type Host struct {
 	shell     shell.Shell
 	stateDir  string
 	systemSSH bool
-	command   string
-	agents    agents.Set
-	source    *sshconfig.Source // nil without SSH, as is config
-	config    *sshconfig.Config
+	// keychain says that the system ssh may know passphrases that we would have to ask for. Its config does not show whether it does.
+	keychain bool
+	command  string
+	agents   agents.Set
+	source   *sshconfig.Source // nil without SSH, as is config
+	config   *sshconfig.Config
 }
 
 // kind is one way to reach a host. Only Resolve chooses among them.
@@ -100,7 +103,7 @@ type kind interface {
 // and names as ssh does: HOST, USER@HOST or ssh://USER@HOST:PORT. With
 // [Settings.Command] it takes any name.
 func Resolve(ctx context.Context, name string, origin Origin, settings Settings) (*Host, error) {
-	h := &Host{name: name, shell: origin.shell(), systemSSH: settings.SystemSSH, agents: agents.Own(origin.shell(), origin.Cache)}
+	h := &Host{name: name, shell: origin.shell(), systemSSH: settings.SystemSSH, keychain: runtime.GOOS == "darwin", agents: agents.Own(origin.shell(), origin.Cache)}
 	if strings.ContainsFunc(settings.StateDir, unicode.IsControl) {
 		return nil, wire.Errorf(wire.CodeBadConfig, "the state folder of %q has a control character in its name; name another", name)
 	}

@@ -98,7 +98,8 @@ func (l *login) agentIdentities() []identity {
 		l.sshAgent = conn
 		l.attempt.guard(conn)
 		_ = conn.SetDeadline(time.Now().Add(sshAgentTimeout))
-		signers, err = agent.NewClient(conn).Signers()
+		l.keyring = agent.NewClient(conn)
+		signers, err = l.keyring.Signers()
 		_ = conn.SetDeadline(time.Time{})
 	}
 	if err != nil {
@@ -118,7 +119,7 @@ func (l *login) fileIdentity(path string) (identity, error) {
 	if err != nil {
 		return id, err
 	}
-	signer, err := ssh.ParsePrivateKey(content)
+	key, err := ssh.ParseRawPrivateKey(content)
 	if locked, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok {
 		if locked.PublicKey != nil {
 			id.public = locked.PublicKey
@@ -128,7 +129,15 @@ func (l *login) fileIdentity(path string) (identity, error) {
 	} else if err != nil {
 		return id, err
 	}
-	id.public, id.open = signer.PublicKey(), func() (ssh.Signer, error) { return signer, nil }
+	signer, err := ssh.NewSignerFromKey(key)
+	if err != nil {
+		return id, err
+	}
+	id.public = signer.PublicKey()
+	id.open = func() (ssh.Signer, error) {
+		l.addToAgent(path, key)
+		return signer, nil
+	}
 	return id, nil
 }
 
@@ -155,6 +164,9 @@ type lockedKey struct {
 }
 
 func (l *login) unlock(path string, content []byte) (ssh.Signer, error) {
+	if l.lockedKey = l.keychain && l.systemSSH; l.lockedKey {
+		return nil, errLockedKey
+	}
 	entry, _ := lockedKeys.LoadOrStore(sha256.Sum256(content), &lockedKey{turn: newTurn()})
 	key := entry.(*lockedKey)
 	release, err := l.attempt.take(key.turn)
@@ -167,8 +179,13 @@ func (l *login) unlock(path string, content []byte) (ssh.Signer, error) {
 		if err != nil {
 			return nil, err
 		}
-		key.signer, err = ssh.ParsePrivateKeyWithPassphrase(content, []byte(passphrase))
-		if err != nil && (passphrase == "" || tries == 1) {
+		private, err := ssh.ParseRawPrivateKeyWithPassphrase(content, []byte(passphrase))
+		if err == nil {
+			key.signer, err = ssh.NewSignerFromKey(private)
+		}
+		if err == nil {
+			l.addToAgent(path, private)
+		} else if passphrase == "" || tries == 1 {
 			l.notes = append(l.notes, fmt.Sprintf("could not unlock %s: %v", path, err))
 			return nil, err
 		}

@@ -8,6 +8,8 @@ const (
 	connectTimeout = 12 * time.Second
 	// loginTimeout bounds each login method. A server may be waiting for a push to the user's phone.
 	loginTimeout = 60 * time.Second
+	// approvalTimeout bounds a login method once the server has sent a banner, which may ask a person to visit an address.
+	approvalTimeout = 30 * time.Minute
 	// touchTimeout bounds a signature, which may wait for a touch or a click that we cannot see.
 	touchTimeout = 2 * time.Minute
 	// sshAgentTimeout bounds listing an ssh-agent's keys. After it, the key files are tried.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
 
 	"orca-ctl.invalid/orca-ctl/hosts/internal/sshconfig"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -24,7 +25,10 @@ const (
 	usualMaxAuthTries = 6
 )
 
-var errBatchMode = errors.New("BatchMode forbids asking")
+var (
+	errBatchMode = errors.New("BatchMode forbids asking")
+	errLockedKey = &beyondLibrary{"a passphrase in the Keychain"}
+)
 
 // login chooses how to authenticate one connection, and knows why that failed.
 type login struct {
@@ -32,10 +36,13 @@ type login struct {
 	config    *sshconfig.Config
 	raw       *rawConn
 	systemSSH bool // there is one to turn to
+	keychain  bool // and it may know a key's passphrase
 	secrets   secrets
 
 	sshAgent   net.Conn
-	identities []identity // not yet offered
+	keyring    agent.Agent // speaks over sshAgent
+	lockedKey  bool        // the host accepts a key that is left to the system ssh
+	identities []identity  // not yet offered
 	loaded     bool
 	prompts    map[string]int // by method
 	offered    []string       // the methods that the server last allowed
@@ -57,6 +64,9 @@ func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	if l.raw.broken.Load() || l.attempt.ctx.Err() != nil {
 		return nil, io.EOF
 	}
+	if l.lockedKey {
+		return nil, errLockedKey
+	}
 	l.offered, l.refusals = state.AllowedMethods, len(state.TriedMethods)-1
 	l.attempt.await("the host to accept the login", loginTimeout)
 	order := l.config.List("preferredauthentications")
@@ -71,6 +81,8 @@ func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 		case methodKey:
 			if signer := l.nextKey(); signer != nil {
 				return ssh.PublicKeys(signer), nil
+			} else if l.lockedKey {
+				return nil, errLockedKey
 			}
 		case "gssapi-with-mic":
 			// Many systems turn this on for all hosts, so it is only used once keys have failed.

@@ -8,6 +8,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/hosts/internal/sshconfig"
 	"orca-ctl.invalid/orca-ctl/internal/cmdtext"
+	"orca-ctl.invalid/orca-ctl/internal/spawn"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -15,11 +16,16 @@ import (
 type proxy struct {
 	*child
 	askpass *askpass
+	banner  *banner
+}
+
+// proxyLimit allows for a login of the command's own.
+func proxyLimit(c *sshconfig.Config) time.Duration {
+	return cmp.Or(time.Duration(c.Int("connecttimeout"))*time.Second, loginTimeout)
 }
 
 func (h *Host) startProxy(a *attempt, c *sshconfig.Config) (*rawConn, error) {
-	// The command may have a login of its own to get through, in a browser even.
-	a.await("an answer through the ProxyCommand", cmp.Or(time.Duration(c.Int("connecttimeout"))*time.Second, loginTimeout))
+	a.await("an answer through the ProxyCommand", proxyLimit(c))
 	askpass, err := listenAskpass(a, c.Route())
 	if err != nil {
 		return nil, deployError("prepare for the ProxyCommand's questions", err)
@@ -28,12 +34,13 @@ func (h *Host) startProxy(a *attempt, c *sshconfig.Config) (*rawConn, error) {
 	if runtime.GOOS == "windows" { // Its ssh uses no shell either.
 		argv, remedy = cmdtext.Argv(c.ProxyCommand(), h.shell.Env), "install its program, or correct your SSH config"
 	}
-	run, err := startChild(h.shell, askpass.offer, argv[0], argv[1:]...)
+	banner := &banner{attempt: a, config: c}
+	run, err := startChild(h.shell, func(cmd *spawn.Cmd) { askpass.offer(cmd); banner.watch(cmd) }, argv[0], argv[1:]...)
 	if err != nil {
 		askpass.close(false)
 		return nil, wire.Errorf(wire.CodeBadConfig, "run the ProxyCommand: %v; %s", err, remedy)
 	}
-	return &rawConn{Reader: lastWords{run}, Writer: run.stdin, close: func() { run.Close() }, proxy: &proxy{run, askpass}}, nil
+	return &rawConn{Reader: lastWords{run}, Writer: run.stdin, close: func() { run.Close() }, proxy: &proxy{run, askpass, banner}}, nil
 }
 
 // explain is for after Close.

@@ -42,6 +42,7 @@ func ResolveRelay(ctx context.Context, name string, origin Origin) (*Host, error
 	if _, overSSH := relay.kind.(sshKind); !overSSH {
 		return nil, wire.Errorf(wire.CodeUsage, "%s cannot be a relay; name a host that ssh reaches", name)
 	}
+	relay.keychain = false // The system ssh is not used for a relay.
 	// An ssh-agent may hold a hardware key, and a master is only a short cut.
 	if reason := relay.needsSystemSSH(); reason != "" && reason != "a hardware key" && reason != "a ControlMaster" {
 		return nil, fmt.Errorf("relay %s: %w", name, relayBeyondLibrary(reason))

@@ -16,6 +16,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/hosts/internal/sshconfig"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
+	"orca-ctl.invalid/orca-ctl/internal/spawn"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -140,12 +141,14 @@ func (s *systemSSH) run(a *attempt, options []string, command string) (*process,
 	a.await("ssh to log in and run a command", connectLimit(h.config)+loginTimeout)
 	s.askpass.newLogin()
 	args := slices.Concat(h.source.Args(), options, pipeOptions(h.config), h.config.Name.Args(), []string{command})
-	run, err := s.replace(func() (*child, error) { return startChild(h.shell, s.askpass.offer, h.source.SSH, args...) })
+	banner := &banner{attempt: a, config: h.config}
+	prepare := func(cmd *spawn.Cmd) { s.askpass.offer(cmd); banner.watch(cmd) }
+	run, err := s.replace(func() (*child, error) { return startChild(h.shell, prepare, h.source.SSH, args...) })
 	if err != nil {
 		slots.free()
 		return nil, wire.Errorf(wire.CodeBadConfig, "run ssh: %v; check your PATH", err)
 	}
-	run.stdout.Reset(heard{run.output, sync.OnceFunc(slots.free)}) // Output, or its end, shows that the login is over.
+	run.stdout.Reset(heard{run.output, sync.OnceFunc(func() { slots.free(); banner.stopWatching() })}) // Output, or its end, shows that the login is over.
 	run.wait = func() (string, error) {
 		<-run.exited
 		// ssh exits with 255 for its own failures, and also for a command that a signal killed.

@@ -31,7 +31,7 @@ func (s *Source) keywords() map[string][]string {
 		"addressfamily": nil, "batchmode": nil, "certificatefile": nil, "connecttimeout": nil, "forwardagent": nil,
 		"hashknownhosts": nil, "hostkeyalias": nil, "identitiesonly": nil, "identityagent": nil,
 		"knownhostscommand": nil, "pkcs11provider": nil, "preferredauthentications": nil,
-		"proxycommand": nil, "proxyjump": nil, "revokedhostkeys": nil,
+		"addkeystoagent": nil, "loglevel": nil, "proxycommand": nil, "proxyjump": nil, "revokedhostkeys": nil,
 	}
 }
 
