@@ -48,7 +48,7 @@ type grant struct {
 type decision struct {
 	Behavior string                     `json:"behavior"`
 	Message  string                     `json:"message,omitempty"`
-	Input    map[string]json.RawMessage `json:"updatedInput,omitempty"`
+	Input    map[string]json.RawMessage `json:"updatedInput,omitzero"`
 	Grants   []grant                    `json:"updatedPermissions,omitempty"`
 }
 
@@ -158,7 +158,9 @@ func (a *adapter) preview(tool string, in toolInput) string {
 }
 
 func decide(r request, asked wire.Request, grants []grant, answer wire.Answer) decision {
-	d := decision{Behavior: "allow"}
+	// Older versions refuse an approval that does not repeat the input.
+	d := decision{Behavior: "allow", Input: map[string]json.RawMessage{}}
+	relay.Decode(r.Input, &d.Input)
 	switch {
 	case answer.State == wire.StateDenied:
 		return decision{Behavior: "deny", Message: relay.Denial(answer.Reason)}
@@ -167,7 +169,6 @@ func decide(r request, asked wire.Request, grants []grant, answer wire.Answer) d
 		for i, labels := range answer.Answers[:min(len(answer.Answers), len(asked.Questions))] {
 			answers[asked.Questions[i].Text] = strings.Join(labels, ", ")
 		}
-		relay.Decode(r.Input, &d.Input)
 		if d.Input != nil {
 			d.Input["answers"] = relay.Encode(answers)
 		}
