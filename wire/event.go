@@ -1,6 +1,9 @@
 package wire
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Cursor names a place in one session's journal. It is opaque to readers.
 type Cursor string
@@ -19,6 +22,7 @@ const (
 	KindSubagent   Kind = "subagent"   // Text, Parent: what a subagent said
 	KindTool       Kind = "tool"       // ID, State, Tool, Parent
 	KindTodo       Kind = "todo"       // Todos: the whole list
+	KindBackground Kind = "background" // Tasks: all that still run
 	KindRequest    Kind = "request"    // ID, Request
 	KindResolution Kind = "resolution" // ID of the request, State, Text
 	KindTurn       Kind = "turn"       // State, Reason; ID of the prompt that began it, if one did
@@ -68,6 +72,7 @@ const (
 	StateRateLimited  State = "rate_limited"
 	StateLoggedOut    State = "logged_out"
 	StateNotice       State = "notice"
+	StateWarning      State = "warning" // a notice that the user should not miss
 )
 
 // Event is one entry of a session's journal.
@@ -97,6 +102,7 @@ type Event struct {
 	Steer        bool      `json:"steer,omitempty"`
 	Tool         *Tool     `json:"tool,omitempty"`
 	Todos        []Todo    `json:"todos,omitempty"`
+	Tasks        []Task    `json:"tasks,omitempty"`
 	Request      *Request  `json:"request,omitempty"`
 	Usage        *Usage    `json:"usage,omitempty"`
 	Conversation string    `json:"conversation,omitempty"`
@@ -126,6 +132,20 @@ type Todo struct {
 	State State `json:"state"`
 }
 
+// Task is work that a provider goes on with outside its turns.
+type Task struct {
+	ID string `json:"id"`
+	// Kind is TaskCommand, TaskAgent, or the provider's own word.
+	Kind    string `json:"kind"`
+	Summary string `json:"summary"`
+}
+
+// The usual kinds of Task.
+const (
+	TaskCommand = "command"
+	TaskAgent   = "agent"
+)
+
 // RequestKind says what a provider asks of a person.
 type RequestKind string
 
@@ -145,10 +165,31 @@ type Request struct {
 	// Detail is all that would run (the whole command, a tool's arguments), or a plan in Markdown.
 	Detail string `json:"detail,omitempty"`
 	Diff   string `json:"diff,omitempty"`
+	// Reason is why the provider asks, such as a safety check or a rule of the user's.
+	Reason string `json:"reason,omitempty"`
+	// BlockedPath is the path for which the call needs leave.
+	BlockedPath string `json:"blockedPath,omitempty"`
+	// DefaultToNo says that one stray key must not approve it.
+	DefaultToNo bool `json:"defaultToNo,omitempty"`
 	// Always says what an approval for the rest of the run would cover. It is
 	// empty if the provider offers none.
 	Always    string     `json:"always,omitempty"`
 	Questions []Question `json:"questions,omitempty"`
+}
+
+// Caution puts Reason, BlockedPath and DefaultToNo into words. It is empty if none is set.
+func (r *Request) Caution() string {
+	var parts []string
+	if r.DefaultToNo {
+		parts = append(parts, "Flagged as risky")
+	}
+	if r.Reason != "" {
+		parts = append(parts, r.Reason)
+	}
+	if r.BlockedPath != "" {
+		parts = append(parts, "Path: "+r.BlockedPath)
+	}
+	return strings.Join(parts, " · ")
 }
 
 // Question is one question of a Request. Free text is always an answer.

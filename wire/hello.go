@@ -23,11 +23,13 @@ const (
 	CapHost Capability = "host"
 	// CapWork allows worktrees, diffs and tickets.
 	CapWork Capability = "work"
+	// CapTasks allows stopping one background task.
+	CapTasks Capability = "tasks"
 )
 
 // Capabilities lists all that this version has.
 func Capabilities() []Capability {
-	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapWork}
+	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapWork, CapTasks}
 }
 
 // Hello is the first frame of a gateway's link and of a holder's connection.

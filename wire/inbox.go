@@ -14,6 +14,8 @@ const (
 	ItemFailed      ItemKind = "failed"
 	ItemRateLimited ItemKind = "rate_limited"
 	ItemLoggedOut   ItemKind = "logged_out"
+	// ItemBackground is a completed turn that has left commands running.
+	ItemBackground ItemKind = "background"
 	// ItemInput is a provider's own interface waiting for someone at its terminal.
 	ItemInput ItemKind = "input"
 	// ItemTicket is a ready ticket, whose id the item has. It waits for a person's Go.
@@ -23,9 +25,11 @@ const (
 // Item is something in a session that needs a person.
 type Item struct {
 	// ID is the request's, or else unique among the session's items.
-	ID      string    `json:"id"`
-	Kind    ItemKind  `json:"kind"`
-	Summary string    `json:"summary"`
+	ID      string   `json:"id"`
+	Kind    ItemKind `json:"kind"`
+	Summary string   `json:"summary"`
+	// Caution is that of a request.
+	Caution string    `json:"caution,omitempty"`
 	Time    time.Time `json:"time"`
 	// Cursor is the place just before the event that tells of it in full.
 	Cursor Cursor `json:"cursor,omitempty"`
@@ -38,7 +42,7 @@ func (s *Session) Items() []Item {
 		items = append(items, *s.News)
 	}
 	for _, p := range s.Pending {
-		items = append(items, Item{ID: p.ID, Kind: ItemKind(p.Kind), Summary: p.Summary, Time: p.Time, Cursor: p.Cursor})
+		items = append(items, Item{ID: p.ID, Kind: ItemKind(p.Kind), Summary: p.Summary, Caution: p.Caution, Time: p.Time, Cursor: p.Cursor})
 	}
 	return items
 }

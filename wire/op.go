@@ -49,6 +49,7 @@ const (
 	OpAnswer    Op = "answer"    // Answer → Session
 	OpSet       Op = "set"       // Options → Session
 	OpInterrupt Op = "interrupt" // → Session
+	OpStopTask  Op = "stop_task" // Target → Session
 	OpStop      Op = "stop"      // → Session
 	OpTab       Op = "tab"       // Tab → Session
 	OpOutcome   Op = "outcome"   // → Replayed if the host has admitted ID; Delivery for a prompt
@@ -91,6 +92,7 @@ var operations = map[Op]operation{
 	OpAnswer:        {capability: CapChat, changes: true, takes: func(c *Call) bool { return c.Answer != nil }, gives: givesSession},
 	OpSet:           {capability: CapChat, changes: true, takes: func(c *Call) bool { return c.Options != nil }, gives: givesSession},
 	OpInterrupt:     {capability: CapSessions, changes: true, gives: givesSession},
+	OpStopTask:      {capability: CapTasks, changes: true, takes: hasTarget, gives: givesSession},
 	OpStop:          {capability: CapSessions, changes: true, gives: givesSession},
 	OpTab:           {capability: CapSessions, changes: true, takes: func(c *Call) bool { return c.Tab != nil }, gives: givesSession},
 	OpOutcome:       {capability: CapSessions, takes: func(c *Call) bool { return c.ID != "" }, gives: func(_ *Call, r *Reply) bool { return r.Session != nil || !r.Replayed }},

@@ -68,6 +68,8 @@ type Session struct {
 	Activity Activity `json:"activity"`
 	// InTurn says that a turn is under way or a prompt waits, whatever the activity.
 	InTurn bool `json:"inTurn,omitempty"`
+	// Background lists the provider's tasks that still run, whatever the activity.
+	Background []Task `json:"background,omitempty"`
 	// LastKnown is set by a controller that cannot ask the host now.
 	LastKnown *LastKnown `json:"lastKnown,omitempty"`
 
@@ -124,7 +126,9 @@ type Pending struct {
 	ID      string      `json:"id"`
 	Kind    RequestKind `json:"kind"`
 	Summary string      `json:"summary"`
-	Time    time.Time   `json:"time"`
+	// Caution is the request's Caution, on one line.
+	Caution string    `json:"caution,omitempty"`
+	Time    time.Time `json:"time"`
 	// Cursor is the place just before the request's event.
 	Cursor Cursor `json:"cursor"`
 }

@@ -90,6 +90,8 @@ type Catalog struct {
 	LoggedOut   bool          `json:"loggedOut,omitempty"`
 	Models      []Model       `json:"models,omitempty"`
 	Permissions []Permissions `json:"permissions,omitempty"`
+	// TakesModelIDs says that the provider also takes the full id of a model that it does not list.
+	TakesModelIDs bool `json:"takesModelIds,omitempty"`
 	// Commands are its slash commands, without the slash.
 	Commands []string `json:"commands,omitempty"`
 	// Partial says that the provider names its options only once a conversation

@@ -124,6 +124,11 @@ func (c *Client) Interrupt(ctx context.Context, session string) (wire.Session, e
 	return c.change(ctx, session, wire.Call{Op: wire.OpInterrupt})
 }
 
+// StopTask ends one of the tasks in the session's Background, and nothing else.
+func (c *Client) StopTask(ctx context.Context, session, task string) (wire.Session, error) {
+	return c.change(ctx, session, wire.Call{Op: wire.OpStopTask, Target: task})
+}
+
 // Stop ends the session's process and all that it started, and returns with the proof.
 func (c *Client) Stop(ctx context.Context, session string) (wire.Session, error) {
 	return c.change(ctx, session, wire.Call{Op: wire.OpStop})

@@ -71,7 +71,7 @@ var claudeNotes = []string{
 }
 
 // midTurn finds a prompt that joined a running turn inside Claude's wrapping.
-var midTurn = regexp.MustCompile(`(?s)new message while you were working:\n(.*?)\n\nThis is how Claude Code`)
+var midTurn = regexp.MustCompile(`(?s)new message while you were working:\n(.*?)\n\n(?:This is how Claude Code|IMPORTANT: After completing)`)
 
 func parseMessages(body []byte, w http.ResponseWriter) (conversation, dialect, error) {
 	var req messagesRequest
@@ -92,6 +92,10 @@ func parseMessages(body []byte, w http.ResponseWriter) (conversation, dialect, e
 			switch {
 			case p.Type == "tool_result":
 				c.Results = append(c.Results, Result{p.ToolUseID, p.Content.text(), p.IsError})
+				// Old versions put a prompt that joins the turn into the result.
+				for _, match := range midTurn.FindAllStringSubmatch(p.Content.text(), -1) {
+					c.userSaid(match[1])
+				}
 			case p.Type == "image":
 				c.Images = append(c.Images, "data:"+p.Source.MediaType+";base64,"+p.Source.Data)
 			case p.Type == "text" && message.Role == "user" && !hasAnyPrefix(p.Text, claudeNotes):

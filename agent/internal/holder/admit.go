@@ -26,7 +26,7 @@ func (a admission) awaitProvider() error {
 	case <-a.taken:
 		return nil
 	case <-time.After(setPatience):
-		return wire.Errorf(wire.CodeOutcomeUnknown, "the provider has not answered within %v; `orca-ctl ps` shows its options once it has", setPatience)
+		return wire.Errorf(wire.CodeOutcomeUnknown, "the provider has not answered within %v; `orca-ctl ps` shows the outcome once it has", setPatience)
 	}
 }
 

@@ -25,7 +25,7 @@ func (h *holder) attend(event wire.Event) {
 	case event.Kind == wire.KindTurn && event.State == wire.StateStarted:
 		s.News, s.Last = nil, ""
 	case event.Kind == wire.KindTurn && event.State == wire.StateCompleted:
-		h.announce(wire.ItemFinished, cmp.Or(s.Last, "The turn is complete."))
+		h.announceCompleted()
 	case event.Kind == wire.KindTurn && event.State == wire.StateFailed && s.Reported == "":
 		h.announce(wire.ItemFailed, cmp.Or(event.Reason, "The turn failed."))
 	case event.Kind == wire.KindStatus && event.State == wire.StateRateLimited:
@@ -58,7 +58,7 @@ func (h *holder) hearWords(event wire.Event) {
 // announce makes news, unless the same trouble is news already.
 func (h *holder) announce(kind wire.ItemKind, summary string) {
 	s := &h.state
-	if kind == wire.ItemFinished && h.record.Session.Role == wire.Orchestrator {
+	if (kind == wire.ItemFinished || kind == wire.ItemBackground) && h.record.Session.Role == wire.Orchestrator {
 		return // What it has to say is on the ticket.
 	}
 	if s.News != nil && s.News.Kind == kind && (kind == wire.ItemRateLimited || kind == wire.ItemLoggedOut) {

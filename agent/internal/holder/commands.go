@@ -3,6 +3,7 @@ package holder
 import (
 	"orca-ctl.invalid/orca-ctl/agent/internal/journal"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
+	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -56,15 +57,28 @@ func (h *holder) set(call Call) (taken chan struct{}, err error) {
 	if err := provider.CheckOptions(session.Provider, h.run.catalog, checked); err != nil {
 		return nil, err
 	}
+	h.warnings = nil
+	return h.askProvider(call, func(done func(error)) {
+		h.run.adapter.Set(options, func(refusal error) {
+			if refusal == nil {
+				h.emit(wire.Event{Kind: wire.KindStatus, State: wire.StateOptions, Options: options})
+				h.warn(provider.ModelWarning(session.Provider, h.run.catalog, options.Model))
+			}
+			done(refusal)
+		})
+	})
+}
+
+// askProvider admits a command that the provider may refuse. The channel closes once it has answered.
+func (h *holder) askProvider(call Call, ask func(done func(error))) (taken chan struct{}, err error) {
 	var command journal.Command
 	if err := h.enter(call, func(entered *journal.Command) { command = *entered }); err != nil {
 		return nil, err
 	}
 	taken = make(chan struct{})
-	h.run.adapter.Set(options, func(refusal error) {
+	ask(func(refusal error) {
 		defer close(taken)
 		if refusal == nil {
-			h.emit(wire.Event{Kind: wire.KindStatus, State: wire.StateOptions, Options: options})
 			return
 		}
 		if command.Error = wire.ErrorOf(refusal); h.batch.Commands == nil {
@@ -73,6 +87,14 @@ func (h *holder) set(call Call) (taken chan struct{}, err error) {
 		h.batch.Commands[call.ID] = command
 	})
 	return taken, nil
+}
+
+// warn journals a warning, unless it is empty, and keeps it for the reply to the start, resume or set under way.
+func (h *holder) warn(text string) {
+	if text != "" {
+		h.warnings = append(h.warnings, plain.Head(text, maxLabel))
+		h.emit(wire.Event{Kind: wire.KindStatus, State: wire.StateWarning, Text: text})
+	}
 }
 
 func (h *holder) editTab(call Call) error {

@@ -144,6 +144,9 @@ func (h *holder) loseTrack(turn wire.State, why string) {
 	for _, pending := range slices.Clone(h.state.Pending) {
 		h.emit(wire.Event{Kind: wire.KindResolution, ID: pending.ID, State: wire.StateWithdrawn, Text: why})
 	}
+	if len(h.state.Background) > 0 {
+		h.emit(wire.Event{Kind: wire.KindBackground})
+	}
 	current, turning := cmp.Or(h.state.Turn, h.state.Current), h.state.Turning
 	h.doubtPrompts(why)
 	if turning || h.state.Current != "" {

@@ -62,6 +62,10 @@ func eachText(event *wire.Event, visit func(text *string, limit int)) {
 	for i := range event.Todos {
 		visit(&event.Todos[i].Text, maxLabel)
 	}
+	event.Tasks = firstItems(event.Tasks)
+	for i := range event.Tasks {
+		visit(&event.Tasks[i].Summary, maxLabel)
+	}
 	if event.Request == nil {
 		return
 	}
@@ -70,6 +74,8 @@ func eachText(event *wire.Event, visit func(text *string, limit int)) {
 	visit(&request.Summary, maxLabel)
 	visit(&request.Tool, maxLabel)
 	visit(&request.Always, maxLabel)
+	visit(&request.Reason, maxLabel)
+	visit(&request.BlockedPath, maxLabel)
 	visit(&request.Detail, maxField)
 	visit(&request.Diff, maxField)
 	request.Questions = firstItems(request.Questions)

@@ -26,6 +26,7 @@ var commands = map[wire.Op]commandHandler{
 	wire.OpWithdraw:  {apply: (*holder).withdraw},
 	wire.OpAnswer:    {apply: (*holder).answer},
 	wire.OpSet:       {ask: (*holder).set},
+	wire.OpStopTask:  {ask: (*holder).stopTask},
 	wire.OpInterrupt: {apply: (*holder).interrupt},
 	wire.OpType:      {apply: (*holder).typeKeys},
 	wire.OpTab:       {apply: (*holder).editTab},

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/launch"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/known"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -16,6 +17,23 @@ const historyBatch = 1000
 func (h *holder) transcripts() provider.Transcripts {
 	p, _ := known.Lookup(h.record.Session.Provider, wire.Program{})
 	return p.Transcripts
+}
+
+// lostConversation gives a warning if the provider's own interface is about to
+// open a conversation whose transcript is gone. In a chat the adapter warns.
+func (h *holder) lostConversation(plan *launch.Plan) string {
+	spec, transcripts := h.spec(plan), h.transcripts()
+	warning := spec.LostWarning(h.record.Session.Provider)
+	if warning == "" || !plan.Provider || plan.Route == wire.Structured || transcripts == nil {
+		return ""
+	}
+	for _, err := range transcripts.History(spec.Root, spec.Conversation) {
+		if wire.CodeOf(err) == wire.CodeSessionNotFound {
+			return warning
+		}
+		break
+	}
+	return ""
 }
 
 // limitJournal caps the journal for the run that begins. What still waits for the provider or a person is not trimmed.

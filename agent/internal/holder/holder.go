@@ -65,7 +65,9 @@ type holder struct {
 	// unwritten is the last failure to write the journal or the record.
 	unwritten error
 	removed   bool
-	notifier  notifier
+	// warnings are those that no reply has carried yet.
+	warnings []string
+	notifier notifier
 	// words is the last line of the text block that the provider is saying.
 	block, words string
 	// worthSaying says that the state has changed by more than words.

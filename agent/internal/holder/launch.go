@@ -60,11 +60,13 @@ func (h *holder) launch(call Call) error {
 		return err
 	}
 	run := new(run)
+	h.warnings = nil
 	first := role.FirstPrompt(call.Start)
 	program, conversation, err := h.prepare(run, plan, first)
 	if err != nil {
 		return err
 	}
+	lost := h.lostConversation(plan)
 	run.redact = newRedactor(program.Env, plan.Given)
 	child, err := h.spawn(run, plan, program)
 	if err != nil {
@@ -98,6 +100,7 @@ func (h *holder) launch(call Call) error {
 		run.adapter.Start()
 	} else {
 		h.state.Ready, h.state.dirty = true, true
+		h.warn(lost)
 		if plan.Provider && h.state.Unrecorded.IsZero() {
 			h.state.Unrecorded = now()
 		}
@@ -150,7 +153,7 @@ func (h *holder) prepare(run *run, plan *launch.Plan, first *wire.Prompt) (progr
 func (h *holder) spec(plan *launch.Plan) provider.Spec {
 	spec := provider.Spec{
 		Cwd: h.record.Session.Cwd, Root: plan.Root, Args: plan.Settings.Args, Env: plan.Program.Env,
-		Options: h.state.Options, Conversation: h.state.Conversation, Spent: h.state.Usage,
+		Options: h.state.Options, Conversation: h.state.Conversation, Prompted: h.state.Prompted, Spent: h.state.Usage,
 	}
 	if source := h.record.Source; source != nil {
 		spec.Spent = spec.Spent.Plus(source.Spent)

@@ -145,6 +145,9 @@ func (h *holder) command(ctx context.Context, call Call) (wire.Reply, error) {
 		id = call.Target
 	}
 	reply, err := h.settledOutcome(id)
+	if err == nil && (call.Op == wire.OpStart || call.Op == wire.OpResume || call.Op == wire.OpSet) {
+		_ = h.do(func() error { reply.Warnings, h.warnings = h.warnings, nil; return nil })
+	}
 	if reply.Replayed = admitted.replayed; reply.Delivery != nil {
 		reply.Delivery.Replayed = admitted.replayed
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/lines"
+	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -51,6 +52,11 @@ func (s sink) take(event wire.Event) {
 		if !s.renumber(&event) {
 			return
 		}
+	case wire.KindStatus:
+		if event.State == wire.StateWarning && !s.state.Ready {
+			s.warn(event.Text)
+			return
+		}
 	case wire.KindDelivery:
 		if s.state.find(event.ID) < 0 {
 			return
@@ -66,6 +72,7 @@ func (s sink) take(event wire.Event) {
 func (s sink) Ready(conversation string, catalog wire.Catalog) {
 	s.run.catalog = catalog
 	name := s.record.Session.Provider
+	s.warn(provider.ModelWarning(name, catalog, s.state.Options.Model))
 	s.emit(wire.Event{Kind: wire.KindStatus, State: wire.StateReady, Text: plain.Brief(name+" "+catalog.Version, maxSummary), Conversation: conversation})
 	if catalog.LoggedOut {
 		s.emit(wire.Event{Kind: wire.KindStatus, State: wire.StateLoggedOut, Text: name + " is not logged in on this host"})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
+	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -32,6 +33,8 @@ type state struct {
 	Prompted bool `json:"prompted"`
 
 	Pending []wire.Pending `json:"pending"`
+	// Background lists the tasks of the current run.
+	Background []wire.Task `json:"background,omitempty"`
 	// Requests counts all that were ever made, and numbers them.
 	Requests uint64 `json:"requests"`
 	// News and Last are wire.Session's; Announced counts all the news there was.
@@ -83,9 +86,14 @@ func (s *state) apply(event wire.Event) {
 	case wire.KindStatus:
 		s.applyStatus(event)
 	case wire.KindRequest:
-		s.Pending = append(s.Pending, wire.Pending{ID: event.ID, Kind: event.Request.Kind, Summary: event.Request.Summary})
+		s.Pending = append(s.Pending, wire.Pending{ID: event.ID, Kind: event.Request.Kind, Summary: event.Request.Summary, Caution: plain.Brief(event.Request.Caution(), maxSummary)})
 	case wire.KindResolution:
 		s.Pending = slices.DeleteFunc(s.Pending, func(p wire.Pending) bool { return p.ID == event.ID })
+	case wire.KindBackground:
+		if s.Background = firstItems(event.Tasks); len(s.Background) == 0 && s.News != nil && s.News.Kind == wire.ItemBackground {
+			s.News = new(*s.News)
+			s.News.Kind = wire.ItemFinished
+		}
 	case wire.KindUsage:
 		s.Usage = s.Usage.Plus(*event.Usage)
 	case wire.KindText, wire.KindThinking, wire.KindTool:
@@ -177,7 +185,7 @@ func (s *state) describe(session *wire.Session) {
 	session.Activity = s.activity()
 	session.InTurn = s.Exit == nil && (s.inTurn() || s.Reported == wire.Working)
 	session.Pending = append([]wire.Pending{}, s.Pending...)
-	session.Queue = nil
+	session.Background, session.Queue = s.Background, nil
 	for _, prompt := range s.Queue {
 		session.Queue = append(session.Queue, prompt.Queued)
 	}

@@ -11,7 +11,8 @@ import (
 // called name does not list. Letter case does not matter: adapters pass on the
 // provider's own spelling, which Spell gives.
 //
-// With no model in options, an effort passes if any model takes it.
+// Where the provider takes them, a full model id passes too; see ModelWarning.
+// With such an id or no model in options, an effort passes if any model takes it.
 func CheckOptions(name string, catalog wire.Catalog, options wire.Options) error {
 	if catalog.Partial {
 		return nil
@@ -19,14 +20,16 @@ func CheckOptions(name string, catalog wire.Catalog, options wire.Options) error
 	models := catalog.Models
 	if options.Model != "" {
 		model, spelling := findModel(catalog, options.Model)
-		if spelling == "" {
+		switch {
+		case spelling != "":
+			models = []wire.Model{model}
+		case !catalog.TakesModelIDs || !isModelID(catalog, options.Model):
 			var names []string
 			for _, model := range models {
 				names = append(names, model.Name)
 			}
 			return notListed(name, "model", options.Model, names)
 		}
-		models = []wire.Model{model}
 	}
 	if efforts := effortsOf(models); options.Effort != "" && match(efforts, options.Effort) == "" {
 		if options.Model != "" {

@@ -9,6 +9,7 @@
 package provider
 
 import (
+	"fmt"
 	"iter"
 
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -59,6 +60,8 @@ type Spec struct {
 	Conversation string
 	// Fork continues a copy of Conversation instead.
 	Fork bool
+	// Prompted says that Conversation has had a prompt.
+	Prompted bool
 	// Spent is what the conversation has used before this run, for providers
 	// that report running totals.
 	Spent wire.Usage
@@ -66,6 +69,16 @@ type Spec struct {
 	Probe bool
 	// Hook is a command for a TUI to run whenever its activity changes.
 	Hook []string
+}
+
+// LostWarning is what to tell a user if the provider called name has no
+// transcript of the conversation. It is empty if nothing is lost.
+func (s Spec) LostWarning(name string) string {
+	if s.Conversation == "" || !s.Prompted && s.Spent == (wire.Usage{}) {
+		return ""
+	}
+	return fmt.Sprintf("the model remembers nothing of the earlier turns: %s has no transcript of conversation %s in %s, "+
+		"perhaps because it deletes old ones. This is a new conversation; `orca-ctl logs` still shows what was journaled", name, s.Conversation, s.Root)
 }
 
 // Sink takes what an adapter produces.
@@ -115,6 +128,12 @@ type Adapter interface {
 	Set(options wire.Options, done func(error))
 }
 
+// TaskStopper is an Adapter that emits background events.
+type TaskStopper interface {
+	// StopTask ends one of the tasks listed there, and calls done as Set does.
+	StopTask(id string, done func(error))
+}
+
 // Prompt is a prompt on its way to a provider.
 type Prompt struct {
 	// ID is the user's id for it, which events carry.
@@ -128,7 +147,7 @@ type Prompt struct {
 type Transcripts interface {
 	// List gives the conversations that were prompted, newest first.
 	List(root string) ([]wire.Conversation, error)
-	// History gives a conversation as prompt, text, thinking and tool events, with their Time.
+	// History gives a conversation's current branch as prompt, text, thinking, tool and notice events, with their Time.
 	History(root, conversation string) iter.Seq2[wire.Event, error]
 	// Arrived reports whether the transcript proves that the prompt with this
 	// Key arrived. False proves nothing.

@@ -55,7 +55,7 @@ func (o Observer) Judge(record *Record) wire.Session {
 
 // abandon drops what only a holder with a process could keep true.
 func abandon(session *wire.Session) {
-	session.Pending, session.InTurn = nil, false
+	session.Pending, session.Background, session.InTurn = nil, nil, false
 	session.Activity = wire.Idle
 	session.Queue = slices.Clone(session.Queue)
 	for i, prompt := range session.Queue {

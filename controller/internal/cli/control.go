@@ -65,9 +65,15 @@ func (a *app) deny() *cobra.Command {
 }
 
 func (a *app) interrupt() *cobra.Command {
-	return a.onSession(&cobra.Command{
-		Use: "interrupt SESSION", Short: "End the running turn and its command; in a terminal, press Ctrl-C", Example: "  orca-ctl interrupt fix-login",
-	}, "Sent an interrupt to %s.", func(ctx context.Context, on ops.Command, _ []string) (*ops.Result, error) {
+	command := &cobra.Command{
+		Use: "interrupt SESSION", Short: "End the running turn and its command; in a terminal, press Ctrl-C",
+		Example: "  orca-ctl interrupt fix-login\n  orca-ctl interrupt fix-login --task b4k2x9q1z",
+	}
+	task := command.Flags().String("task", "", "stop only the background task with this `id`, which ps shows")
+	return a.onSession(command, "Sent an interrupt to %s.", func(ctx context.Context, on ops.Command, _ []string) (*ops.Result, error) {
+		if command.Flags().Changed("task") {
+			return a.client.StopTask(ctx, on, *task)
+		}
 		return a.client.Interrupt(ctx, on)
 	})
 }

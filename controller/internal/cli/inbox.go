@@ -79,7 +79,7 @@ func (a *app) listInbox(result inboxResult) error {
 			if item.Verdict == wire.Unverifiable {
 				kind.text += " (last known)"
 			}
-			rows = append(rows, []cell{{text: item.Host + "/" + item.Name}, kind, {ago(item.Time), faint}, {text: id}, {text: item.Summary}})
+			rows = append(rows, []cell{{text: item.Host + "/" + item.Name}, kind, {ago(item.Time), faint}, {text: id}, {text: item.Line()}})
 		}
 		if len(rows) > 0 {
 			a.table([]string{"SESSION", "KIND", "SINCE", "REQUEST", "SUMMARY"}, rows)
@@ -130,7 +130,7 @@ func (a *app) followInbox(ctx context.Context, words []string, line bool) error 
 		a.client.ReadTickets(ctx, fresh, listTimeout)
 		for _, item := range fresh {
 			if !a.json {
-				say("%s", plain.Line(fmt.Sprintf("%s %s/%s %s: %s", item.Time.Local().Format(time.TimeOnly), item.Host, item.Name, item.Words(), item.Summary)))
+				say("%s", plain.Line(fmt.Sprintf("%s %s/%s %s: %s", item.Time.Local().Format(time.TimeOnly), item.Host, item.Name, item.Words(), item.Line())))
 				printTicket(item)
 			} else if err := printJSON(item); err != nil {
 				return err

@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -90,6 +92,12 @@ func sessionRow(session wire.Session) []cell {
 		activity.colour, detail = yellow, cell{text: "it asks in its terminal"}
 	case len(session.Pending) > 0:
 		activity.colour, detail = yellow, cell{text: session.Pending[0].ID + ": " + session.Pending[0].Summary}
+	case len(session.Background) > 0:
+		var tasks []string
+		for _, task := range session.Background {
+			tasks = append(tasks, task.ID+": "+plain.Brief(task.Summary, titleWidth))
+		}
+		activity.text, detail = string(look.Doing(&session)), cell{text: strings.Join(tasks, "; ")}
 	}
 	if slices.ContainsFunc(session.Queue, func(prompt wire.Queued) bool { return prompt.State == wire.StateUnknown }) {
 		detail.text += "; a prompt's delivery is unknown: see `orca-ctl queue ls`"

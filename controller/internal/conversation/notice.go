@@ -126,6 +126,8 @@ func describeStatus(e wire.Event) Notice {
 		return Notice{}
 	case wire.StateOptions:
 		return Notice{Title: describeOptions(e.Options)}
+	case wire.StateWarning:
+		return Notice{Level: Warning, Title: e.Text}
 	case wire.StateRetrying:
 		return Notice{Level: Warning, Title: "Retrying", Detail: e.Text}
 	case wire.StateRateLimited:

@@ -37,6 +37,14 @@ func (i Item) Request() bool {
 // Words gives its kind for people.
 func (i Item) Words() string { return strings.ReplaceAll(string(i.Kind), "_", " ") }
 
+// Line gives the summary, with what the provider cautions against.
+func (i Item) Line() string {
+	if i.Caution == "" {
+		return i.Summary
+	}
+	return i.Summary + " (" + i.Caution + ")"
+}
+
 // Sessions is api.Sessions without the news that needs nobody: an Orchestrator's finished turn.
 func Sessions(hosts []api.Host) []api.Placed {
 	all := api.Sessions(hosts)

@@ -61,6 +61,8 @@ func (c *Client) stopForRouteChange(ctx context.Context, session wire.Session, l
 		return wire.Errorf(wire.CodeEnvMissing, "%s was started with variables whose values are never stored; give them again: --env %s", Label(&session), strings.Join(missing, " --env "))
 	case !client.Idle(session):
 		return wire.Errorf(wire.CodeSessionLive, "%s is not idle but %s; wait for it, or stop it first", Label(&session), session.Activity)
+	case len(session.Background) > 0:
+		return wire.Errorf(wire.CodeSessionLive, "%s has background tasks, which would end; wait for them, or stop it first", Label(&session))
 	case launch.Want == wire.Structured:
 		if _, err := c.Catalog(ctx, session.Host, session.Provider); err != nil {
 			return err

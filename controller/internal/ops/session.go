@@ -37,6 +37,14 @@ func (c *Client) Interrupt(ctx context.Context, command Command) (*Result, error
 	return c.change(ctx, command, wire.Call{Op: wire.OpInterrupt})
 }
 
+// StopTask ends one of the session's background tasks, and nothing else.
+func (c *Client) StopTask(ctx context.Context, command Command, task string) (*Result, error) {
+	if task == "" {
+		return nil, wire.Errorf(wire.CodeUsage, "name a background task by its id; `orca-ctl ps` shows them")
+	}
+	return c.change(ctx, command, wire.Call{Op: wire.OpStopTask, Target: task})
+}
+
 // Stop ends a session's process and all that it started, and returns with the proof.
 func (c *Client) Stop(ctx context.Context, command Command) (*Result, error) {
 	return c.change(ctx, command, wire.Call{Op: wire.OpStop})

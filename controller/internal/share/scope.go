@@ -75,6 +75,7 @@ var rules = map[wire.Op]rule{
 	wire.OpSet:       {Control, itsSession, nil},
 	wire.OpType:      {Control, itsSession, nil},
 	wire.OpInterrupt: {Control, itsSession, nil},
+	wire.OpStopTask:  {Control, itsSession, nil},
 	wire.OpStop:      {Control, itsSession, nil},
 	wire.OpResume:    {Control, itsSession, nil},
 	wire.OpRemove:    {Control, itsSession, nil},

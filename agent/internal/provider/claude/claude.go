@@ -33,13 +33,8 @@ var Provider = provider.Provider{
 	Transcripts:  transcripts{},
 }
 
-// modes gives Claude's name for each permission mode.
-var modes = map[wire.Permissions]string{
-	wire.PermitAsk:   "default",
-	wire.PermitEdits: "acceptEdits",
-	wire.PermitPlan:  "plan",
-	wire.PermitFull:  "bypassPermissions",
-}
+// verified is the first version that is known to need none of the workarounds for adapter.old.
+var verified = []int{2, 1, 328}
 
 type adapter struct {
 	*relay.Relay
@@ -51,23 +46,37 @@ type adapter struct {
 	catalog      wire.Catalog
 	options      wire.Options
 
+	// old says that this version is older than verified.
+	old bool
+
+	// mode is Claude's permission mode, if known, and beforePlan the last one other than plan.
+	mode, beforePlan      string
+	planGuarded, toldAuto bool
+
 	lastCall int
 	calls    map[string]func(json.RawMessage, error)
 
 	// waiting holds the prompts that were written and not yet taken up.
-	waiting []provider.Prompt
+	waiting []sent
+	// hasLifecycle says that Claude reports each prompt's life cycle.
+	hasLifecycle bool
+	// busy says that Claude is in a turn of its own counting, and answering that it has called the model in it.
+	busy, answering bool
 	// outcome is set once Claude has ended its turn. Ours stays open while a
 	// steer waits, since Claude goes on with that.
 	outcome  *relay.Outcome
 	stopping bool
 	// streaming names the response that has begun and not ended.
 	streaming string
+	// retrying says that Claude has announced a retry of it.
+	retrying bool
 	// trouble is Claude's word for the API failure that is ending the turn.
 	trouble string
 	reset   time.Time
 	cost    float64
 
 	failedServers []string
+	tasks         tasks
 
 	// proposed is the plan in the last call that had one. Claude asks with the text of its plan file, which may not exist.
 	proposed string
@@ -90,14 +99,16 @@ func open(spec provider.Spec, sink provider.Sink) (provider.Adapter, error) {
 		a.args = slices.Concat(a.args, []string{"--no-session-persistence"}, spec.Args)
 		return a, nil
 	}
-	// Without this flag Set cannot reach the full mode. With it, Claude refuses to run as root.
+	// Without this flag Set cannot reach the full mode. With it, Claude refuses to run as root. See guardPlan too.
 	if os.Geteuid() != 0 {
-		a.args = append(a.args, "--allow-dangerously-skip-permissions")
+		a.args = append(a.args, allowBypassFlag)
 	}
-	var which []string
-	which, a.conversation, a.resumed = conversationArgs(spec)
-	a.args = slices.Concat(a.args, which, optionArgs(spec.Options), spec.Args)
-	if a.resumed {
+	// Current models send no thinking unless a summary is asked for.
+	a.args = append(a.args, "--thinking-display=summarized")
+	which, conversation, resumed := conversationArgs(spec)
+	own, mode := withMode(spec.Options.Permissions, spec.Args)
+	a.args, a.conversation, a.mode = slices.Concat(a.args, which, optionArgs(spec.Options), own), conversation, mode
+	if a.resumed = resumed; resumed {
 		a.cost = spec.Spent.CostUSD
 	}
 	return a, nil
@@ -127,9 +138,6 @@ func optionArgs(options wire.Options) []string {
 	if options.Effort != "" {
 		args = append(args, "--effort="+strings.ToLower(options.Effort))
 	}
-	if mode := modes[options.Permissions]; mode != "" {
-		args = append(args, "--permission-mode="+mode)
-	}
 	return args
 }
 
@@ -138,38 +146,90 @@ func (a *adapter) Command() (args, env []string) {
 }
 
 func (a *adapter) Start() {
-	a.call(control{Subtype: "initialize", ForwardSubagentText: true}, func(data json.RawMessage, err error) {
+	hello := control{Subtype: "initialize", ForwardSubagentText: true, StopsTasks: true, Hooks: planHooks}
+	a.call(hello, func(data json.RawMessage, err error) {
 		if err != nil {
 			a.Fail(wire.Errorf(wire.CodeStartFailed, "claude refused the handshake: %v", err))
 			return
 		}
 		var hello handshake
 		relay.Decode(data, &hello)
-		a.catalog = hello.catalog()
-		if a.spec.Conversation != "" && !a.resumed {
+		a.catalog, a.old = hello.catalog(), isOld(hello.Version)
+		if hello.Version == "" {
+			a.cost = 0 // Such a version counts from zero in each run.
+		}
+		if a.spec.Probe {
+			a.runSteps(a.askVersion)
+			return
+		}
+		if !a.resumed {
 			a.Restarted(name, a.spec)
 		}
-		var respelled wire.Options
-		if model := provider.Spell(a.catalog, a.options).Model; model != a.options.Model && !a.spec.Probe {
-			respelled.Model = model
+		a.followMode(cmp.Or(hello.Mode, a.mode))
+		if a.old {
+			a.runSteps(a.askVersion, a.checkSettings, a.enterMode, a.respell)
+			return
 		}
-		a.Set(respelled, func(err error) {
-			if err != nil {
-				a.Fail(err)
-				return
-			}
-			a.ready = true
-			a.Ready(a.conversation, a.catalog)
-		})
+		a.runSteps(a.enterMode, a.respell)
+		a.checkSettings(func(error) {})
 	})
+}
+
+// runSteps takes the last steps of the start, one after the other.
+func (a *adapter) runSteps(steps ...func(done func(error))) {
+	if len(steps) == 0 {
+		a.ready = true
+		a.Ready(a.conversation, a.catalog)
+		return
+	}
+	steps[0](func(err error) {
+		if err != nil {
+			a.Fail(err)
+			return
+		}
+		a.runSteps(steps[1:]...)
+	})
+}
+
+func isOld(version string) bool {
+	var numbers []int
+	for field := range strings.SplitSeq(version, ".") {
+		number, _ := strconv.Atoi(field)
+		numbers = append(numbers, number)
+	}
+	return slices.Compare(numbers, verified) < 0
+}
+
+// askVersion fills in the version if the handshake had none.
+func (a *adapter) askVersion(done func(error)) {
+	if a.catalog.Version != "" {
+		done(nil)
+		return
+	}
+	a.call(control{Subtype: "get_binary_version"}, func(data json.RawMessage, _ error) {
+		var binary struct{ Version string }
+		relay.Decode(data, &binary)
+		a.catalog.Version = binary.Version
+		done(nil)
+	})
+}
+
+// respell sets the model again if Claude lists it in another letter case.
+func (a *adapter) respell(done func(error)) {
+	var change wire.Options
+	if model := provider.Spell(a.catalog, a.options).Model; model != a.options.Model {
+		change.Model = model
+	}
+	a.Set(change, done)
 }
 
 func (h handshake) catalog() wire.Catalog {
 	account := h.Account
 	catalog := wire.Catalog{
-		Version:     h.Version,
-		LoggedOut:   account.TokenSource == "none" && account.APIKeySource == "" && cmp.Or(account.APIProvider, "firstParty") == "firstParty",
-		Permissions: []wire.Permissions{wire.PermitAsk, wire.PermitEdits, wire.PermitPlan, wire.PermitFull},
+		Version:       h.Version,
+		TakesModelIDs: true,
+		LoggedOut:     account.TokenSource == "none" && account.APIKeySource == "" && cmp.Or(account.APIProvider, "firstParty") == "firstParty",
+		Permissions:   []wire.Permissions{wire.PermitAsk, wire.PermitEdits, wire.PermitPlan, wire.PermitFull},
 	}
 	for _, listed := range h.Models {
 		model := wire.Model{Name: listed.Value, Efforts: listed.SupportedEffortLevels, Default: listed.Value == "default"}
@@ -183,6 +243,13 @@ func (h handshake) catalog() wire.Catalog {
 			}
 		}
 		catalog.Models = append(catalog.Models, model)
+	}
+	// Claude always takes these, but leaves out a model that is its default.
+	for _, alias := range []string{"opus", "opusplan"} {
+		listed := slices.ContainsFunc(catalog.Models, func(m wire.Model) bool { return m.Name == alias || slices.Contains(m.Aliases, alias) })
+		if i := slices.IndexFunc(catalog.Models, func(m wire.Model) bool { return m.Default }); i >= 0 && !listed {
+			catalog.Models[i].Aliases = append(catalog.Models[i].Aliases, alias, alias+"[1m]")
+		}
 	}
 	for _, command := range h.Commands {
 		if !strings.HasPrefix(command.Name, "_") {
@@ -201,29 +268,6 @@ func (a *adapter) call(request control, done func(json.RawMessage, error)) {
 
 func (a *adapter) CheckPrompt(wire.Prompt) error { return nil }
 
-func (a *adapter) Prompt(prompt provider.Prompt) {
-	message := userMessage{Type: "user", UUID: prompt.Key}
-	message.Message.Role = "user"
-	for _, image := range prompt.Images {
-		message.Message.Content = append(message.Message.Content, part{Type: "image", Source: &source{"base64", image.MediaType, image.Data}})
-	}
-	if strings.TrimSpace(prompt.Text) != "" {
-		message.Message.Content = append(message.Message.Content, part{Type: "text", Text: prompt.Text})
-	}
-	prompt.Text, prompt.Images = "", nil
-	a.waiting = append(a.waiting, prompt)
-	a.Write(relay.Encode(message))
-}
-
-func (a *adapter) Interrupt() {
-	a.stopping = a.Running() || len(a.waiting) > 0
-	a.call(control{Subtype: "interrupt", CancelQueued: true}, func(_ json.RawMessage, err error) {
-		if err != nil {
-			a.Notice("claude refused the interrupt: " + err.Error())
-		}
-	})
-}
-
 func (a *adapter) Set(options wire.Options, done func(error)) {
 	options = provider.Spell(a.catalog, options)
 	a.set(options, a.options, done)
@@ -233,22 +277,7 @@ func (a *adapter) Set(options wire.Options, done func(error)) {
 // mode, which is the likeliest to be refused.
 func (a *adapter) set(rest, before wire.Options, done func(error)) {
 	var step wire.Options
-	var request control
-	switch {
-	case rest.Permissions != "":
-		step.Permissions, rest.Permissions = rest.Permissions, ""
-		request = control{Subtype: "set_permission_mode", Mode: modes[step.Permissions]}
-	case rest.Model != "":
-		step.Model, rest.Model = rest.Model, ""
-		request = control{Subtype: "set_model", Model: step.Model}
-	case rest.Effort != "":
-		step.Effort, rest.Effort = rest.Effort, ""
-		request = control{Subtype: "apply_flag_settings", Settings: &flagSettings{step.Effort}}
-	default:
-		done(nil)
-		return
-	}
-	a.call(request, func(_ json.RawMessage, err error) {
+	next := func(err error) {
 		if err == nil {
 			a.options = a.options.With(step)
 			a.set(rest, before, done)
@@ -257,10 +286,30 @@ func (a *adapter) set(rest, before wire.Options, done func(error)) {
 		if a.options != before {
 			a.Changed(a.options)
 		}
-		if step.Permissions == wire.PermitFull && os.Geteuid() == 0 {
-			done(wire.Errorf(wire.CodeBadOption, "claude does not switch to the permission mode full as root; use edits, or connect as another user"))
-			return
-		}
-		done(wire.Errorf(wire.CodeBadOption, "claude refused %s: %v", cmp.Or(string(step.Permissions), step.Model, step.Effort), err))
-	})
+		done(a.refusal(step, err))
+	}
+	answered := func(_ json.RawMessage, err error) { next(err) }
+	switch {
+	case rest.Permissions != "":
+		step.Permissions, rest.Permissions = rest.Permissions, ""
+		a.setMode(modes[step.Permissions], next)
+	case rest.Model != "":
+		step.Model, rest.Model = rest.Model, ""
+		a.call(control{Subtype: "set_model", Model: step.Model}, answered)
+	case rest.Effort != "":
+		step.Effort, rest.Effort = rest.Effort, ""
+		a.call(control{Subtype: "apply_flag_settings", Settings: &flagSettings{Effort: step.Effort}}, answered)
+	default:
+		done(nil)
+	}
+}
+
+func (a *adapter) refusal(step wire.Options, err error) error {
+	switch full := step.Permissions == wire.PermitFull; {
+	case full && os.Geteuid() == 0:
+		return wire.Errorf(wire.CodeBadOption, "claude does not switch to the permission mode full as root; use edits, or connect as another user")
+	case full && a.old && a.planGuarded:
+		return wire.Errorf(wire.CodeBadOption, "claude %s cannot switch to the permission mode full after plan mode or a subagent; stop and resume the session first, or update claude", a.catalog.Version)
+	}
+	return wire.Errorf(wire.CodeBadOption, "claude refused %s: %v", cmp.Or(string(step.Permissions), step.Model, step.Effort), err)
 }

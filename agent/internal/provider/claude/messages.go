@@ -16,16 +16,29 @@ type controlRequest struct {
 }
 
 type control struct {
-	Subtype             string        `json:"subtype"`
-	ForwardSubagentText bool          `json:"forwardSubagentText,omitempty"`
-	CancelQueued        bool          `json:"cancel_queued,omitempty"`
-	Model               string        `json:"model,omitempty"`
-	Mode                string        `json:"mode,omitempty"`
-	Settings            *flagSettings `json:"settings,omitempty"`
+	Subtype             string `json:"subtype"`
+	ForwardSubagentText bool   `json:"forwardSubagentText,omitempty"`
+	// StopsTasks keeps an interrupt from killing background tasks.
+	StopsTasks   bool                      `json:"perTaskStopAffordance,omitempty"`
+	Hooks        map[string][]hookCallback `json:"hooks,omitempty"`
+	Task         string                    `json:"task_id,omitempty"`
+	Message      string                    `json:"message_uuid,omitempty"`
+	CancelQueued bool                      `json:"cancel_queued,omitempty"`
+	Model        string                    `json:"model,omitempty"`
+	Mode         string                    `json:"mode,omitempty"`
+	Settings     *flagSettings             `json:"settings,omitempty"`
 }
 
+// flagSettings are added to the user's settings for one run.
 type flagSettings struct {
-	Effort string `json:"effortLevel"`
+	Effort         string                 `json:"effortLevel,omitempty"`
+	AutoDuringPlan *bool                  `json:"useAutoModeDuringPlan,omitempty"`
+	Permissions    *flagPermissions       `json:"permissions,omitempty"`
+	Hooks          map[string][]hookGroup `json:"hooks,omitempty"`
+}
+
+type flagPermissions struct {
+	DisableBypass string `json:"disableBypassPermissionsMode"`
 }
 
 type controlResponse struct {
@@ -121,8 +134,15 @@ type output struct {
 	PermissionMode, Status string
 	CompactError           string `json:"compact_error"`
 	Content, Text, Summary string
-	Ambient                bool
+	Action, URL            string
+	OriginalModel          string                          `json:"original_model"`
+	FallbackModel          string                          `json:"fallback_model"`
 	Servers                []struct{ Name, Status string } `json:"mcp_servers"`
+
+	// task_started, task_updated, task_notification, background_tasks_changed
+	task
+	Patch struct{ Status string }
+	Tasks []task
 
 	// rate_limit_event
 	Limit struct {
@@ -133,6 +153,7 @@ type output struct {
 
 type handshake struct {
 	Version  string `json:"claude_code_version"`
+	Mode     string `json:"current_permission_mode"`
 	Commands []struct{ Name string }
 	Account  struct{ TokenSource, APIKeySource, APIProvider string }
 	Models   []struct {
@@ -167,6 +188,10 @@ func (b *blocks) UnmarshalJSON(data []byte) error {
 		relay.Decode(data, (*[]block)(b))
 	}
 	return nil
+}
+
+func (b blocks) startWith(prefix string) bool {
+	return len(b) > 0 && strings.HasPrefix(b[0].Text, prefix)
 }
 
 // output gives the text of a tool's result.

@@ -3,7 +3,7 @@ package claude
 import (
 	"cmp"
 	"errors"
-	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -29,6 +29,7 @@ func (a *adapter) handle(m *output) (known bool) {
 	case "user":
 		a.user(m)
 	case "command_lifecycle":
+		a.hasLifecycle = true
 		a.lifecycle(m.Command, m.State)
 	case "result":
 		a.result(m)
@@ -70,41 +71,6 @@ func (a *adapter) answered(r response) {
 	done(r.Response, nil)
 }
 
-// lifecycle takes "started" as the receipt: a prompt that is only queued is
-// dropped by an interrupt, and never reaches the model.
-func (a *adapter) lifecycle(key, state string) {
-	i := slices.IndexFunc(a.waiting, func(p provider.Prompt) bool { return p.Key == key })
-	if i < 0 || !slices.Contains([]string{"started", "completed", "cancelled", "discarded", "refused"}, state) {
-		return
-	}
-	prompt := a.waiting[i]
-	a.waiting = slices.Delete(a.waiting, i, i+1)
-	switch state {
-	case "started":
-		a.outcome = nil
-		a.Accept(prompt)
-	case "completed":
-		a.Accept(prompt)
-		if !prompt.Steer {
-			a.outcome = &relay.Completed
-		}
-	default:
-		a.stopping = a.stopping && a.Running()
-		a.Reject(prompt, "claude dropped the prompt before it began on it ("+state+"); send it again")
-	}
-	a.settle()
-}
-
-// settle ends our turn once Claude has ended its own and no steer waits.
-func (a *adapter) settle() {
-	if a.outcome == nil || slices.ContainsFunc(a.waiting, func(p provider.Prompt) bool { return p.Steer }) {
-		return
-	}
-	outcome := *a.outcome
-	a.outcome, a.stopping, a.streaming = nil, false, ""
-	a.End(outcome)
-}
-
 func (a *adapter) stream(m *output) {
 	if m.Parent != "" {
 		return
@@ -119,7 +85,15 @@ func (a *adapter) stream(m *output) {
 	case "message_delta":
 		if event.Delta.StopReason != "" {
 			a.responded()
+			a.stopped(event.Delta.StopReason)
 		}
+	}
+}
+
+// stopped ends the turn with the model's last response, if no result will.
+func (a *adapter) stopped(reason string) {
+	if a.withholdsResult() && !slices.Contains([]string{"tool_use", "pause_turn", "max_tokens"}, reason) {
+		a.conclude(relay.Completed)
 	}
 }
 
@@ -127,9 +101,11 @@ func (a *adapter) stream(m *output) {
 // retry, which Claude does not always announce.
 func (a *adapter) respond(id string) {
 	if a.streaming != "" && a.streaming != id {
-		a.Retry()
+		if a.Retry(); !a.retrying {
+			a.Status(wire.StateRetrying, "the model's response broke off, and is asked for again")
+		}
 	}
-	a.streaming = id
+	a.streaming, a.retrying = id, false
 }
 
 func (a *adapter) responded() {
@@ -143,6 +119,9 @@ func (a *adapter) assistant(m *output) {
 		if m.Error != "" {
 			// Its text is Claude's account of the failure, which the result repeats.
 			a.trouble = m.Error
+			if a.withholdsResult() && len(m.Message.Content) > 0 {
+				a.conclude(relay.Outcome{State: wire.StateFailed, Reason: m.Message.Content[0].Text})
+			}
 			return
 		}
 		a.respond(m.Message.ID)
@@ -163,6 +142,7 @@ func (a *adapter) assistant(m *output) {
 	if m.Parent == "" && m.Message.StopReason != "" {
 		// Only a response that came in one piece knows already why it stops.
 		a.responded()
+		a.stopped(m.Message.StopReason)
 	}
 	a.ranCommand(m.LocalCommand.Command, m.LocalCommand.Args)
 }
@@ -184,14 +164,20 @@ func (a *adapter) ranCommand(command, argument string) {
 
 func (a *adapter) user(m *output) {
 	if m.IsReplay {
-		// A prompt whose id Claude has seen before gets this and no other receipt.
-		a.lifecycle(m.UUID, "started")
+		a.replayed(m.UUID)
+		if a.withholdsResult() && a.busy && !a.answering && m.Message.Content.startWith("<local-command-") {
+			a.conclude(relay.Completed)
+		}
 		return
 	}
 	for _, b := range m.Message.Content {
 		if b.Type == "tool_result" {
 			a.endTool(b, m.ToolResult)
+			a.callEnded(b.Call, b.IsError)
 		}
+	}
+	if a.withholdsResult() && m.Parent == "" && m.Message.Content.startWith("[Request interrupted") {
+		a.conclude(relay.Interrupted)
 	}
 }
 
@@ -203,7 +189,7 @@ func (a *adapter) result(m *output) {
 	a.spend(m)
 	outcome := relay.Completed
 	switch {
-	case strings.HasPrefix(m.TerminalReason, "aborted"):
+	case strings.HasPrefix(m.TerminalReason, "aborted"), a.stopping && m.Subtype == "error_during_execution":
 		outcome = relay.Interrupted
 	case m.IsError || m.Subtype != "success":
 		reason := cmp.Or(m.Result, strings.Join(m.Errors, "; "), m.TerminalReason, m.Subtype)
@@ -213,11 +199,25 @@ func (a *adapter) result(m *output) {
 		a.Fail(wire.Errorf(wire.CodeStartFailed, "claude did not start: %s", outcome.Reason))
 		return
 	}
+	a.conclude(outcome)
+}
+
+// accountErrors are the API failures that last until the user mends a login or an account.
+var accountErrors = []string{
+	"authentication_failed", "cloud_credential_error", "billing_error", "oauth_org_not_allowed", "account_on_hold", "verification_required",
+}
+
+// credentialError matches how old versions, which class it as unknown, report cloud credentials that are missing or have expired.
+var credentialError = regexp.MustCompile(`(?i)could not load (the default )?credentials|token (is|has) expired|SSO session|invalid_grant`)
+
+// conclude ends Claude's turn.
+func (a *adapter) conclude(outcome relay.Outcome) {
+	a.turnEnded()
 	switch trouble := a.trouble; {
 	case outcome.State != wire.StateFailed:
 	case trouble == "rate_limit":
 		a.Emit(wire.Event{Kind: wire.KindStatus, State: wire.StateRateLimited, Text: outcome.Reason, Until: a.reset})
-	case trouble == "authentication_failed":
+	case slices.Contains(accountErrors, trouble), trouble == "unknown" && credentialError.MatchString(outcome.Reason):
 		a.Status(wire.StateLoggedOut, outcome.Reason)
 	}
 	a.trouble = ""
@@ -254,57 +254,6 @@ func (a *adapter) follow(conversation string) {
 	if a.ready && conversation != "" && conversation != a.conversation {
 		a.conversation = conversation
 		a.Moved(conversation)
+		a.setTodos(nil)
 	}
-}
-
-func (a *adapter) system(m *output) (known bool) {
-	switch m.Subtype {
-	case "init":
-		a.follow(m.Session)
-		for _, server := range m.Servers {
-			if server.Status == "failed" && !slices.Contains(a.failedServers, server.Name) {
-				a.failedServers = append(a.failedServers, server.Name)
-				a.Notice("the MCP server " + server.Name + " did not start")
-			}
-		}
-	case "session_state_changed":
-		if m.State == "idle" && a.Running() {
-			// The last word on a turn that got no result.
-			a.outcome = cmp.Or(a.outcome, &relay.Completed)
-			if a.stopping {
-				a.outcome = &relay.Interrupted
-			}
-			a.settle()
-		}
-	case "api_retry":
-		cause := m.Error
-		if m.ErrorStatus != 0 {
-			cause = fmt.Sprintf("%s, HTTP %d", cause, m.ErrorStatus)
-		}
-		a.Status(wire.StateRetrying, fmt.Sprintf("the model API failed (%s); retry %d of %d", cause, m.Attempt, m.MaxRetries))
-	case "status":
-		a.Notice(m.CompactError)
-		for permissions, mode := range modes {
-			if mode == m.PermissionMode && permissions != a.options.Permissions {
-				a.options.Permissions = permissions
-				a.Changed(a.options)
-			}
-		}
-	case "compact_boundary":
-		a.Notice("the conversation was compacted")
-	case "informational", "notification", "local_command_output", "model_refusal_fallback", "model_refusal_no_fallback":
-		a.Notice(cmp.Or(m.Content, m.Text))
-	case "task_notification":
-		if !m.Ambient {
-			a.Notice(relay.Brief(relay.Join(": ", "task "+m.Status, m.Summary)))
-		}
-	case "session_writes_lost":
-		a.Notice("claude could not write its transcript: the disk is full")
-	case "hook_started", "hook_progress", "hook_response", "task_started", "task_updated", "task_progress",
-		"background_tasks_changed", "thinking_tokens", "commands_changed", "files_persisted", "memory_recall",
-		"elicitation_complete", "permission_denied", "control_request_progress", "plugin_install", "session_title_changed":
-	default:
-		return false
-	}
-	return true
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/internal/diff"
@@ -25,6 +26,19 @@ type request struct {
 	Input       json.RawMessage
 	Suggestions []grant `json:"permission_suggestions"`
 	OnlyOnce    bool    `json:"suppress_always_allow_rule"`
+
+	Reason      string `json:"decision_reason"`
+	BlockedPath string `json:"blocked_path"`
+	DefaultToNo bool   `json:"default_to_no"`
+	ReasonType  string `json:"decision_reason_type"`
+	Approvable  *bool  `json:"classifier_approvable"`
+	AskRule     struct {
+		Tool    string `json:"tool_name"`
+		Content string `json:"rule_content"`
+	} `json:"matched_ask_rule"`
+
+	// hook_callback
+	Callback string `json:"callback_id"`
 
 	// elicitation
 	Server       string     `json:"mcp_server_name"`
@@ -52,7 +66,7 @@ type decision struct {
 	Grants   []grant                    `json:"updatedPermissions,omitempty"`
 }
 
-var allEdits = grant{Type: "setMode", Destination: "session", Mode: "acceptEdits"}
+var allEdits = grant{Type: "setMode", Destination: "session", Mode: modeEdits}
 
 func (a *adapter) ask(id string, r request) (known bool) {
 	reply := func(result any) {
@@ -61,7 +75,16 @@ func (a *adapter) ask(id string, r request) (known bool) {
 	switch r.Subtype {
 	case "can_use_tool":
 		asked, grants := a.permission(r)
-		a.Ask(id, asked, func(answer wire.Answer) { reply(decide(r, asked, grants, answer)) })
+		a.Ask(id, asked, func(answer wire.Answer) {
+			d := decide(r, asked, grants, answer)
+			// An approved plan returns to the earlier mode. In auto mode a model would then approve, with the session still shown in plan.
+			if asked.Kind == wire.RequestPlan && d.Behavior == "allow" && d.Grants == nil && a.beforePlan == modeAuto {
+				d.Grants = []grant{{Type: "setMode", Destination: "session", Mode: modeDefault}}
+			}
+			reply(d)
+		})
+	case "hook_callback":
+		a.hookCalled(r.Callback, reply)
 	case "elicitation":
 		a.Ask(id, r.Form.Request(r.Server, r.Message, r.URL), func(answer wire.Answer) { reply(r.Form.Reply(answer)) })
 	default:
@@ -94,12 +117,30 @@ func (a *adapter) permission(r request) (wire.Request, []grant) {
 	default:
 		asked.Detail = relay.Arguments(r.Input)
 	}
+	a.explain(r, &asked)
 	if r.OnlyOnce {
 		return asked, nil
 	}
 	grants, covers := a.narrow(r.Suggestions)
 	asked.Always = strings.Join(covers, ", ")
 	return asked, grants
+}
+
+// colours matches the escapes that Claude's reasons may carry.
+var colours = regexp.MustCompile("\x1b\\[[0-9;]*m")
+
+// explain says why Claude asks.
+func (a *adapter) explain(r request, asked *wire.Request) {
+	asked.Reason = colours.ReplaceAllString(r.Reason, "")
+	switch rule := r.AskRule; {
+	case rule.Tool != "":
+		asked.Reason = relay.Join("; ", asked.Reason, "Your settings ask for "+relay.Join(": ", rule.Tool, rule.Content))
+	case r.ReasonType == "rule":
+		asked.Reason = cmp.Or(asked.Reason, "A rule in your settings asks for this")
+	}
+	// A safety check that only a person may overrule, such as that of a dangerous rm, counts too.
+	asked.DefaultToNo = r.DefaultToNo || r.Approvable != nil && !*r.Approvable
+	asked.BlockedPath = r.BlockedPath
 }
 
 // narrow keeps Claude's suggestions to this run, and out of the user's

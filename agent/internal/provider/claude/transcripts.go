@@ -2,6 +2,7 @@ package claude
 
 import (
 	"bytes"
+	"encoding/json"
 	"iter"
 	"os"
 	"path/filepath"
@@ -18,6 +19,12 @@ type transcripts struct{}
 
 type row struct {
 	Type, UUID, Cwd string
+	Subtype         string
+	// ParentUUID is null for the first row of a conversation.
+	ParentUUID json.RawMessage
+	// LeafUUID, if Explicit, is the row that the conversation was taken back to.
+	LeafUUID        string
+	Explicit        bool
 	Timestamp       string
 	Message         message
 	ToolUseResult   toolResult
@@ -122,7 +129,8 @@ func (transcripts) History(root, conversation string) iter.Seq2[wire.Event, erro
 			yield(wire.Event{}, transcript.Missing(name, root, conversation))
 			return
 		}
-		calls := map[string]wire.Tool{}
+		calls, abandoned := map[string]wire.Tool{}, abandonedRows(path)
+		rewound := false
 		for line, err := range transcript.Rows(path) {
 			if err != nil {
 				yield(wire.Event{}, err)
@@ -131,15 +139,31 @@ func (transcripts) History(root, conversation string) iter.Seq2[wire.Event, erro
 			var r row
 			relay.Decode(line, &r)
 			when := relay.Stamp(r.Timestamp)
-			for _, event := range r.events(calls) {
+			if abandoned[r.UUID] {
+				rewound = true
+				continue
+			}
+			events := r.events(calls)
+			if rewound && len(events) > 0 {
+				rewound, events = false, slices.Insert(events, 0, rewindNotice)
+			}
+			for _, event := range events {
 				event.Time = when
 				if !yield(event, nil) {
 					return
 				}
 			}
 		}
+		if info, err := os.Stat(path); err == nil && rewound {
+			event := rewindNotice
+			event.Time = info.ModTime()
+			yield(event, nil)
+		}
 	}
 }
+
+// rewindNotice stands where turns were taken back. A journal that has those turns keeps them.
+var rewindNotice = wire.Event{Kind: wire.KindStatus, State: wire.StateNotice, Text: "the conversation was rewound here; the model no longer knows the turns that were taken back"}
 
 // events keeps the open tool calls in calls.
 func (r row) events(calls map[string]wire.Tool) []wire.Event {

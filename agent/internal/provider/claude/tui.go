@@ -43,10 +43,6 @@ func watchStatus(root string) string {
 	return relay.ShellLine([]string{"printf", `%s%s.json"]}}`, watchPaths + folder}) + ` "$PPID"`
 }
 
-type hookSettings struct {
-	Hooks map[string][]hookGroup `json:"hooks"`
-}
-
 type hookGroup struct {
 	Hooks []hookCommand `json:"hooks"`
 }
@@ -62,14 +58,25 @@ type hookCommand struct {
 // tui gives its hooks through --settings, which Claude adds to the user's own.
 func tui(spec provider.Spec) (args []string, conversation string, err error) {
 	args, conversation, _ = conversationArgs(spec)
+	own, mode := withMode(spec.Options.Permissions, spec.Args)
+	var settings flagSettings
+	if mode != "" {
+		// As guardPlan does for a chat. In this interface, current versions too allow every call in plan mode with that flag.
+		settings.AutoDuringPlan = new(false)
+		own = slices.DeleteFunc(own, func(arg string) bool { return mode == modePlan && arg == allowBypassFlag })
+	}
 	if len(spec.Hook) > 0 {
-		settings := hookSettings{Hooks: map[string][]hookGroup{}}
+		settings.Hooks = map[string][]hookGroup{}
 		for event := range activities {
 			settings.Hooks[event] = []hookGroup{{[]hookCommand{commandFor(event, spec)}}}
 		}
+	}
+	// Claude reads only one --settings: the last, or in old versions the first. The user's own may hold rules that deny.
+	theirs := slices.ContainsFunc(own, func(arg string) bool { return arg == "--settings" || strings.HasPrefix(arg, "--settings=") })
+	if !theirs && (mode != "" || len(spec.Hook) > 0) {
 		args = append(args, "--settings", string(relay.Encode(settings)))
 	}
-	return slices.Concat(args, optionArgs(spec.Options), spec.Args), conversation, nil
+	return slices.Concat(args, optionArgs(spec.Options), own), conversation, nil
 }
 
 func commandFor(event string, spec provider.Spec) hookCommand {

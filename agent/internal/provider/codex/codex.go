@@ -102,7 +102,7 @@ func (a *adapter) Start() {
 		_, version, _ := strings.Cut(r.UserAgent, "/")
 		a.catalog.Version, _, _ = strings.Cut(version, " ")
 		a.catalog.Permissions = []wire.Permissions{wire.PermitAsk, wire.PermitEdits, wire.PermitPlan, wire.PermitFull}
-		a.catalog.Commands = commands
+		a.catalog.Commands, a.catalog.TakesModelIDs = commands, true
 		a.rpc.Notify("initialized", nil)
 		a.checkLogin(func() { a.listModels("") })
 	})

@@ -43,7 +43,7 @@ func TestProbeListsWithoutCallingTheModel(t *testing.T) {
 		if want := pick(h, providers.ClaudeVersion, providers.CodexVersion, providers.OpenCodeVersion); catalog.Version != want || catalog.LoggedOut {
 			h.Errorf("catalog = %+v, want version %s, logged in", catalog, want)
 		}
-		works := pick(h, wire.Options{Model: "Claude-Sonnet-5-5", Effort: "LOW"}, wire.Options{Model: "Mock-Model", Effort: "high"}, wire.Options{Model: "mock/second"})
+		works := pick(h, wire.Options{Model: strings.ToUpper(sonnet()), Effort: "LOW"}, wire.Options{Model: "Mock-Model", Effort: "high"}, wire.Options{Model: "mock/second"})
 		h.must(provider.CheckOptions(h.name, catalog, works))
 		if n := len(h.api.Requests()); n > 0 {
 			h.Errorf("%d model calls", n)
@@ -125,7 +125,7 @@ func TestTurnStreamsOnceAndIsAccountedFor(t *testing.T) {
 		options := pick(h, wire.Options{Model: "SONNET", Effort: "Low"}, wire.Options{Model: "GPT-5.5", Effort: "Low"}, wire.Options{Model: "Mock/Second"})
 		h.must(r.set(options))
 		r.say("with other options")
-		if request, _ := h.api.Delivery("with other options"); request.Model != pick(h, "claude-sonnet-5-5", "gpt-5.5", "second") || request.Effort != strings.ToLower(options.Effort) {
+		if request, _ := h.api.Delivery("with other options"); request.Model != pick(h, sonnet(), "gpt-5.5", "second") || request.Effort != strings.ToLower(options.Effort) {
 			h.Errorf("after Set the model is %s, effort %s", request.Model, request.Effort)
 		}
 
@@ -306,7 +306,8 @@ func TestSlashCommandsAreTurns(t *testing.T) {
 			first.ID = "again"
 			r.adapter.Prompt(first)
 			r.end(first, wire.StateCompleted)
-			if r.say("/model sonnet"); r.text() == "" || r.want("options", is(wire.KindStatus, wire.StateOptions)).Options.Model != "sonnet" {
+			// The oldest version answers that it has no such command.
+			if r.say("/model sonnet"); r.text() == "" || !providers.Old() && r.want("options", is(wire.KindStatus, wire.StateOptions)).Options.Model != "sonnet" {
 				h.Error("/model showed nothing, or did not change the options")
 			}
 		} else {
@@ -343,8 +344,12 @@ func TestSubagentWorkHasAParent(t *testing.T) {
 		p := r.play(pick(h,
 			modelapi.Tool("Agent", `{"description":"help","prompt":"delegated","subagent_type":"general-purpose"}`),
 			modelapi.MCP(agentTools, "spawn_agent", `{"message":"delegated"}`)))
-		r.end(p, wire.StateCompleted)
-		spawn := r.want("the spawning call", is(wire.KindTool))
+		// The oldest Claude runs a subagent within the turn.
+		foreground := h.name == "claude" && providers.Old()
+		if !foreground {
+			r.end(p, wire.StateCompleted)
+		}
+		spawn := r.await("the spawning call", is(wire.KindTool))
 		gate.Release()
 		r.answer(wire.Answer{})
 		said := r.await("the subagent's text", is(wire.KindSubagent))
@@ -352,7 +357,9 @@ func TestSubagentWorkHasAParent(t *testing.T) {
 		if said.Text != "from below" || said.Parent != spawn.ID || call.Parent != spawn.ID || strings.Contains(r.text(), "from below") {
 			h.Errorf("subagent said %+v, called %+v", said, call)
 		}
-		if h.name == "claude" {
+		if foreground {
+			r.end(p, wire.StateCompleted)
+		} else if h.name == "claude" {
 			r.await("the turn that Claude begins itself", settles(""))
 		}
 	})

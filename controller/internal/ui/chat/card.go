@@ -22,6 +22,7 @@ func (m *model) requestCard() look.Frame {
 	if question == nil && r.Kind != wire.RequestPlan && (r.above || !transcript.Repeats(*r.Request)) {
 		panel.Add(look.Wrap(plain.Brief(r.Summary, 3*width), width)...)
 	}
+	panel.Add(transcript.Caution(*r.Request, width)...)
 	if !r.above {
 		panel.Add(r.detail...)
 	} else if r.Kind != wire.RequestPlan {
@@ -99,6 +100,8 @@ func (m *model) requestKeys() []string {
 			keys = append(keys, look.Key("←", "back"))
 		}
 		return keys
+	case r.confirming != "":
+		return []string{look.Key("Enter", "confirm the approval"), look.Key("n", "deny")}
 	case r.Always != "":
 		return []string{look.Key("y", "approve"), look.Key("n", "deny"), look.Key("a", "approve for the session: "+plain.Line(r.Always))}
 	}

@@ -31,6 +31,7 @@ func (m *model) commands() []slash {
 		{"/permissions", "choose what it may do unasked", m.setPermissions},
 		{"/withdraw", "take back a waiting prompt", m.withdraw},
 		{"/resend", "send a prompt of unknown delivery again", m.resend},
+		{"/tasks", "list the background tasks, and stop one", m.tasks},
 		{"/stop", "end the provider; the conversation is kept", m.stop},
 		{"/resume", "run an exited session again", m.resume},
 		detach,

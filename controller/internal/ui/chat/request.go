@@ -37,6 +37,8 @@ type request struct {
 
 	// secret takes the place of the reply field while the question is a secret one.
 	secret secretField
+	// confirming is the approving key that waits for Enter, where one key must not be enough.
+	confirming string
 
 	answers  [][]string
 	selected int
@@ -146,13 +148,18 @@ func (m *model) pressInRequest(press tea.KeyPressMsg) bool {
 		}
 	case r.question() != nil:
 		return m.pressInQuestion(press)
+	case r.confirming != "" && name == "enter":
+		m.answer(wire.Answer{State: wire.StateApproved, Always: r.confirming == "a"})
+	case r.DefaultToNo && (strings.EqualFold(name, "y") || strings.EqualFold(name, "a") && r.Always != ""):
+		r.confirming = strings.ToLower(name)
 	case name == "y", name == "Y":
 		m.answer(wire.Answer{State: wire.StateApproved})
 	case (name == "a" || name == "A") && r.Always != "":
 		m.answer(wire.Answer{State: wire.StateApproved, Always: true})
 	case name == "n", name == "N":
-		r.writing = true
+		r.writing, r.confirming = true, ""
 	default:
+		r.confirming = ""
 		return name == "enter"
 	}
 	return true

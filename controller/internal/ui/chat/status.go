@@ -23,7 +23,10 @@ func (m *model) status() []string {
 	case m.host.Contact == api.Connecting && !m.offline():
 		parts[1] = look.Faint.On("◌ " + plain.Line(cmp.Or(m.host.Step, "connecting")))
 	case s.Verdict == wire.Live:
-		parts = append(parts, look.Activity(s.Activity))
+		parts = append(parts, look.Activity(look.Doing(&s)))
+		if n := len(s.Background); n > 0 {
+			parts = append(parts, look.Accent.On(look.Count(n, "task")+" (/tasks)"))
+		}
 	}
 	if s.Scope != "" {
 		parts = append(parts, look.Warn.On(permit.Only(s.Scope)))

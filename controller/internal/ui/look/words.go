@@ -21,6 +21,14 @@ func Verdict(verdict wire.Verdict) string {
 	return Warn.On("? " + string(wire.Unverifiable))
 }
 
+// Doing is the activity to show: an idle session with background tasks is not called idle.
+func Doing(s *wire.Session) wire.Activity {
+	if s.Activity == wire.Idle && len(s.Background) > 0 {
+		return "background"
+	}
+	return s.Activity
+}
+
 // Activity gives an activity in words; those that need a person stand out.
 func Activity(activity wire.Activity) string {
 	words := strings.ReplaceAll(plain.Line(string(activity)), "_", " ")

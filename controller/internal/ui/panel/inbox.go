@@ -114,6 +114,8 @@ func (v *inboxView) act(a action) bool {
 		return false
 	case a == "deny":
 		v.decide(wire.Answer{State: wire.StateDenied})
+	case (a == "approve" || a == "always") && request.DefaultToNo:
+		v.Warn("This is flagged as risky. Open its chat to approve it.")
 	case a == "approve" && request.Questions == nil, a == "always" && request.Always != "":
 		v.decide(wire.Answer{State: wire.StateApproved, Always: a == "always"})
 	default:
@@ -188,6 +190,9 @@ func (v *inboxView) hints() (hints []hint) {
 		add("open", "Orchestrator")
 	case request == nil, !v.settled(), v.refusal("approve") != "":
 		add("open", "open")
+	case request.DefaultToNo:
+		add("open", "open to approve")
+		add("deny", "deny")
 	case request.Questions == nil:
 		add("approve", "approve")
 		if add("deny", "deny"); request.Always != "" {

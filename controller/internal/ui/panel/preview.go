@@ -213,7 +213,7 @@ func sessionTitle(s api.Placed) string {
 func facts(s api.Placed, width int) []string {
 	parts := []string{look.Verdict(s.Verdict)}
 	if s.Verdict == wire.Live {
-		parts = append(parts, look.Activity(s.Activity))
+		parts = append(parts, look.Activity(look.Doing(s.Session)))
 	}
 	if s.Scope != "" {
 		parts = append(parts, look.Warn.On(permit.Only(s.Scope)))

@@ -68,7 +68,7 @@ func urgency(s api.Placed) int {
 		return 3
 	case s.Tab.Closed:
 		return 0
-	case inDoubt(s), s.News != nil && s.News.Kind != wire.ItemFinished:
+	case inDoubt(s), s.News != nil && s.News.Kind != wire.ItemFinished && s.News.Kind != wire.ItemBackground:
 		return 2
 	case s.News != nil:
 		return 1
@@ -188,6 +188,8 @@ func kindOf(kind wire.ItemKind) (string, look.Style) {
 	switch kind {
 	case wire.ItemFinished:
 		return "✓", look.Good
+	case wire.ItemBackground:
+		return "●", look.Accent
 	case wire.ItemFailed:
 		return "✗", look.Bad
 	case wire.ItemRateLimited, wire.ItemLoggedOut:
@@ -198,7 +200,7 @@ func kindOf(kind wire.ItemKind) (string, look.Style) {
 
 // stateOf says how a session stands, in a mark and in words. Only a live one has an activity.
 func stateOf(s api.Placed) (mark, words string, style look.Style) {
-	activity := strings.ReplaceAll(plain.Line(string(s.Activity)), "_", " ")
+	activity := strings.ReplaceAll(plain.Line(string(look.Doing(s.Session))), "_", " ")
 	switch {
 	case s.Verdict == wire.Exited:
 		return "■", "exited", look.Faint
@@ -213,7 +215,7 @@ func stateOf(s api.Placed) (mark, words string, style look.Style) {
 		return mark, plain.Line(inbox.Item{Item: *s.News}.Words()), style
 	case s.Activity == wire.RateLimited, s.Activity == wire.LoggedOut:
 		return "!", activity, look.Warn
-	case s.Activity == wire.Idle:
+	case look.Doing(s.Session) == wire.Idle:
 		return "○", activity, look.Style{}
 	}
 	return "●", activity, look.Accent

@@ -84,7 +84,7 @@ func (m *model) cells(s wire.Session) []string {
 	}
 	state := look.Verdict(s.Verdict)
 	if s.Verdict == wire.Live {
-		state += " " + look.Activity(s.Activity)
+		state += " " + look.Activity(look.Doing(&s))
 	}
 	about := look.Faint.On(plain.Line(s.Cwd))
 	if len(s.Pending) > 0 {

@@ -111,6 +111,7 @@ func (m *Markdown) tool(call *conversation.ToolCall) {
 func (m *Markdown) request(request wire.Request) {
 	m.under(m.provider)
 	m.paragraph("**Asked:** " + escape(request.Summary))
+	m.remark(remark{text: request.Caution()})
 	if request.Kind == wire.RequestPlan {
 		m.paragraph(quote(request.Detail))
 	} else {

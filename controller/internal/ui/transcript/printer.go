@@ -94,6 +94,7 @@ func (p *Printer) tool(call *conversation.ToolCall) {
 
 func (p *Printer) request(request *conversation.Request) {
 	p.line(request, remark{"?", look.Ask, plain.Line(fmt.Sprintf("%s (%s %s)", request.Summary, request.Kind, request.ID))})
+	p.line(request, remark{"!", look.Warn, plain.Line(request.Caution())})
 	body := []string{request.Detail, request.Diff}
 	for _, question := range request.Questions {
 		body = append(body, question.Text)

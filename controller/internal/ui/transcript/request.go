@@ -19,6 +19,15 @@ func Repeats(request wire.Request) bool {
 	return request.Detail != "" && strings.HasSuffix(request.Summary, ": "+request.Detail)
 }
 
+// Caution renders why the provider asks, if it says.
+func Caution(request wire.Request, width int) []string {
+	text := request.Caution()
+	if text == "" {
+		return nil
+	}
+	return look.Warn.Each(look.Wrap(plain.Brief(text, 4*width), width))
+}
+
 // Request renders all of a request, to be read away from its chat.
 func Request(request wire.Request, folder string, width int) []string {
 	heading := func(text string) []string { return look.Wrap(look.Ask.On(look.Bold.On(text)), width) }
@@ -44,6 +53,7 @@ func Request(request wire.Request, folder string, width int) []string {
 			lines = append(lines, look.Wrap(plain.Line(request.Summary), width)...)
 		}
 	}
+	lines = append(lines, Caution(request, width)...)
 	lines = append(append(append(lines, ""), Detail(request, width)...), "")
 	lines = append(lines, look.Faint.Each(look.Wrap("In "+plain.Line(folder), width))...)
 	if request.Always != "" {

@@ -217,6 +217,13 @@ func (r *Relay) Notice(text string) {
 	}
 }
 
+// Warn tells the user something that must not be missed, unless text is empty.
+func (r *Relay) Warn(text string) {
+	if text != "" {
+		r.Status(wire.StateWarning, text)
+	}
+}
+
 // Changed tells the options after a change that Set did not ask for.
 func (r *Relay) Changed(options wire.Options) {
 	r.Emit(wire.Event{Kind: wire.KindStatus, State: wire.StateOptions, Options: options})
@@ -228,12 +235,8 @@ func (r *Relay) Moved(conversation string) {
 }
 
 // Restarted tells that a run began anew because the provider does not have
-// spec's conversation. That is only news if the conversation had been used.
-func (r *Relay) Restarted(name string, spec provider.Spec) {
-	if spec.Spent != (wire.Usage{}) {
-		r.Notice(fmt.Sprintf("%s has no transcript of conversation %s in %s, so this is a new conversation", name, spec.Conversation, spec.Root))
-	}
-}
+// spec's conversation.
+func (r *Relay) Restarted(name string, spec provider.Spec) { r.Warn(spec.LostWarning(name)) }
 
 // Raw journals a line that was not understood, unless it is blank.
 func (r *Relay) Raw(line []byte) {
