@@ -38,7 +38,7 @@ var limitRows = map[string]string{
 	"A Markdown":                 "controller/internal/ui/markdown/limits.go:maxBlockBytes controller/internal/ui/markdown/limits.go:maxBlockLines controller/internal/ui/markdown/limits.go:maxDepth controller/internal/ui/markdown/limits.go:maxIndent",
 	"Marks":                      "controller/internal/ui/markdown/limits.go:maxMarks controller/internal/ui/markdown/limits.go:maxColumns controller/internal/ui/markdown/limits.go:maxLinkGrowth",
 	"Events that the panel":      "controller/internal/ui/chat/source.go:maxHeld",
-	"Notifications":              "controller/internal/ui/inbox/notify.go:maxRemembered controller/internal/ui/inbox/notify.go:maxWaiting",
+	"Notifications":              "controller/internal/inbox/notify.go:maxRemembered controller/internal/inbox/notify.go:maxWaiting",
 }
 
 // valueOf evaluates a constant that is declared by itself, from numbers and those of package wire.
