@@ -61,6 +61,10 @@ func TestNextCommandFinishesOrClearsAnyState(t *testing.T) {
 		{"files cut short", killedInCheckout + ": >doomed; head -c 10 ~/app/old >old", true, ""},
 		{"worked in since", killedInCheckout + "echo mine >old; echo >new", true, "M old\n?? new"},
 		{"index lost", added + ": >app/.git/worktrees/b/index", true, ""},
+		{"files lost in a power cut", added + "cd app.worktrees/b; rm -r src; : >tool", true, ""},
+		{"unlocked by hand", killedInCheckout + "git worktree unlock .", false, ""},
+		{"added without a checkout", "git -C app worktree add -q --no-checkout -b b ../app.worktrees/b", false, ""},
+		{"half deleted", added + "cd app.worktrees/b; rm -r .git src tool", false, ""},
 		{"checked out", added, true, ""},
 		{"folder deleted", added + "rm -r app.worktrees", false, ""},
 		{"folder emptied", added + "rm -r app.worktrees/b; mkdir app.worktrees/b", false, ""},
@@ -92,6 +96,16 @@ func TestNextCommandFinishesOrClearsAnyState(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestForcedRemovalDoesNotFinishTheCheckoutFirst(t *testing.T) {
+	h := newHome(t)
+	h.beginMaking()
+	h.sh(killedInCheckout + `echo 'tool filter=bad' >~/app/.git/info/attributes; git config filter.bad.required true; git config filter.bad.smudge false`)
+	_, err := h.create("app", wire.Worktree{Branch: "b"})
+	wantRefusal(t, err, wire.CodeFailed, "interrupted checkout", "--force")
+	check(t, h.remove("app.worktrees/b", true))
+	want(t, "what is left", h.sh(`echo $(ls; git -C app branch --format='%(refname:short)')`), "app main")
 }
 
 func TestInterruptedRemovalLeavesTheWorktreeWholeOrGone(t *testing.T) {

@@ -46,8 +46,7 @@ func (w Worktrees) Remove(ctx context.Context, worktree wire.Workspace, how Remo
 		if done, err := w.Registry.Removal(how.Claim); done != nil || err != nil {
 			return err
 		}
-		// A checkout that cannot be finished can still be removed by force.
-		if warnings, err = w.recover(ctx, path); err != nil && (!how.Force || wire.CodeOf(err) == wire.CodeNewerFormat || gitRunsIn(path)) {
+		if warnings, err = w.recover(ctx, path, how.Force); err != nil {
 			return err
 		}
 		gitDir, err := gitDirOf(worktree)

@@ -48,7 +48,7 @@ func (w Worktrees) Changing(path string) wire.WorktreeState {
 	if change, found := w.change(path); found {
 		return change.Worktree.State
 	}
-	if workspace.Linked(path) && initializing(workspace.GitDir(path)) {
+	if workspace.Linked(path) && halfMade(workspace.GitDir(path)) {
 		return wire.WorktreeMaking
 	}
 	return ""
@@ -140,7 +140,7 @@ func (w Worktrees) Recover(ctx context.Context, path string) (warnings []string,
 	}
 	defer lock.Close()
 	err = w.locked(path, func() (err error) {
-		warnings, err = w.recover(ctx, path)
+		warnings, err = w.recover(ctx, path, false)
 		return err
 	})
 	return warnings, err
