@@ -58,6 +58,8 @@ func New() (*Server, error) {
 	mux.Handle("POST /v1/messages", s.handler(parseMessages))
 	mux.Handle("POST /v1/responses", s.handler(parseResponses))
 	mux.Handle("POST /v1beta/models/{call}", s.handler(parseGemini))
+	mux.HandleFunc("GET /backend-api/wham/accounts/check", listAccounts)
+	mux.HandleFunc("POST /oauth/token", refreshToken)
 	s.http = &http.Server{Handler: mux}
 	s.Serve(l)
 	return s, nil

@@ -40,6 +40,20 @@ func setMeters(h http.Header, provider string, usedPercent int, reset time.Time)
 	set(prefix+"5h-reset", reset.Unix())
 }
 
+// listAccounts answers the account service's list of the caller's ChatGPT workspaces.
+func listAccounts(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	// Codex insists on an HTTPS origin, which it uses only for its built-in model provider.
+	fmt.Fprintf(w, `{"accounts":[{"id":%q,"workspace_backend_origin":%q,"account_routing_override":"NO_CONSTRAINT"}]}`,
+		r.Header.Get("Chatgpt-Account-Id"), "https://"+r.Host)
+}
+
+// refreshToken answers Codex's refresh after a 401. With no new token in the answer, it keeps its own.
+func refreshToken(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	fmt.Fprint(w, "{}")
+}
+
 func writeUsageLimit(w http.ResponseWriter, provider string, reset time.Time) {
 	setMeters(w.Header(), provider, 100, reset)
 	detail := errorDetail{Type: "rate_limit_error", Message: "scripted usage limit"}

@@ -34,9 +34,14 @@ func (l Login) vars(api string) []string {
 	if l != Subscription {
 		return []string{"ANTHROPIC_API_KEY=" + Key, "MOCK_KEY=" + Key}
 	}
-	// A subscriber's provider also calls its maker's account service. The
-	// scripted API is made the proxy for that, and refuses, so nothing leaves loopback.
-	return []string{"CLAUDE_CODE_OAUTH_TOKEN=" + Key, "HTTPS_PROXY=" + api, "NO_PROXY=127.0.0.1,localhost"}
+	return []string{
+		"CLAUDE_CODE_OAUTH_TOKEN=" + Key,
+		"CODEX_REFRESH_TOKEN_URL_OVERRIDE=" + api + "/oauth/token",
+		// A subscriber's provider may call other services of its maker. The scripted
+		// API is made the proxy for those, and refuses, so nothing leaves loopback.
+		"HTTPS_PROXY=" + api,
+		"NO_PROXY=127.0.0.1,localhost",
+	}
 }
 
 // codexAuth is the auth.json that `codex login` leaves for a ChatGPT Plus

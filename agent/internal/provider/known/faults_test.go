@@ -29,8 +29,12 @@ type faults struct {
 func newFaults(t *testing.T, api string) *faults {
 	f := &faults{api: api, next: make(chan http.HandlerFunc, 4)}
 	f.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		next := f.next
+		if r.Method != http.MethodPost || !strings.HasPrefix(r.URL.Path, "/v1/") {
+			next = nil // A subscriber's provider also asks for its account and its models.
+		}
 		select {
-		case spoil := <-f.next:
+		case spoil := <-next:
 			spoil(w, r)
 		default:
 			f.pass(w, r, func(string) bool { return true })

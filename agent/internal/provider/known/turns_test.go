@@ -79,6 +79,7 @@ func TestOpenCodesOwnPortLetsNoStrangerIn(t *testing.T) {
 
 func TestLoggedOutIsSeenBeforeAndAtAPrompt(t *testing.T) {
 	conform(t, native, func(h *host) {
+		h.logIn(providers.APIKey)
 		h.env = slices.DeleteFunc(h.env, func(v string) bool { return strings.HasSuffix(v, providers.Key) })
 		r := h.open(provider.Spec{Args: pick(h, nil, []string{"-c", "model_providers.mock.requires_openai_auth=true"})})
 		if !r.catalog.LoggedOut {
