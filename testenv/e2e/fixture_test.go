@@ -102,6 +102,9 @@ func worldWith(t *testing.T, options sshhost.Options) *world {
 
 // failOnRaces fails the test at its end if a race-built process has reported a race into home.
 func failOnRaces(t *testing.T, home string) {
+	if !laptop.Race() {
+		return
+	}
 	t.Cleanup(func() {
 		if reports := laptop.RaceReports(home); reports != "" {
 			t.Errorf("the race detector reported:\n%s", reports)

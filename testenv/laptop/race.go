@@ -1,6 +1,8 @@
 package laptop
 
 import (
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -15,25 +17,25 @@ func Race() bool {
 	return info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-const raceReport = "race-report"
-
-// RaceVariable is the NAME=value that makes every race-built process write its
-// reports into home, since nobody reads a background process's standard error.
+// RaceVariable is the NAME=value that makes a race-built process write its reports
+// into home, where nobody would read its standard error.
 func RaceVariable(home string) string {
 	// By default each process sleeps for a second as it exits.
-	return "GORACE=atexit_sleep_ms=0 log_path=" + filepath.Join(home, raceReport)
+	return "GORACE=atexit_sleep_ms=0 log_path=" + filepath.Join(home, "race-report")
 }
 
-// RaceReports returns all that was reported into home.
+// RaceReports returns the files below home that report a race. Controllers and
+// holders run with no environment, so they report into their own logs.
 func RaceReports(home string) string {
 	var all strings.Builder
-	paths, _ := filepath.Glob(filepath.Join(home, raceReport+".*"))
-	for _, path := range paths {
-		report, err := os.ReadFile(path)
-		if err != nil {
-			report = []byte(err.Error())
+	_ = filepath.WalkDir(home, func(path string, _ fs.DirEntry, _ error) error {
+		name := filepath.Base(path)
+		if name == "controller.log" || name == "holder.log" || strings.HasPrefix(name, "race-report.") {
+			if text, _ := os.ReadFile(path); strings.Contains(string(text), "WARNING: DATA RACE") {
+				fmt.Fprintf(&all, "%s:\n%s", path, text)
+			}
 		}
-		all.Write(report)
-	}
+		return nil
+	})
 	return all.String()
 }
