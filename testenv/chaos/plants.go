@@ -36,7 +36,7 @@ type edit struct{ file, old, replacement string }
 func Plants() []Plant {
 	const (
 		holder = "agent/internal/holder/"
-		doubt  = "h.settle(prompt.ID, wire.StateUnknown,"
+		doubt  = "h.setDelivery(prompt.ID, wire.StateUnknown,"
 		orphan = "h.run = &run{orphan: true"
 		reopen = "r.at = after\n"
 		commit = "batch := h.batch\n"
@@ -44,19 +44,19 @@ func Plants() []Plant {
 	links := []string{"link cut", "kill gateway"}
 	return []Plant{
 		{"a prompt of unknown delivery is sent again", Twice, []string{"prompt-written", "kill provider"}, []edit{
-			{holder + "prompts.go", doubt, "h.state.Queue[h.state.find(prompt.ID)].Left = false\nh.settle(prompt.ID, wire.StateQueued,"},
+			{holder + "prompts.go", doubt, "for i, p := range h.state.Prompts {\nh.state.Prompts[i].Left = p.Left && p.ID != prompt.ID\n}\nh.setDelivery(prompt.ID, wire.StateQueued,"},
 		}},
 		{"a prompt's id is not looked up", Twice, []string{"call-answered", "replies"}, []edit{
 			{holder + "admit.go", "case found:", "case found && call.Op != wire.OpPrompt:"},
 		}},
 		{"a prompt that has left counts as accepted", Lost, []string{"prompt-marked"}, []edit{
-			{holder + "prompts.go", doubt, "h.settle(prompt.ID, wire.StateAccepted,"},
+			{holder + "prompts.go", doubt, "h.setDelivery(prompt.ID, wire.StateAccepted,"},
 		}},
 		{"a new holder forgets the queue", Lost, []string{"kill holder", "reboot"}, []edit{
-			{holder + "recover.go", orphan, "h.state.Queue = nil\n…"},
+			{holder + "recover.go", orphan, "h.state.Prompts = nil\n…"},
 		}},
 		{"a prompt without a receipt counts as rejected", FalseRefusal, []string{"prompt-written"}, []edit{
-			{holder + "prompts.go", doubt, "h.settle(prompt.ID, wire.StateRejected,"},
+			{holder + "prompts.go", doubt, "h.setDelivery(prompt.ID, wire.StateRejected,"},
 		}},
 		{"a lost link counts as an exit", FalseExited, []string{"link cut"}, []edit{
 			{"controller/internal/daemon/view.go", "session.Verdict = wire.Unverifiable\n", "session.Verdict = wire.Exited\n"},

@@ -80,6 +80,15 @@ func (h *holder) noteStop() {
 // enter puts a command on disk, together with the changes that change makes
 // to the state and the batch. If that fails, none of them has happened.
 func (h *holder) enter(call Call, change func(*journal.Command)) error {
+	return h.enterWith(h.flush, call, change)
+}
+
+// enterAndDispatch is enter for a command that can make a prompt due, which then costs no second sync.
+func (h *holder) enterAndDispatch(call Call, change func(*journal.Command)) error {
+	return h.enterWith(h.dispatch, call, change)
+}
+
+func (h *holder) enterWith(commit func() error, call Call, change func(*journal.Command)) error {
 	if err := h.flush(); err != nil {
 		return err
 	}
@@ -90,7 +99,7 @@ func (h *holder) enter(call Call, change func(*journal.Command)) error {
 	}
 	change(&command)
 	h.batch.Commands = map[string]journal.Command{call.ID: command}
-	err := h.flush()
+	err := commit()
 	if err != nil {
 		h.state, h.batch = before, journal.Batch{}
 	}

@@ -10,7 +10,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// attend keeps what a glance at the session shows: its last words, and what needs a person.
+// attend keeps the session's summary up to date: its last line, and the news for the inbox.
 // It is called before the event joins the batch.
 func (h *holder) attend(event wire.Event) {
 	s := &h.state
@@ -37,20 +37,20 @@ func (h *holder) attend(event wire.Event) {
 
 // hearWords follows the last line that the provider has said. The record is not rewritten for it.
 func (h *holder) hearWords(event wire.Event) {
-	if event.ID != h.block {
-		h.block, h.words = event.ID, ""
+	if event.ID != h.textBlock {
+		h.textBlock, h.lastLine = event.ID, ""
 	}
-	words := h.words + event.Text
+	words := h.lastLine + event.Text
 	said := strings.TrimRight(words, " \t\r\n")
 	line := plain.Head(said[strings.LastIndexByte(said, '\n')+1:], 2*maxSummary)
 	// Of the white space behind it, all that matters is whether it ends the line.
 	switch behind := words[len(said):]; {
 	case strings.Contains(behind, "\n"):
-		h.words = line + "\n"
+		h.lastLine = line + "\n"
 	case behind != "":
-		h.words = line + " "
+		h.lastLine = line + " "
 	default:
-		h.words = strings.Clone(line)
+		h.lastLine = strings.Clone(line)
 	}
 	h.state.Last = cmp.Or(plain.Brief(line, maxSummary), h.state.Last)
 }

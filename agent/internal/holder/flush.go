@@ -41,13 +41,16 @@ func (h *holder) note(event wire.Event) {
 	h.batch.Events = appendFitted(h.batch.Events, event)
 }
 
-// flush commits what has gathered, gives the provider the prompts that it can
-// take, and publishes the result. It fails if the journal could not be written.
+// flush commits what has gathered, and publishes the result. It fails if the journal could not be written.
 func (h *holder) flush() error {
 	if h.refusal != nil || h.removed {
 		return nil
 	}
-	err := h.commitAndDeliver()
+	return h.publishAfter(h.commit(h.state))
+}
+
+// publishAfter publishes the state after a commit, notes that commit's error for a retry, and returns it.
+func (h *holder) publishAfter(err error) error {
 	if wire.CodeOf(err) == wire.CodeJournalDamaged {
 		h.damage, h.batch = err, journal.Batch{}
 	}
@@ -60,38 +63,11 @@ func (h *holder) flush() error {
 	return err
 }
 
-func (h *holder) commitAndDeliver() error {
+// commit writes the batch together with next, which then is the state.
+func (h *holder) commit(next state) error {
 	if h.damage != nil {
 		return h.damage
 	}
-	for committed := false; ; committed = true {
-		// A prompt is marked as left in the same transaction that made it due,
-		// which is often the one that admits it.
-		next, due := h.state, h.due()
-		if due >= 0 {
-			next = next.clone()
-			next.Queue[due].Left, next.dirty = true, true
-			if !next.Turning {
-				next.Current = next.Queue[due].ID
-			}
-		}
-		if err := h.commit(next); err != nil {
-			if committed {
-				// What the caller asked for is on disk; the next flush meets the failure again.
-				go h.post(func() {})
-				return nil
-			}
-			return err
-		}
-		if due < 0 {
-			return nil
-		}
-		h.deliver(next.Queue[due])
-	}
-}
-
-// commit writes the batch together with next, which then is the state.
-func (h *holder) commit(next state) error {
 	batch := h.batch
 	if next.dirty {
 		batch.State = next
@@ -118,7 +94,7 @@ func (h *holder) commit(next state) error {
 	h.changed.Fire()
 	if err == nil {
 		next.dirty = false
-		h.state, h.batch, h.worthSaying = next, journal.Batch{}, h.worthSaying || batch.State != nil
+		h.state, h.batch, h.stateStored = next, journal.Batch{}, h.stateStored || batch.State != nil
 	}
 	return err
 }
@@ -126,37 +102,37 @@ func (h *holder) commit(next state) error {
 // publish brings the record and the callers' view up to date.
 func (h *holder) publish() (err error) {
 	record := h.record
-	// What the journal could not take stays unsaid, but for the end of a run.
+	// What the journal could not take is not published, but for the end of a run.
 	if h.batch.Empty() && !h.state.dirty || h.damage != nil {
 		h.state.describe(&record.Session)
 	}
-	if h.worthSaying {
-		record.Session.Last, h.worthSaying = h.state.Last, false
+	if h.stateStored {
+		record.Session.Last, h.stateStored = h.state.Last, false
 	}
 	if record.Unended() && h.state.Exit != nil && h.state.Fence == record.Session.Fence {
 		ended := *record.Run
 		ended.Exit = h.state.Exit
 		record.Run = &ended
 	}
-	atRest := !record.Session.InTurn && h.damage == nil
-	if !reflect.DeepEqual(record, h.record) || atRest && record.Session.Cursor != h.cursor() && h.run != nil && h.run.pipes != nil {
+	idle := !record.Session.InTurn && h.damage == nil
+	if !reflect.DeepEqual(record, h.record) || idle && record.Session.Cursor != h.cursor() && h.run != nil && h.run.pipes != nil {
 		err = h.writeRecord(record)
 	}
 
 	h.mu.Lock()
-	news := h.view.running != (h.run != nil) || !reflect.DeepEqual(h.view.record, record)
+	changed := h.view.running != (h.run != nil) || !reflect.DeepEqual(h.view.record, record)
 	before := h.view.record.Session
-	rested := atRest && h.view.record.Session.InTurn
+	becameIdle := idle && h.view.record.Session.InTurn
 	if err == nil {
 		record = h.record
 	}
 	h.view.record, h.view.running, h.view.damage = record, h.run != nil, h.damage
 	h.mu.Unlock()
-	if news {
+	if changed {
 		h.notifier.tell(before, record.Session)
 		h.changed.Fire()
 	}
-	if rested {
+	if becameIdle {
 		// An idle holder has no allocations that would lead to a collection.
 		go debug.FreeOSMemory()
 	}
@@ -208,9 +184,9 @@ func (h *holder) session() *wire.Session {
 	return &session
 }
 
-// await waits until the view satisfies done, for at most patience, and reports whether it did.
-func (h *holder) await(ctx context.Context, patience time.Duration, done func(view) bool) bool {
-	timeout := time.NewTimer(patience)
+// await waits until the view satisfies done, for at most limit, and reports whether it did.
+func (h *holder) await(ctx context.Context, limit time.Duration, done func(view) bool) bool {
+	timeout := time.NewTimer(limit)
 	defer timeout.Stop()
 	for {
 		changed := h.changed.Next()

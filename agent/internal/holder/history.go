@@ -45,7 +45,8 @@ func (h *holder) limitJournal(size int64) {
 		if event.Kind == wire.KindRequest {
 			return slices.ContainsFunc(h.state.Pending, func(p wire.Pending) bool { return p.ID == event.ID })
 		}
-		return h.state.find(event.ID) >= 0
+		_, queued := h.state.Find(event.ID)
+		return queued
 	})
 }
 

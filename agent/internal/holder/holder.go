@@ -52,8 +52,8 @@ type holder struct {
 	tasks   chan func()
 	hungUp  chan struct{}
 	changed notify.Signal
-	// crowd counts the paired devices' streams that follow the history.
-	crowd atomic.Int32
+	// followers counts the paired devices' streams that follow the history.
+	followers atomic.Int32
 
 	// Owned by the loop.
 	record registry.Record
@@ -68,10 +68,10 @@ type holder struct {
 	// warnings are those that no reply has carried yet.
 	warnings []string
 	notifier notifier
-	// words is the last line of the text block that the provider is saying.
-	block, words string
-	// worthSaying says that the state has changed by more than words.
-	worthSaying bool
+	// lastLine is the last line of textBlock, the block that the provider is streaming.
+	textBlock, lastLine string
+	// stateStored says that a commit has stored the state since the last publication. Streamed text alone stores none.
+	stateStored bool
 
 	mu      sync.Mutex
 	view    view
@@ -90,7 +90,7 @@ func Main(agent string, folder registry.Folder) error {
 
 	proc.AdoptOrphans()
 	proc.Reap(func(exit proc.Exit) { h.post(func() { h.childEnded(exit) }) })
-	// Caught, and not ignored, since a provider would inherit being deaf to them.
+	// Caught, and not ignored, since a provider would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT)
 
 	ctx, cancel := context.WithCancel(context.Background())
@@ -165,7 +165,7 @@ func (h *holder) loop() {
 				return
 			}
 		}
-		_ = h.flush()
+		_ = h.dispatch()
 		if wasBusy && !h.busy() {
 			leave.Reset(linger)
 		}
@@ -199,7 +199,7 @@ func (h *holder) do(task func() error) error {
 	done := make(chan error, 1)
 	h.post(func() {
 		err := task()
-		_ = h.flush()
+		_ = h.dispatch()
 		done <- err
 	})
 	return <-done

@@ -30,7 +30,7 @@ type run struct {
 	adapter  provider.Adapter
 	pipes    *pipes
 	catalog  wire.Catalog
-	requests []request
+	requests requests
 
 	redact *redactor
 

@@ -63,8 +63,8 @@ func (h *holder) read(conn *wire.Conn, read wire.Read, caller wire.Caller) error
 		return r.sendUpTo(end)
 	}
 	if r.device = caller.Device != ""; r.device {
-		h.crowd.Add(1)
-		defer h.crowd.Add(-1)
+		h.followers.Add(1)
+		defer h.followers.Add(-1)
 	}
 	return r.follow()
 }
@@ -106,7 +106,7 @@ func (r *reader) follow() error {
 			return view.damage
 		}
 		if r.device && r.at != before {
-			time.Sleep(min(time.Duration(r.crowd.Load()-1)*crowdPause, maxCrowdPause))
+			time.Sleep(min(time.Duration(r.followers.Load()-1)*crowdPause, maxCrowdPause))
 		}
 		select {
 		case <-changed:

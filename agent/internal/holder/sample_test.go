@@ -41,7 +41,7 @@ func TestJournalOfVersion1IsReadWhole(t *testing.T) {
 	var s state
 	succeed(j.State(&stored))
 	strictly(stored, &s)
-	if last != 14 || !bytes.Contains(lines, []byte("Déjà vu.")) || !s.Exit.Stopped || s.Queue[0].State != wire.StateUnknown || !s.Queue[0].Left {
+	if last != 14 || !bytes.Contains(lines, []byte("Déjà vu.")) || !s.Exit.Stopped || s.Prompts[0].State != wire.StateUnknown || !s.Prompts[0].Left {
 		t.Errorf("%d events, and the state %+v", last, s)
 	}
 	prompt, err := j.Prompt("lost")

@@ -37,19 +37,20 @@ func (s sink) Write(line []byte) { s.run.pipes.write(line) }
 
 func (s sink) Emit(event wire.Event) {
 	for _, masked := range s.run.redact.pass(event) {
-		if s.take(masked); masked.Kind == wire.KindRequest {
-			s.run.requests[len(s.run.requests)-1].original = event.Request
-		}
+		s.take(masked, event.Request)
 	}
 }
 
-func (s sink) take(event wire.Event) {
+// take journals a masked event. For a request, original is what the provider sent.
+func (s sink) take(event wire.Event, original *wire.Request) {
 	switch event.Kind {
 	case wire.KindRequest:
 		event.Request.Summary = plain.Brief(event.Request.Summary, maxSummary)
-		s.renumber(&event)
+		s.state.Requests++
+		event.ID = s.run.requests.add(s.state.Requests, event.ID, appendFitted(nil, event)[0].Request, original)
 	case wire.KindResolution:
-		if !s.renumber(&event) {
+		var pending bool
+		if event.ID, pending = s.run.requests.remove(event.ID); !pending {
 			return
 		}
 	case wire.KindStatus:
@@ -58,7 +59,7 @@ func (s sink) take(event wire.Event) {
 			return
 		}
 	case wire.KindDelivery:
-		if s.state.find(event.ID) < 0 {
+		if _, queued := s.state.Find(event.ID); !queued {
 			return
 		}
 		// A receipt can be heard before the write is known to have ended.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/queue"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -21,12 +22,7 @@ type state struct {
 	// Stopped is the last run that a user has asked to end, for a holder that takes over meanwhile.
 	Stopped uint64 `json:"stopped,omitempty"`
 
-	Queue []waiting `json:"queue"`
-	// Current is the prompt that the provider was given, until its turn ends.
-	Current string `json:"current"`
-	// Turning says that a turn is under way; Turn is the prompt that began it, if one did.
-	Turning bool   `json:"turning"`
-	Turn    string `json:"turn"`
+	queue.Queue
 	// Unrecorded is when the conversation moved to the provider's own interface, where no events are heard.
 	Unrecorded time.Time `json:"unrecorded"`
 	// Prompted says that the provider has had a prompt in this session.
@@ -54,15 +50,6 @@ type state struct {
 	dirty bool
 }
 
-// waiting is a prompt that is neither accepted nor rejected.
-type waiting struct {
-	wire.Queued
-	Steer bool `json:"steer,omitempty"`
-	// Left is on disk before the prompt is written to the provider. After a
-	// crash such a prompt is unknown, and all others are known not to have arrived.
-	Left bool `json:"left,omitempty"`
-}
-
 // stateOf is the state of a session whose journal holds none.
 func stateOf(session wire.Session) state {
 	s := state{Conversation: session.Conversation, Options: session.Options, Tab: session.Tab}
@@ -73,16 +60,19 @@ func stateOf(session wire.Session) state {
 }
 
 func (s state) clone() state {
-	s.Queue, s.Pending = slices.Clone(s.Queue), slices.Clone(s.Pending)
+	s.Queue, s.Pending = s.Clone(), slices.Clone(s.Pending)
 	return s
 }
 
 func (s *state) apply(event wire.Event) {
+	s.Apply(event)
 	switch event.Kind {
 	case wire.KindDelivery:
-		s.applyDelivery(event)
+		s.Prompted = s.Prompted || event.State == wire.StateAccepted
 	case wire.KindTurn:
-		s.applyTurn(event)
+		if event.State == wire.StateStarted || event.State == wire.StateCompleted {
+			s.Reported = ""
+		}
 	case wire.KindStatus:
 		s.applyStatus(event)
 	case wire.KindRequest:
@@ -107,34 +97,6 @@ func (s *state) apply(event wire.Event) {
 	s.dirty = true
 }
 
-func (s *state) applyDelivery(event wire.Event) {
-	switch at := s.find(event.ID); {
-	case at < 0:
-	case event.State == wire.StateAccepted, event.State == wire.StateRejected:
-		s.Queue = slices.Delete(s.Queue, at, at+1)
-	default:
-		s.Queue[at].State = event.State
-	}
-	s.Prompted = s.Prompted || event.State == wire.StateAccepted
-	if event.ID == s.Current && (event.State == wire.StateRejected || event.State == wire.StateUnknown) {
-		s.Current = ""
-	}
-}
-
-func (s *state) applyTurn(event wire.Event) {
-	if event.State == wire.StateStarted {
-		s.Turning, s.Turn, s.Reported = true, event.ID, ""
-		return
-	}
-	s.Turning, s.Turn = false, ""
-	if event.ID == s.Current {
-		s.Current = ""
-	}
-	if event.State == wire.StateCompleted {
-		s.Reported = ""
-	}
-}
-
 func (s *state) applyStatus(event wire.Event) {
 	switch event.State {
 	case wire.StateLaunched:
@@ -150,20 +112,6 @@ func (s *state) applyStatus(event wire.Event) {
 	s.Options = s.Options.With(event.Options)
 }
 
-func (s *state) find(prompt string) int {
-	return slices.IndexFunc(s.Queue, func(w waiting) bool { return w.ID == prompt })
-}
-
-// next is the place in the queue of the prompt that the provider can take now, or -1.
-func (s *state) next() int {
-	idle := s.Current == "" && !s.Turning
-	return slices.IndexFunc(s.Queue, func(w waiting) bool { return !w.Left && (idle || w.Steer && s.Turning) })
-}
-
-func (s *state) inTurn() bool {
-	return s.Current != "" || s.Turning || slices.ContainsFunc(s.Queue, func(w waiting) bool { return !w.Left })
-}
-
 func (s *state) activity() wire.Activity {
 	switch {
 	case s.Exit != nil:
@@ -174,7 +122,7 @@ func (s *state) activity() wire.Activity {
 		return wire.NeedsInput
 	case s.Reported != "":
 		return s.Reported
-	case s.inTurn():
+	case s.InTurn():
 		return wire.Working
 	}
 	return wire.Idle
@@ -183,12 +131,9 @@ func (s *state) activity() wire.Activity {
 // describe puts the state into a session's published fields.
 func (s *state) describe(session *wire.Session) {
 	session.Activity = s.activity()
-	session.InTurn = s.Exit == nil && (s.inTurn() || s.Reported == wire.Working)
+	session.InTurn = s.Exit == nil && (s.InTurn() || s.Reported == wire.Working)
 	session.Pending = append([]wire.Pending{}, s.Pending...)
-	session.Background, session.Queue = s.Background, nil
-	for _, prompt := range s.Queue {
-		session.Queue = append(session.Queue, prompt.Queued)
-	}
+	session.Background, session.Queue = s.Background, s.Describe()
 	session.News, session.Peers = s.News, s.Peers
 	session.Conversation, session.Options, session.Tab = s.Conversation, s.Options, s.Tab
 	if usage := s.Usage; usage != (wire.Usage{}) {

@@ -1,0 +1,73 @@
+package holder
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
+	"orca-ctl.invalid/orca-ctl/agent/internal/queue"
+	"orca-ctl.invalid/orca-ctl/internal/crash"
+	"orca-ctl.invalid/orca-ctl/wire"
+)
+
+// dispatch is flush that also gives the provider each prompt that is due. It is the only way
+// there for a prompt. It fails if what had gathered before the call could not be written.
+func (h *holder) dispatch() error {
+	if !h.promptDue() {
+		return h.flush()
+	}
+	if err := h.sendNext(); err != nil {
+		return h.publishAfter(err)
+	}
+	_ = h.dispatch() // The loop retries a failed write.
+	return nil
+}
+
+func (h *holder) promptDue() bool {
+	return h.state.Ready && h.state.Due() && h.speaking() == nil && h.run.adapter != nil
+}
+
+// sendNext marks the next prompt as left, and writes it once the mark is on disk. The mark
+// joins the transaction that made the prompt due, which is often the one that admits it.
+func (h *holder) sendNext() error {
+	next := h.state.clone()
+	prompt := next.Take()
+	next.dirty = true
+	if err := h.commit(next); err != nil {
+		return err
+	}
+	crash.At(crash.PromptMarked)
+	h.writePrompt(prompt)
+	return nil
+}
+
+func (h *holder) writePrompt(next queue.Prompt) {
+	prompt, err := h.journal.Prompt(next.ID)
+	if err != nil {
+		h.setDelivery(next.ID, wire.StateRejected, err.Error())
+		return
+	}
+	prompt.Steer = next.Steer
+	pipes := h.run.pipes
+	before := pipes.writes
+	h.run.adapter.Prompt(provider.Prompt{ID: next.ID, Key: h.key(next.ID), Prompt: prompt})
+	if pipes.writes > before {
+		pipes.afterWritten(func() {
+			crash.At(crash.PromptWritten)
+			go h.post(func() { h.markSent(next.ID) })
+		})
+	}
+}
+
+func (h *holder) markSent(id string) {
+	if prompt, _ := h.state.Find(id); prompt.Left && prompt.State == wire.StateQueued {
+		h.setDelivery(id, wire.StateSent, "")
+	}
+}
+
+// key is the UUID by which a provider knows a prompt.
+func (h *holder) key(id string) string {
+	sum := sha256.Sum256([]byte(h.folder.ID() + "/" + id))
+	sum[6], sum[8] = sum[6]&0x0f|0x40, sum[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
+}
