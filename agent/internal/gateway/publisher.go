@@ -199,7 +199,7 @@ func (p *publisher) settle(folders []registry.Folder) {
 			p.asking <- struct{}{}
 			ctx, cancel := context.WithTimeout(p.ctx, settleLimit)
 			defer cancel()
-			_, _ = p.gateway.ask(ctx, folder, holder.Call{Call: wire.Call{Op: holder.OpSettle}})
+			_, _ = p.gateway.ask(ctx, folder, holder.Call{Call: wire.Call{Op: holder.OpAwaitExit}})
 			done <- <-p.asking
 		}()
 	}

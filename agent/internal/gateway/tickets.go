@@ -116,7 +116,7 @@ func (g *gateway) introduce(ctx context.Context, intake registry.Folder, handoff
 	folder, _ := g.registry.Folder(orchestrator.ID)
 	ctx, cancel := context.WithTimeoutCause(ctx, handoffPatience, holder.ErrFrozen)
 	defer cancel()
-	call := holder.Call{Call: wire.Call{Op: holder.OpMeet, ID: "meet-" + own.Session.ID}, Peer: &wire.Peer{ID: own.Session.ID, Name: own.Session.Name}}
+	call := holder.Call{Call: wire.Call{Op: holder.OpAddPeer, ID: "meet-" + own.Session.ID}, Peer: &wire.Peer{ID: own.Session.ID, Name: own.Session.Name}}
 	if _, err := g.ask(ctx, folder, call); err != nil {
 		return nil, err
 	}

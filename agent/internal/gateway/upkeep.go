@@ -40,7 +40,7 @@ func (g *gateway) uninstall(ctx context.Context, call wire.Call) (*wire.Reply, e
 		stopping.Go(func() {
 			if session, _ := judge(folder); session.Verdict == wire.Live {
 				_, _ = g.stop(ctx, wire.Call{Op: wire.OpStop, Session: folder.ID(), ID: "uninstall-" + time.Now().String()})
-				_, _ = g.ask(ctx, folder, holder.Call{Call: wire.Call{Op: holder.OpSettle}})
+				_, _ = g.ask(ctx, folder, holder.Call{Call: wire.Call{Op: holder.OpAwaitExit}})
 			}
 			ctx, cancel := context.WithTimeout(ctx, holderFarewell)
 			defer cancel()

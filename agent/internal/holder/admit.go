@@ -14,19 +14,19 @@ type admission struct {
 	replayed bool
 	// fence is the run that it was for.
 	fence uint64
-	// taken, if set, is closed once the provider has answered it.
-	taken chan struct{}
+	// answered, if set, is closed once the provider has answered it.
+	answered chan struct{}
 }
 
 func (a admission) awaitProvider() error {
-	if a.taken == nil {
+	if a.answered == nil {
 		return nil
 	}
 	select {
-	case <-a.taken:
+	case <-a.answered:
 		return nil
-	case <-time.After(setPatience):
-		return wire.Errorf(wire.CodeOutcomeUnknown, "the provider has not answered within %v; `orca-ctl ps` shows the outcome once it has", setPatience)
+	case <-time.After(providerTimeout):
+		return wire.Errorf(wire.CodeOutcomeUnknown, "the provider has not answered within %v; `orca-ctl ps` shows the outcome once it has", providerTimeout)
 	}
 }
 
@@ -52,7 +52,7 @@ func (h *holder) admit(call Call) (admission, error) {
 	case handler.apply != nil:
 		err = handler.apply(h, call)
 	case handler.ask != nil:
-		admitted.taken, err = handler.ask(h, call)
+		admitted.answered, err = handler.ask(h, call)
 	default:
 		err = unsupported(call.Op)
 	}
@@ -62,14 +62,14 @@ func (h *holder) admit(call Call) (admission, error) {
 
 // stopCommand ends the run. Stopping is the way out of a full disk or a damaged journal, so it goes on unrecorded.
 func (h *holder) stopCommand(call Call) error {
-	_ = h.enter(call, func(*journal.Command) { h.noteStop() })
+	_ = h.recordCommand(call, func(*journal.Command) { h.recordStop() })
 	crash.At(crash.StopRecorded)
 	h.stop()
 	return nil
 }
 
-// noteStop writes down what a stop means for a holder that takes over, or for a run that has ended already.
-func (h *holder) noteStop() {
+// recordStop writes down what a stop means for a holder that takes over, or for a run that has ended already.
+func (h *holder) recordStop() {
 	if h.run == nil || h.run.exit != nil {
 		h.rejectWaiting("the session was stopped before it was sent")
 		return
@@ -77,25 +77,25 @@ func (h *holder) noteStop() {
 	h.state.Stopped, h.state.dirty = h.record.Session.Fence, true
 }
 
-// enter puts a command on disk, together with the changes that change makes
+// recordCommand puts a command on disk, together with the changes that change makes
 // to the state and the batch. If that fails, none of them has happened.
-func (h *holder) enter(call Call, change func(*journal.Command)) error {
-	return h.enterWith(h.flush, call, change)
+func (h *holder) recordCommand(call Call, change func(*journal.Command)) error {
+	return h.recordCommandWith(h.flush, call, change)
 }
 
-// enterAndDispatch is enter for a command that can make a prompt due, which then costs no second sync.
-func (h *holder) enterAndDispatch(call Call, change func(*journal.Command)) error {
-	return h.enterWith(h.dispatch, call, change)
+// recordCommandAndDispatch is recordCommand for a command that can make a prompt due, which then costs no second sync.
+func (h *holder) recordCommandAndDispatch(call Call, change func(*journal.Command)) error {
+	return h.recordCommandWith(h.dispatch, call, change)
 }
 
-func (h *holder) enterWith(commit func() error, call Call, change func(*journal.Command)) error {
+func (h *holder) recordCommandWith(commit func() error, call Call, change func(*journal.Command)) error {
 	if err := h.flush(); err != nil {
 		return err
 	}
 	before := h.state.clone()
 	command := journal.Command{Hash: registry.Hash(call.Call), Fence: h.record.Session.Fence}
 	if device := call.Caller.Device; device != "" {
-		h.note(wire.Event{Kind: wire.KindCommand, ID: call.ID, Op: call.Op, Device: device, Text: string(call.Op) + " from " + device})
+		h.appendEvent(wire.Event{Kind: wire.KindCommand, ID: call.ID, Op: call.Op, Device: device, Text: string(call.Op) + " from " + device})
 	}
 	change(&command)
 	h.batch.Commands = map[string]journal.Command{call.ID: command}
@@ -106,8 +106,8 @@ func (h *holder) enterWith(commit func() error, call Call, change func(*journal.
 	return err
 }
 
-// speaking fails unless the session has a process that this holder can speak to.
-func (h *holder) speaking() error {
+// checkConnected fails unless the session has a process whose input this holder has.
+func (h *holder) checkConnected() error {
 	name := h.record.Session.Name
 	switch {
 	case h.run == nil || h.run.exit != nil || h.run.stopping:

@@ -15,7 +15,7 @@ import (
 
 // answer journals a decision, and only then gives it to the provider.
 func (h *holder) answer(call Call) error {
-	if err := h.speaking(); err != nil {
+	if err := h.checkConnected(); err != nil {
 		return err
 	}
 	if name := h.record.Session.Name; h.run.adapter == nil {
@@ -33,7 +33,7 @@ func (h *holder) answer(call Call) error {
 	for _, secret := range secrets {
 		h.run.redact.hideAnswer(secret)
 	}
-	err = h.enter(call, func(command *journal.Command) {
+	err = h.recordCommand(call, func(command *journal.Command) {
 		if len(secrets) > 0 {
 			command.Hash = registry.Hash(withoutAnswers(call.Call))
 		}

@@ -10,13 +10,13 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// attend keeps the session's summary up to date: its last line, and the news for the inbox.
+// updateSummary keeps the session's summary up to date: its last line, and the news for the inbox.
 // It is called before the event joins the batch.
-func (h *holder) attend(event wire.Event) {
+func (h *holder) updateSummary(event wire.Event) {
 	s := &h.state
 	switch {
 	case event.Kind == wire.KindText:
-		h.hearWords(event)
+		h.trackLastLine(event)
 	case event.Kind == wire.KindTool && event.State == wire.StateStarted:
 		s.Last, s.dirty = plain.Brief(event.Tool.Name+" "+event.Tool.Summary, maxSummary), true
 	case event.Kind == wire.KindRequest:
@@ -35,8 +35,8 @@ func (h *holder) attend(event wire.Event) {
 	}
 }
 
-// hearWords follows the last line that the provider has said. The record is not rewritten for it.
-func (h *holder) hearWords(event wire.Event) {
+// trackLastLine follows the last line that the provider has said. The record is not rewritten for it.
+func (h *holder) trackLastLine(event wire.Event) {
 	if event.ID != h.textBlock {
 		h.textBlock, h.lastLine = event.ID, ""
 	}
@@ -74,6 +74,6 @@ func (h *holder) announce(kind wire.ItemKind, summary string) {
 
 // nextCursor is the place just before the event that joins the batch next.
 func (h *holder) nextCursor() wire.Cursor {
-	_, end := h.look()
+	_, end := h.snapshot()
 	return journal.Position{Seq: end.Seq + uint64(len(h.batch.Events)), Offset: end.Offset}.Cursor(h.folder.ID())
 }

@@ -14,18 +14,18 @@ import (
 // Operations that only programs on the host ask of a holder. A gateway of any
 // later build may meet this holder, so they are as fixed as the wire's.
 const (
-	// OpSettle returns once the end of a process that has gone is written down.
-	OpSettle wire.Op = "settle"
+	// OpAwaitExit returns once the end of a process that has gone is written down.
+	OpAwaitExit wire.Op = "settle"
 	// OpReport carries a Report.
 	OpReport wire.Op = "report"
-	// OpMeet registers Peer.
-	OpMeet wire.Op = "meet"
+	// OpAddPeer registers Peer.
+	OpAddPeer wire.Op = "meet"
 	// opSent journals the Prompt that this session has sent to Peer.
 	opSent wire.Op = "sent"
 )
 
-// greetPatience is how long a holder may take to greet before it counts as frozen.
-const greetPatience = 5 * time.Second
+// helloTimeout is how long a holder may take to greet before it counts as frozen.
+const helloTimeout = 5 * time.Second
 
 // ErrFrozen says that a holder exists and does not answer. It was sent nothing.
 var ErrFrozen = wire.Errorf(wire.CodeUnverifiable, "the session's holder does not answer; try again, or end the session with `orca-ctl stop`")
@@ -45,7 +45,7 @@ type Call struct {
 // Check is wire.Call.Check, for the host's own operations too.
 func (c *Call) Check() error {
 	switch {
-	case c.Op == OpReport && c.Report == nil, c.Op == OpMeet && c.Peer == nil, c.Op == opSent && (c.Peer == nil || c.Prompt == nil):
+	case c.Op == OpReport && c.Report == nil, c.Op == OpAddPeer && c.Peer == nil, c.Op == opSent && (c.Peer == nil || c.Prompt == nil):
 		return wire.Errorf(wire.CodeUsage, "the %s call lacks its payload", c.Op)
 	}
 	return c.Call.Check()
@@ -69,11 +69,11 @@ func Reach(ctx context.Context, agent string, folder registry.Folder, call wire.
 	if err == nil && folder.Foreign(record) {
 		return nil, unverifiable(folder.Judge(record))
 	}
-	patience := greetPatience
+	timeout := helloTimeout
 	if runtime.GOOS == "windows" {
-		patience *= 4 // A virus scanner may look at a new holder's program first.
+		timeout *= 4 // A virus scanner may look at a new holder's program first.
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, ErrFrozen)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, ErrFrozen)
 	defer cancel()
 	conn, err := folder.Holder().Reach(ctx, []string{agent, "hold", string(folder)}, &hello)
 	if err != nil {

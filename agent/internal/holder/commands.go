@@ -8,10 +8,10 @@ import (
 )
 
 func (h *holder) interrupt(call Call) error {
-	if err := h.speaking(); err != nil {
+	if err := h.checkConnected(); err != nil {
 		return err
 	}
-	if err := h.enter(call, func(*journal.Command) {}); err != nil {
+	if err := h.recordCommand(call, func(*journal.Command) {}); err != nil {
 		return err
 	}
 	if h.run.adapter == nil {
@@ -24,20 +24,20 @@ func (h *holder) interrupt(call Call) error {
 }
 
 func (h *holder) typeKeys(call Call) error {
-	if err := h.speaking(); err != nil {
+	if err := h.checkConnected(); err != nil {
 		return err
 	}
 	if h.run.adapter != nil {
 		return notTerminal(h.record.Session.Name)
 	}
-	if err := h.enter(call, func(*journal.Command) {}); err != nil {
+	if err := h.recordCommand(call, func(*journal.Command) {}); err != nil {
 		return err
 	}
 	return h.terminal.Type(call.Keys)
 }
 
-func (h *holder) set(call Call) (taken chan struct{}, err error) {
-	if err := h.speaking(); err != nil {
+func (h *holder) set(call Call) (answered chan struct{}, err error) {
+	if err := h.checkConnected(); err != nil {
 		return nil, err
 	}
 	session, options := h.record.Session, *call.Options
@@ -70,14 +70,14 @@ func (h *holder) set(call Call) (taken chan struct{}, err error) {
 }
 
 // askProvider admits a command that the provider may refuse. The channel closes once it has answered.
-func (h *holder) askProvider(call Call, ask func(done func(error))) (taken chan struct{}, err error) {
+func (h *holder) askProvider(call Call, ask func(done func(error))) (answered chan struct{}, err error) {
 	var command journal.Command
-	if err := h.enter(call, func(entered *journal.Command) { command = *entered }); err != nil {
+	if err := h.recordCommand(call, func(entered *journal.Command) { command = *entered }); err != nil {
 		return nil, err
 	}
-	taken = make(chan struct{})
+	answered = make(chan struct{})
 	ask(func(refusal error) {
-		defer close(taken)
+		defer close(answered)
 		if refusal == nil {
 			return
 		}
@@ -86,7 +86,7 @@ func (h *holder) askProvider(call Call, ask func(done func(error))) (taken chan 
 		}
 		h.batch.Commands[call.ID] = command
 	})
-	return taken, nil
+	return answered, nil
 }
 
 // warn journals a warning, unless it is empty, and keeps it for the reply to the start, resume or set under way.
@@ -98,7 +98,7 @@ func (h *holder) warn(text string) {
 }
 
 func (h *holder) editTab(call Call) error {
-	return h.enter(call, func(*journal.Command) {
+	return h.recordCommand(call, func(*journal.Command) {
 		tab, change := &h.state.Tab, call.Tab
 		if change.Title != nil {
 			tab.Title = *change.Title
@@ -130,14 +130,14 @@ func (h *holder) remove(call Call) (err error) {
 		err = h.folder.Remove(call.ID)
 	}
 	if err == nil {
-		h.removed, h.unwritten = true, nil
+		h.removed, h.writeErr = true, nil
 	}
 	return err
 }
 
 // report takes what a provider's own interface says of itself.
 func (h *holder) report(report Report) {
-	if h.speaking() != nil || h.run.adapter != nil {
+	if h.checkConnected() != nil || h.run.adapter != nil {
 		return
 	}
 	if report.Conversation != "" && report.Conversation != h.state.Conversation {

@@ -24,7 +24,7 @@ func (h *holder) dispatch() error {
 }
 
 func (h *holder) promptDue() bool {
-	return h.state.Ready && h.state.Due() && h.speaking() == nil && h.run.adapter != nil
+	return h.state.Ready && h.state.Due() && h.checkConnected() == nil && h.run.adapter != nil
 }
 
 // sendNext marks the next prompt as left, and writes it once the mark is on disk. The mark

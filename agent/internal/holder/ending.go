@@ -14,15 +14,15 @@ import (
 )
 
 const (
-	// politePatience is how long a process has to end once its input is closed.
-	politePatience = 1500 * time.Millisecond
-	// killPatience is how long it has after SIGTERM, and again after SIGKILL.
-	killPatience = 2 * time.Second
-	// maxEvidence bounds the provider's last words in a verdict.
+	// exitTimeout is how long a process has to end once its input is closed.
+	exitTimeout = 1500 * time.Millisecond
+	// killTimeout is how long it has after SIGTERM, and again after SIGKILL.
+	killTimeout = 2 * time.Second
+	// maxEvidence bounds the provider's error output in a verdict.
 	maxEvidence = 600
 )
 
-// stop ends the run at a user's wish.
+// stop ends the run because a user asked.
 func (h *holder) stop() {
 	if run := h.run; run != nil && run.exit == nil {
 		run.stopped = true
@@ -30,24 +30,24 @@ func (h *holder) stop() {
 	}
 }
 
-// hostGoingDown ends the run as the host asks, leaving its queue for a resume.
-func (h *holder) hostGoingDown() {
+// onHostShutdown ends the run as the host asks, leaving its queue for a resume.
+func (h *holder) onHostShutdown() {
 	if run := h.run; run != nil {
-		run.doomed = true
+		run.hostShutdown = true
 		run.end(h)
 	}
 }
 
-// end asks the process to end, and then sees to it.
+// end asks the process to end, and kills it if it does not.
 func (r *run) end(h *holder) {
 	if r.stopping || r.exit != nil {
 		return
 	}
 	r.stopping = true
-	patience := politePatience
+	timeout := exitTimeout
 	switch {
 	case r.orphan:
-		patience = 0
+		timeout = 0
 	case r.adapter == nil:
 		h.terminal.Hangup()
 	default:
@@ -58,11 +58,11 @@ func (r *run) end(h *holder) {
 	}
 	family := r.family
 	r.forcing.Go(func() {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
 		defer cancel()
 		// Once the root has gone, processEnded clears up.
 		if family.Root.Await(ctx) != nil {
-			family.End(killPatience)
+			family.End(killTimeout)
 		}
 	})
 }
@@ -84,7 +84,7 @@ func (h *holder) processEnded(exit registry.Exit) {
 	go func() {
 		run.forcing.Wait() // It signals every child of the holder, so it must not meet the next run.
 		if sweep {
-			run.family.End(killPatience)
+			run.family.End(killTimeout)
 		}
 		h.disconnect(run)
 		h.post(h.finish)
@@ -98,22 +98,22 @@ func (h *holder) finish() {
 			h.emit(event)
 		}
 	}
-	exit.Stopped, exit.Lost = run.stopped, !run.stopped && (run.doomed || exit.Code == nil)
+	exit.Stopped, exit.Lost = run.stopped, !run.stopped && (run.hostShutdown || exit.Code == nil)
 	switch {
 	case run.stopped:
 		exit.Evidence = "stopped: " + exit.Evidence
-	case run.doomed:
+	case run.hostShutdown:
 		exit.Evidence = "the host told its holder to end: " + exit.Evidence
 	default:
-		if words := run.lastWords(); words != "" {
+		if words := run.failureText(); words != "" {
 			exit.Evidence += ": " + words
 		}
 	}
 	if run.stopped {
-		h.loseTrack(wire.StateInterrupted, "the session was stopped")
+		h.closeOpenWork(wire.StateInterrupted, "the session was stopped")
 		h.rejectWaiting("the session was stopped before it was sent")
 	} else {
-		h.loseTrack(wire.StateFailed, "the provider exited")
+		h.closeOpenWork(wire.StateFailed, "the provider exited")
 	}
 	if !h.state.Ready && !exit.Lost && h.state.Fence == 1 {
 		h.rejectWaiting("the provider did not start")
@@ -124,8 +124,8 @@ func (h *holder) finish() {
 	h.run = nil
 }
 
-// lastWords explains a run that failed.
-func (r *run) lastWords() string {
+// failureText explains a run that failed.
+func (r *run) failureText() string {
 	var words string
 	if r.pipes != nil && *r.exit.Code != 0 {
 		words = r.pipes.errors.String()
@@ -139,8 +139,8 @@ func (r *run) lastWords() string {
 	return plain.Brief(r.redact.Replace(words), maxEvidence)
 }
 
-// loseTrack closes all that was open, once the provider can no longer be heard.
-func (h *holder) loseTrack(turn wire.State, why string) {
+// closeOpenWork closes all that was open, once the provider's output can no longer be read.
+func (h *holder) closeOpenWork(turn wire.State, why string) {
 	for _, pending := range slices.Clone(h.state.Pending) {
 		h.emit(wire.Event{Kind: wire.KindResolution, ID: pending.ID, State: wire.StateWithdrawn, Text: why})
 	}
@@ -148,7 +148,7 @@ func (h *holder) loseTrack(turn wire.State, why string) {
 		h.emit(wire.Event{Kind: wire.KindBackground})
 	}
 	current, turning := cmp.Or(h.state.Turn, h.state.Current), h.state.Turning
-	h.doubtPrompts(why)
+	h.resolveUnconfirmed(why)
 	if turning || h.state.Current != "" {
 		h.emit(wire.Event{Kind: wire.KindTurn, ID: current, State: turn, Reason: why})
 	}

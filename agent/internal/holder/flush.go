@@ -29,12 +29,12 @@ func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 func (h *holder) emit(event wire.Event) {
 	event.Time = now()
 	h.state.apply(event)
-	h.attend(event)
-	h.note(event)
+	h.updateSummary(event)
+	h.appendEvent(event)
 }
 
-// note adds an event to the next commit alone.
-func (h *holder) note(event wire.Event) {
+// appendEvent adds an event to the next commit alone.
+func (h *holder) appendEvent(event wire.Event) {
 	if event.Time.IsZero() {
 		event.Time = now()
 	}
@@ -54,12 +54,12 @@ func (h *holder) publishAfter(err error) error {
 	if wire.CodeOf(err) == wire.CodeJournalDamaged {
 		h.damage, h.batch = err, journal.Batch{}
 	}
-	unwritten := h.publish()
+	writeErr := h.publish()
 	if err != nil && h.damage == nil {
-		unwritten = err
+		writeErr = err
 	}
-	logOnce(h.unwritten, unwritten)
-	h.unwritten = unwritten
+	logOnce(h.writeErr, writeErr)
+	h.writeErr = writeErr
 	return err
 }
 
@@ -129,7 +129,7 @@ func (h *holder) publish() (err error) {
 	h.view.record, h.view.running, h.view.damage = record, h.run != nil, h.damage
 	h.mu.Unlock()
 	if changed {
-		h.notifier.tell(before, record.Session)
+		h.notifier.notify(before, record.Session)
 		h.changed.Fire()
 	}
 	if becameIdle {
@@ -157,12 +157,12 @@ func (h *holder) writeRecord(record registry.Record) error {
 
 // cursor is the end of the session's history.
 func (h *holder) cursor() wire.Cursor {
-	_, end := h.look()
+	_, end := h.snapshot()
 	return end.Cursor(h.folder.ID())
 }
 
-// look gives the view, and the end of the history that a reader may have.
-func (h *holder) look() (view, journal.Position) {
+// snapshot gives the view, and the end of the history that a reader may have.
+func (h *holder) snapshot() (view, journal.Position) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var end journal.Position
@@ -179,7 +179,7 @@ func (h *holder) look() (view, journal.Position) {
 
 // session is the session with its verdict as of now.
 func (h *holder) session() *wire.Session {
-	view, _ := h.look()
+	view, _ := h.snapshot()
 	session := h.folder.Judge(&view.record)
 	return &session
 }
@@ -190,7 +190,7 @@ func (h *holder) await(ctx context.Context, limit time.Duration, done func(view)
 	defer timeout.Stop()
 	for {
 		changed := h.changed.Next()
-		if view, _ := h.look(); done(view) {
+		if view, _ := h.snapshot(); done(view) {
 			return true
 		}
 		select {

@@ -30,8 +30,8 @@ var commands = map[wire.Op]commandHandler{
 	wire.OpInterrupt: {apply: (*holder).interrupt},
 	wire.OpType:      {apply: (*holder).typeKeys},
 	wire.OpTab:       {apply: (*holder).editTab},
-	OpMeet:           {apply: (*holder).meet},
-	opSent:           {apply: (*holder).noteSent},
+	OpAddPeer:        {apply: (*holder).registerPeer},
+	opSent:           {apply: (*holder).recordSent},
 }
 
 // handlers has the operations that are not admitted by id. Each gives the call's last reply; a stream sends its first itself.
@@ -46,13 +46,13 @@ var handlers = map[wire.Op]func(*holder, context.Context, *wire.Conn, Call) (wir
 		return wire.Reply{Session: h.session(), Lines: h.terminal.Screen()}, nil
 	},
 	wire.OpOutcome: func(h *holder, _ context.Context, _ *wire.Conn, call Call) (wire.Reply, error) {
-		return h.settledOutcome(call.ID)
+		return h.committedOutcome(call.ID)
 	},
 	// A removal's id is kept by the registry, since the journal goes.
 	wire.OpRemove: func(h *holder, _ context.Context, _ *wire.Conn, call Call) (wire.Reply, error) {
 		return wire.Reply{Session: h.session()}, h.do(func() error { return h.remove(call) })
 	},
-	OpSettle: func(*holder, context.Context, *wire.Conn, Call) (wire.Reply, error) { return wire.Reply{}, nil },
+	OpAwaitExit: func(*holder, context.Context, *wire.Conn, Call) (wire.Reply, error) { return wire.Reply{}, nil },
 	OpReport: func(h *holder, _ context.Context, _ *wire.Conn, call Call) (wire.Reply, error) {
 		return wire.Reply{}, h.do(func() error { h.report(*call.Report); return nil })
 	},

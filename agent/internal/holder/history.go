@@ -50,9 +50,9 @@ func (h *holder) limitJournal(size int64) {
 	})
 }
 
-// catchUp journals, before a run, what only the provider's transcript has: the
+// importTranscript journals, before a run, what only the provider's transcript has: the
 // past of a forked or adopted conversation, or the turns made in its own interface.
-func (h *holder) catchUp(route wire.Route) error {
+func (h *holder) importTranscript(route wire.Route) error {
 	if err := h.flush(); err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (h *holder) importSince(conversation string, since time.Time) error {
 	for event, err := range transcripts.History(h.record.Session.Root, conversation) {
 		// A conversation that was never prompted has no transcript, and nothing is missing.
 		if err != nil && wire.CodeOf(err) != wire.CodeSessionNotFound {
-			h.note(wire.Event{Kind: wire.KindGap, Reason: "the provider's transcript cannot be shown: " + err.Error()})
+			h.appendEvent(wire.Event{Kind: wire.KindGap, Reason: "the provider's transcript cannot be shown: " + err.Error()})
 		}
 		if err != nil {
 			break
@@ -83,7 +83,7 @@ func (h *holder) importSince(conversation string, since time.Time) error {
 		if event.Time.Before(since) {
 			continue
 		}
-		if h.note(event); len(h.batch.Events) >= historyBatch {
+		if h.appendEvent(event); len(h.batch.Events) >= historyBatch {
 			if err := h.flush(); err != nil {
 				return err
 			}

@@ -31,12 +31,12 @@ import (
 )
 
 const (
-	// firstCallPatience is how long a new holder waits for the caller that started it.
-	firstCallPatience = 5 * time.Second
-	// linger keeps a holder without a process for the calls that come in quick succession.
-	linger = 50 * time.Millisecond
-	// writeAgain is the pause before a failed write is tried again.
-	writeAgain = time.Second
+	// firstCallTimeout is how long a new holder waits for the caller that started it.
+	firstCallTimeout = 5 * time.Second
+	// idleTimeout keeps a holder without a process for the calls that come in quick succession.
+	idleTimeout = 50 * time.Millisecond
+	// writeRetryDelay is the pause before a failed write is tried again.
+	writeRetryDelay = time.Second
 )
 
 type holder struct {
@@ -49,9 +49,9 @@ type holder struct {
 	journal  *journal.Journal
 	terminal *terminal.Terminal
 
-	tasks   chan func()
-	hungUp  chan struct{}
-	changed notify.Signal
+	tasks          chan func()
+	lastCallerLeft chan struct{}
+	changed        notify.Signal
 	// followers counts the paired devices' streams that follow the history.
 	followers atomic.Int32
 
@@ -62,9 +62,9 @@ type holder struct {
 	run    *run
 	// damage, if set, is why the journal cannot be used.
 	damage error
-	// unwritten is the last failure to write the journal or the record.
-	unwritten error
-	removed   bool
+	// writeErr is the last failure to write the journal or the record.
+	writeErr error
+	removed  bool
 	// warnings are those that no reply has carried yet.
 	warnings []string
 	notifier notifier
@@ -85,7 +85,7 @@ func Main(agent string, folder registry.Folder) error {
 	if err != nil {
 		return err
 	}
-	h := &holder{agent: agent, folder: folder, tasks: make(chan func()), hungUp: make(chan struct{}, 1)}
+	h := &holder{agent: agent, folder: folder, tasks: make(chan func()), lastCallerLeft: make(chan struct{}, 1)}
 	h.refusal = h.open()
 
 	proc.AdoptOrphans()
@@ -143,23 +143,23 @@ func (h *holder) openWithoutRecord() {
 func (h *holder) loop() {
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, syscall.SIGTERM)
-	leave := time.NewTimer(firstCallPatience)
+	leave := time.NewTimer(firstCallTimeout)
 	for {
 		var again <-chan time.Time
-		if h.unwritten != nil {
-			again = time.After(writeAgain)
+		if h.writeErr != nil {
+			again = time.After(writeRetryDelay)
 		}
 		wasBusy := h.busy()
 		select {
 		case task := <-h.tasks:
 			task()
 		case batch := <-h.output():
-			h.hear(batch)
+			h.handleLines(batch)
 		case <-terminated:
-			h.hostGoingDown()
+			h.onHostShutdown()
 		case <-again:
-		case <-h.hungUp:
-			leave.Reset(linger)
+		case <-h.lastCallerLeft:
+			leave.Reset(idleTimeout)
 		case <-leave.C:
 			if h.leave() {
 				return
@@ -167,21 +167,21 @@ func (h *holder) loop() {
 		}
 		_ = h.dispatch()
 		if wasBusy && !h.busy() {
-			leave.Reset(linger)
+			leave.Reset(idleTimeout)
 		}
 	}
 }
 
-// output is the provider's lines, unless so many are unwritten that it must wait.
+// output is the provider's lines, unless so many are not yet written that it must wait.
 func (h *holder) output() <-chan []lines.Line {
-	if h.run == nil || h.run.pipes == nil || h.unwritten != nil && !h.batch.Empty() && h.run.exit == nil {
+	if h.run == nil || h.run.pipes == nil || h.writeErr != nil && !h.batch.Empty() && h.run.exit == nil {
 		return nil
 	}
 	return h.run.pipes.output
 }
 
 // busy reports whether the holder has a process, or something that is not yet on disk and can still get there.
-func (h *holder) busy() bool { return h.run != nil || h.unwritten != nil && !h.folder.Deleted() }
+func (h *holder) busy() bool { return h.run != nil || h.writeErr != nil && !h.folder.Deleted() }
 
 // leave decides to exit, if nothing needs this holder.
 func (h *holder) leave() bool {

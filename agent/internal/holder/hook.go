@@ -12,13 +12,13 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// hookPatience bounds a hook, since the provider's interface waits for it.
-const hookPatience = 2 * time.Second
+// hookTimeout bounds a hook, since the provider's interface waits for it.
+const hookTimeout = 2 * time.Second
 
 // Hook is the `hook` command, which a provider's own interface runs to say
 // what it is doing. It is silent: a hook's output and failures reach the model.
 func Hook(folder registry.Folder, providerName string, args []string) {
-	time.AfterFunc(hookPatience, func() { os.Exit(0) })
+	time.AfterFunc(hookTimeout, func() { os.Exit(0) })
 	p, err := known.Lookup(providerName, wire.Program{})
 	if err != nil || p.Hook == nil {
 		return

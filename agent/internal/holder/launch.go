@@ -36,9 +36,9 @@ type run struct {
 
 	// stopping is set once it has been asked to end; stopped says that a user asked.
 	stopping, stopped bool
-	// doomed says that the host itself is ending processes.
-	doomed  bool
-	failure error
+	// hostShutdown says that the host itself is ending processes.
+	hostShutdown bool
+	failure      error
 	// forcing is the goroutine that ends the family if the process does not end when asked.
 	forcing sync.WaitGroup
 	// exit is set once the process is gone, while its family is cleared away.
@@ -56,7 +56,7 @@ func (h *holder) launch(call Call) error {
 		return wire.Errorf(wire.CodeSessionLive, "%s was live a moment ago; try again", h.record.Session.Name)
 	}
 	h.limitJournal(plan.Journal)
-	if err := h.catchUp(plan.Route); err != nil {
+	if err := h.importTranscript(plan.Route); err != nil {
 		return err
 	}
 	run := new(run)
@@ -78,7 +78,7 @@ func (h *holder) launch(call Call) error {
 		program.Env = environ.Set(program.Env, run.family.Mark)
 	}
 	launched := wire.Event{Kind: wire.KindStatus, State: wire.StateLaunched, Fence: h.record.Session.Fence, Text: plan.Reason, Conversation: conversation}
-	err = h.enter(call, func(command *journal.Command) {
+	err = h.recordCommand(call, func(command *journal.Command) {
 		h.emit(launched)
 		h.addPeer(call.Peer)
 		if first != nil {

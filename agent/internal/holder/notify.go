@@ -14,8 +14,8 @@ import (
 
 const (
 	noticeVersion = 1
-	// notifyPatience ends a notification command that hangs.
-	notifyPatience = 30 * time.Second
+	// notifyTimeout ends a notification command that hangs.
+	notifyTimeout = 30 * time.Second
 	// maxNotifying bounds the commands that run at once. Past it, a notice is dropped and logged.
 	maxNotifying = 16
 )
@@ -27,8 +27,8 @@ type notifier struct {
 	running chan struct{}
 }
 
-// tell runs the command for each item of now that before lacked. Nothing waits for it.
-func (n notifier) tell(before, now wire.Session) {
+// notify runs the command for each item of now that before lacked. Nothing waits for it.
+func (n notifier) notify(before, now wire.Session) {
 	if n.command == "" {
 		return
 	}
@@ -68,5 +68,5 @@ func (n notifier) run(dir string, notice wire.Notice) error {
 	}()
 	cmd := spawn.Shell(context.Background(), n.command)
 	cmd.Dir, cmd.Env, cmd.Stdin = dir, n.env, stdin
-	return proc.RunWithin(cmd, notifyPatience, killPatience)
+	return proc.RunWithin(cmd, notifyTimeout, killTimeout)
 }

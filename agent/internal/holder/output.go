@@ -76,7 +76,7 @@ func (r *reader) sendOutput(end uint64, final bool) error {
 		}
 		if lost := min(at, end) - r.at.Offset; lost > 0 {
 			r.at.Offset += lost
-			if err := r.invent(wire.Event{Kind: wire.KindGap, Reason: "some terminal output is no longer kept"}); err != nil {
+			if err := r.sendSynthetic(wire.Event{Kind: wire.KindGap, Reason: "some terminal output is no longer kept"}); err != nil {
 				return err
 			}
 			continue
@@ -89,7 +89,7 @@ func (r *reader) sendOutput(end uint64, final bool) error {
 			}
 		}
 		r.at.Offset += uint64(len(text))
-		if err := r.invent(wire.Event{Kind: wire.KindText, Text: string(text), Terminal: true}); err != nil {
+		if err := r.sendSynthetic(wire.Event{Kind: wire.KindText, Text: string(text), Terminal: true}); err != nil {
 			return err
 		}
 	}

@@ -11,18 +11,18 @@ import (
 )
 
 const (
-	// messagePatience bounds a message between two holders, for which a model waits.
-	messagePatience = 10 * time.Second
+	// messageTimeout bounds a message between two holders, for which a model waits.
+	messageTimeout = 10 * time.Second
 	// maxPeers is how many an Orchestrator remembers. The oldest Intakes go first.
 	maxPeers = 500
 )
 
-// meet registers a peer.
-func (h *holder) meet(call Call) error {
-	if err := h.speaking(); err != nil {
+// registerPeer lets another session, an Intake or an Orchestrator, send this one messages.
+func (h *holder) registerPeer(call Call) error {
+	if err := h.checkConnected(); err != nil {
 		return err
 	}
-	return h.enter(call, func(*journal.Command) { h.addPeer(call.Peer) })
+	return h.recordCommand(call, func(*journal.Command) { h.addPeer(call.Peer) })
 }
 
 func (h *holder) addPeer(peer *wire.Peer) {
@@ -40,13 +40,13 @@ func (h *holder) checkSender(call Call) error {
 	return nil
 }
 
-// noteSent journals, on the sender's side, a message that a peer has admitted.
-func (h *holder) noteSent(call Call) error {
+// recordSent journals, on the sender's side, a message that a peer has admitted.
+func (h *holder) recordSent(call Call) error {
 	text := call.Prompt.Text
 	if h.run != nil && h.run.redact != nil {
 		text = h.run.redact.Replace(text)
 	}
-	return h.enter(call, func(*journal.Command) {
+	return h.recordCommand(call, func(*journal.Command) {
 		h.emit(wire.Event{Kind: wire.KindMessage, ID: call.ID, Text: text, From: h.record.Session.Name, To: call.Peer.Name})
 	})
 }
@@ -69,7 +69,7 @@ func (p Post) Session() (wire.Session, error) {
 
 // Send has the peer admit the message as a prompt, and then this session's holder note it.
 func (p Post) Send(to wire.Peer, id, text string) (replayed bool, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), messagePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), messageTimeout)
 	defer cancel()
 	self, err := p.Session()
 	if err != nil {

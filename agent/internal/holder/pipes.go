@@ -11,8 +11,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/agent/internal/lines"
 )
 
-// drainPatience bounds the wait for a pipe that a process outside the family keeps open.
-const drainPatience = 2 * time.Second
+// drainTimeout bounds the wait for a pipe that a process outside the family keeps open.
+const drainTimeout = 2 * time.Second
 
 // pipes joins a holder to a structured provider. Neither direction ever blocks the loop.
 type pipes struct {
@@ -84,11 +84,11 @@ func (p *pipes) closeInput() { p.inOrder(func() { p.stdin.Close() }) }
 
 // drain returns once the loop has taken all that an ended provider wrote.
 func (p *pipes) drain() {
-	deadline := time.Now().Add(drainPatience)
+	deadline := time.Now().Add(drainTimeout)
 	_ = p.stdout.SetReadDeadline(deadline)
 	_ = p.stderr.SetReadDeadline(deadline)
 	if runtime.GOOS == "windows" { // Its pipes take no deadline.
-		defer time.AfterFunc(drainPatience, func() { closeAll(p.stdout, p.stderr) }).Stop()
+		defer time.AfterFunc(drainTimeout, func() { closeAll(p.stdout, p.stderr) }).Stop()
 	}
 	p.readers.Wait()
 	closeAll(p.stdin, p.stdout, p.stderr)

@@ -13,7 +13,7 @@ func (h *holder) send(call Call) error { return h.prompt(call, *call.Prompt, "")
 
 // prompt admits a prompt to the queue. It takes the place of the unknown prompt replaced, if that is set.
 func (h *holder) prompt(call Call, prompt wire.Prompt, replaced string) error {
-	if err := cmp.Or(h.checkSender(call), h.speaking()); err != nil {
+	if err := cmp.Or(h.checkSender(call), h.checkConnected()); err != nil {
 		return err
 	}
 	if len(h.state.Prompts) >= wire.MaxQueue {
@@ -24,7 +24,7 @@ func (h *holder) prompt(call Call, prompt wire.Prompt, replaced string) error {
 			return err
 		}
 	}
-	return h.enterAndDispatch(call, func(command *journal.Command) {
+	return h.recordCommandAndDispatch(call, func(command *journal.Command) {
 		h.dismiss(replaced)
 		h.enqueue(call.ID, prompt, call.Peer, command)
 	})
@@ -65,7 +65,7 @@ func (h *holder) withdraw(call Call) error {
 	if !found || prompt.Left && prompt.State != wire.StateUnknown {
 		return wire.Errorf(wire.CodePromptNotFound, "no prompt %q is waiting; if its turn has begun, use `orca-ctl interrupt`", call.Target)
 	}
-	return h.enter(call, func(*journal.Command) {
+	return h.recordCommand(call, func(*journal.Command) {
 		if prompt.Left {
 			h.dismiss(call.Target)
 		} else {
@@ -90,8 +90,8 @@ func (h *holder) resend(call Call) error {
 	return h.prompt(call, prompt, call.Target)
 }
 
-// doubtPrompts decides the delivery of the prompts that left without a receipt, once none can come any more.
-func (h *holder) doubtPrompts(why string) {
+// resolveUnconfirmed decides the delivery of the prompts that left without a receipt, once none can come any more.
+func (h *holder) resolveUnconfirmed(why string) {
 	transcripts := h.transcripts()
 	for _, prompt := range h.state.Unconfirmed() {
 		switch {

@@ -13,14 +13,14 @@ import (
 const (
 	// readSize is about how much goes into one frame of events.
 	readSize = 64 << 10
-	// Each hop pays by the frame. So a paired device lets events gather for crowdPause
+	// Each hop pays by the frame. So a paired device lets events gather for followerPause
 	// per other device that follows, and a crowd costs the host about what a few would.
-	crowdPause    = 4 * time.Millisecond
-	maxCrowdPause = 250 * time.Millisecond
+	followerPause    = 4 * time.Millisecond
+	maxFollowerPause = 250 * time.Millisecond
 )
 
 // reader sends one caller the session's history, at that caller's own pace.
-// Terminal output is not in the journal: it is woven in by the offset that each event's cursor has.
+// Terminal output is not in the journal: it is merged in by the offset that each event's cursor has.
 type reader struct {
 	*holder
 	conn *wire.Conn
@@ -35,7 +35,7 @@ type reader struct {
 }
 
 func (h *holder) read(conn *wire.Conn, read wire.Read, caller wire.Caller) error {
-	view, end := h.look()
+	view, end := h.snapshot()
 	if h.journal == nil {
 		return view.damage
 	}
@@ -55,7 +55,7 @@ func (h *holder) read(conn *wire.Conn, read wire.Read, caller wire.Caller) error
 		return err
 	}
 	if foreign {
-		if err := r.invent(wire.Event{Kind: wire.KindGap, Reason: "the cursor is not one of this session's, so what it missed is not known"}); err != nil {
+		if err := r.sendSynthetic(wire.Event{Kind: wire.KindGap, Reason: "the cursor is not one of this session's, so what it missed is not known"}); err != nil {
 			return err
 		}
 	}
@@ -69,7 +69,7 @@ func (h *holder) read(conn *wire.Conn, read wire.Read, caller wire.Caller) error
 	return r.follow()
 }
 
-// listen hears acknowledgements until the connection ends.
+// listen reads acknowledgements until the connection ends.
 func (r *reader) listen() {
 	defer close(r.gone)
 	for control := (wire.Control{}); r.conn.Receive(wire.TypeControl, &control) == nil; {
@@ -97,7 +97,7 @@ func (r *reader) send(lines []byte) error {
 func (r *reader) follow() error {
 	for {
 		changed, output := r.changed.Next(), r.terminal.Changed()
-		view, end := r.look()
+		view, end := r.snapshot()
 		before := r.at
 		if err := r.sendUpTo(end); err != nil || !view.running {
 			return err
@@ -106,7 +106,7 @@ func (r *reader) follow() error {
 			return view.damage
 		}
 		if r.device && r.at != before {
-			time.Sleep(min(time.Duration(r.followers.Load()-1)*crowdPause, maxCrowdPause))
+			time.Sleep(min(time.Duration(r.followers.Load()-1)*followerPause, maxFollowerPause))
 		}
 		select {
 		case <-changed:
@@ -167,8 +167,8 @@ func (r *reader) sendUpTo(end journal.Position) error {
 	return r.sendOutput(end.Offset, false)
 }
 
-// invent sends an event that is not in the journal. It has the number of the last one that is.
-func (r *reader) invent(event wire.Event) error {
+// sendSynthetic sends an event that is not in the journal. It has the number of the last one that is.
+func (r *reader) sendSynthetic(event wire.Event) error {
 	event.Seq, event.Cursor, event.Time = r.at.Seq, r.cursor(), now()
 	line, err := wire.Marshal(event)
 	if err != nil {

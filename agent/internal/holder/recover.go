@@ -29,10 +29,10 @@ func (h *holder) recover() error {
 		h.processEnded(registry.Exit{Evidence: session.Evidence})
 		return nil
 	}
-	if !h.state.Unheard {
-		h.loseTrack(wire.StateFailed, "the session's holder was killed")
+	if !h.state.Orphaned {
+		h.closeOpenWork(wire.StateFailed, "the session's holder was killed")
 		h.emit(wire.Event{Kind: wire.KindGap, Reason: "the session's holder was killed; what its process does from here on is not recorded"})
-		h.state.Unheard = true
+		h.state.Orphaned = true
 	}
 	if h.run.stopped {
 		h.stop()

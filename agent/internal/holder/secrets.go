@@ -12,8 +12,8 @@ const (
 	minSecret = 8
 	// minSecretAnswer is lower, since the provider has said that the answer is a secret. It covers a PIN.
 	minSecretAnswer = 4
-	// harmless is how much of a variable's start may show, so that ordinary words are never kept waiting.
-	harmless = 3
+	// visiblePrefix is how much of a variable's start may show, so that ordinary words are never kept waiting.
+	visiblePrefix = 3
 	// secretMask stands for the answer to a secret question.
 	secretMask = "[secret]"
 )
@@ -34,7 +34,7 @@ type redactor struct {
 type maskedValue struct{ value, mask string }
 
 func newRedactor(env, given []string) *redactor {
-	r := &redactor{mayShow: harmless}
+	r := &redactor{mayShow: visiblePrefix}
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
 		secretName := slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD"}, func(ending string) bool {
@@ -94,12 +94,12 @@ func (r *redactor) pass(event wire.Event) []wire.Event {
 	for !strings.HasPrefix(text, told[:from]) {
 		from--
 	}
-	doubtful, upTo := len(text)-r.unfinished(text), len(text)
-	if len(text)-doubtful > r.mayShow {
-		upTo = max(doubtful, from)
+	partialAt, upTo := len(text)-r.unfinished(text), len(text)
+	if len(text)-partialAt > r.mayShow {
+		upTo = max(partialAt, from)
 	}
-	r.tail, r.told = event, upTo-doubtful
-	if r.tail.Text, event.Text = strings.Clone(text[doubtful:]), text[from:upTo]; event.Text == "" {
+	r.tail, r.told = event, upTo-partialAt
+	if r.tail.Text, event.Text = strings.Clone(text[partialAt:]), text[from:upTo]; event.Text == "" {
 		return events
 	}
 	return append(events, event)

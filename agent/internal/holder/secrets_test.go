@@ -13,7 +13,7 @@ const secret = "sk-sécret-0123"
 
 // said passes text through a redactor in pieces of random length.
 func said(t *rapid.T, text string) string {
-	r := newRedactor([]string{"API_KEY=" + secret, "LANG=a long harmless value"}, nil)
+	r := newRedactor([]string{"API_KEY=" + secret, "LANG=a long visiblePrefix value"}, nil)
 	var events []wire.Event
 	for rest := []rune(text); len(rest) > 0; {
 		n := rapid.IntRange(1, len(rest)).Draw(t, "piece")
@@ -27,7 +27,7 @@ func said(t *rapid.T, text string) string {
 }
 
 func TestSecretIsHiddenHoweverItIsSplit(t *testing.T) {
-	words := rapid.SampledFrom([]string{secret, "s", "sk-", "sk-sé", "sk-sécret-012", " and ", "a long harmless value"})
+	words := rapid.SampledFrom([]string{secret, "s", "sk-", "sk-sé", "sk-sécret-012", " and ", "a long visiblePrefix value"})
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(words).Draw(t, "words"), "")
 		got := said(t, text)

@@ -10,12 +10,12 @@ import (
 )
 
 const (
-	// readyPatience is how long a start waits to see its provider answer, before it replies `starting`.
-	readyPatience = 20 * time.Second
-	// setPatience bounds the wait for a provider to take new options.
-	setPatience = 30 * time.Second
-	// endPatience covers every step of ending a process tree.
-	endPatience = politePatience + 4*killPatience + drainPatience
+	// readyTimeout is how long a start waits to see its provider answer, before it replies `starting`.
+	readyTimeout = 20 * time.Second
+	// providerTimeout bounds the wait for a provider to take new options.
+	providerTimeout = 30 * time.Second
+	// endTimeout covers every step of ending a process tree.
+	endTimeout = exitTimeout + 4*killTimeout + drainTimeout
 )
 
 // serve answers one caller.
@@ -55,7 +55,7 @@ func (h *holder) countCaller(change int) bool {
 	}
 	if h.callers += change; h.callers == 0 {
 		select {
-		case h.hungUp <- struct{}{}:
+		case h.lastCallerLeft <- struct{}{}:
 		default:
 		}
 	}
@@ -64,9 +64,9 @@ func (h *holder) countCaller(change int) bool {
 
 // answerCall gives the call's last reply. Streams send their first themselves.
 func (h *holder) answerCall(ctx context.Context, conn *wire.Conn, call Call) (wire.Reply, error) {
-	// A process that has just gone is still being cleared up after.
+	// A process that has just gone may still have children that are being ended.
 	if session := h.session(); session.Verdict == wire.Exited {
-		h.await(ctx, endPatience, ended(session.Fence))
+		h.await(ctx, endTimeout, ended(session.Fence))
 	}
 	if handle := handlers[call.Op]; handle != nil {
 		return handle(h, ctx, conn, call)
@@ -94,14 +94,14 @@ func (h *holder) attach(ctx context.Context, conn *wire.Conn, attach wire.Attach
 	if err := h.terminal.Serve(ctx, conn, attach); err != nil {
 		return wire.Reply{}, err
 	}
-	h.await(ctx, endPatience, ended(session.Fence))
+	h.await(ctx, endTimeout, ended(session.Fence))
 	return wire.Reply{Session: h.session()}, nil
 }
 
 // outcome says what became of a command, without doing it.
 func (h *holder) outcome(id string) (wire.Reply, error) {
 	reply := wire.Reply{Session: h.session()}
-	if view, _ := h.look(); view.damage != nil {
+	if view, _ := h.snapshot(); view.damage != nil {
 		return reply, view.damage
 	}
 	command, found, err := h.journal.Command(id)
@@ -115,8 +115,8 @@ func (h *holder) outcome(id string) (wire.Reply, error) {
 	return reply, err
 }
 
-// settledOutcome is outcome by way of the loop, so that it agrees with the record and with every event that has been read.
-func (h *holder) settledOutcome(id string) (reply wire.Reply, err error) {
+// committedOutcome is outcome by way of the loop, so that it agrees with the record and with every event that has been read.
+func (h *holder) committedOutcome(id string) (reply wire.Reply, err error) {
 	err = h.do(func() (err error) {
 		reply, err = h.outcome(id)
 		return err
@@ -144,7 +144,7 @@ func (h *holder) command(ctx context.Context, call Call) (wire.Reply, error) {
 	if call.Op == wire.OpWithdraw {
 		id = call.Target
 	}
-	reply, err := h.settledOutcome(id)
+	reply, err := h.committedOutcome(id)
 	if err == nil && (call.Op == wire.OpStart || call.Op == wire.OpResume || call.Op == wire.OpSet) {
 		_ = h.do(func() error { reply.Warnings, h.warnings = h.warnings, nil; return nil })
 	}
@@ -156,7 +156,7 @@ func (h *holder) command(ctx context.Context, call Call) (wire.Reply, error) {
 
 // awaitReady fails if the run ended before its provider had answered.
 func (h *holder) awaitReady(ctx context.Context, admitted admission) error {
-	h.await(ctx, readyPatience, func(v view) bool {
+	h.await(ctx, readyTimeout, func(v view) bool {
 		return ended(admitted.fence)(v) || v.record.Session.Activity != wire.Starting
 	})
 	return h.do(func() error {
@@ -169,7 +169,7 @@ func (h *holder) awaitReady(ctx context.Context, admitted admission) error {
 
 // awaitStopped fails if the run outlasts every step of ending it.
 func (h *holder) awaitStopped(ctx context.Context, admitted admission) error {
-	if !h.await(ctx, endPatience, ended(admitted.fence)) {
+	if !h.await(ctx, endTimeout, ended(admitted.fence)) {
 		return wire.Errorf(wire.CodeSessionLive, "pid %d has been killed and is still there; it may be stuck in the kernel, or belong to another user", h.session().PID)
 	}
 	return nil

@@ -9,19 +9,19 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// hear gives a provider's lines to its adapter.
-func (h *holder) hear(batch []lines.Line) {
+// handleLines gives a provider's lines to its adapter.
+func (h *holder) handleLines(batch []lines.Line) {
 	for _, line := range batch {
 		if line.Cut > 0 {
 			sink{h}.Emit(wire.Event{Kind: wire.KindRaw, Text: string(line.Text[:maxField]), Cut: len(line.Text) - maxField + line.Cut})
 			continue
 		}
-		h.handle(line.Text)
+		h.handleLine(line.Text)
 	}
 }
 
-// handle keeps a line that an adapter trips over from costing the session its holder.
-func (h *holder) handle(line []byte) {
+// handleLine keeps a line that makes an adapter panic from crashing the holder.
+func (h *holder) handleLine(line []byte) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			sink{h}.Emit(wire.Event{Kind: wire.KindRaw, Text: string(line), Reason: fmt.Sprint(fault)})
@@ -62,7 +62,7 @@ func (s sink) take(event wire.Event, original *wire.Request) {
 		if _, queued := s.state.Find(event.ID); !queued {
 			return
 		}
-		// A receipt can be heard before the write is known to have ended.
+		// A receipt can come before the write is known to have ended.
 		if event.State == wire.StateAccepted {
 			s.markSent(event.ID)
 		}

@@ -17,13 +17,13 @@ type state struct {
 	Fence uint64         `json:"fence"`
 	Exit  *registry.Exit `json:"exit"`
 	Ready bool           `json:"ready"`
-	// Unheard says that the run has outlived its holder, and that the journal says so.
-	Unheard bool `json:"unheard"`
+	// Orphaned says that the run has outlived its holder, and that the journal says so.
+	Orphaned bool `json:"unheard"`
 	// Stopped is the last run that a user has asked to end, for a holder that takes over meanwhile.
 	Stopped uint64 `json:"stopped,omitempty"`
 
 	queue.Queue
-	// Unrecorded is when the conversation moved to the provider's own interface, where no events are heard.
+	// Unrecorded is when the conversation moved to the provider's own interface, which gives no events.
 	Unrecorded time.Time `json:"unrecorded"`
 	// Prompted says that the provider has had a prompt in this session.
 	Prompted bool `json:"prompted"`
@@ -100,7 +100,7 @@ func (s *state) apply(event wire.Event) {
 func (s *state) applyStatus(event wire.Event) {
 	switch event.State {
 	case wire.StateLaunched:
-		s.Fence, s.Exit, s.Ready, s.Unheard, s.Reported = event.Fence, nil, false, false, ""
+		s.Fence, s.Exit, s.Ready, s.Orphaned, s.Reported = event.Fence, nil, false, false, ""
 	case wire.StateReady:
 		s.Ready = true
 	case wire.StateRateLimited:

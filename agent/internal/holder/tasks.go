@@ -10,8 +10,8 @@ import (
 )
 
 // stopTask ends one of the provider's background tasks.
-func (h *holder) stopTask(call Call) (taken chan struct{}, err error) {
-	if err := h.speaking(); err != nil {
+func (h *holder) stopTask(call Call) (answered chan struct{}, err error) {
+	if err := h.checkConnected(); err != nil {
 		return nil, err
 	}
 	var running []string
