@@ -15,6 +15,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 const approvalAddress = "https://login.example/a/1f"
@@ -55,11 +57,9 @@ func TestBannerIsShownAndItsApprovalAwaited(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		shown := make(chan string, 10)
-		a := newAttempt(ctx, Dialog{Banner: func(text string) { shown <- text }})
-		defer a.end()
 		ended := make(chan error, 1)
 		go func() {
-			_, err := h.kind.connect(a)
+			_, err := h.Connect(ctx, Dialog{Banner: func(text string) { shown <- text }})
 			ended <- err
 		}()
 		select {
@@ -70,11 +70,8 @@ func TestBannerIsShownAndItsApprovalAwaited(t *testing.T) {
 		case err := <-ended:
 			t.Fatalf("no banner came before: %v", err)
 		}
-		a.mu.Lock()
-		want(t, "the deadline", a.limit, approvalTimeout)
-		a.mu.Unlock()
 		cancel()
-		<-ended
+		wantError(t, <-ended, wire.CodeHostUnreachable, "waiting for the login to be approved")
 	})
 }
 
@@ -91,12 +88,12 @@ func TestLockedKeyGoesToTheSystemSSHWhereThereIsAKeychain(t *testing.T) {
 		u.willAnswer("in the keychain")
 		h, err := Resolve(t.Context(), host.Name, u.origin, Settings{})
 		u.must(err)
-		h.keychain, h.agents = true, u.agents
-		pipe, err := h.Connect(t.Context(), u.dialog())
+		h.server.Keychain, h.deployer.Agents = true, u.agents
+		stream, err := h.Connect(t.Context(), u.dialog())
 		u.must(err)
-		_, system := pipe.(*link).carrier.(*systemSSH)
-		want(t, "the use of the system ssh", system, c.system)
-		pipe.Close()
+		// Only ssh words its question so.
+		want(t, "the use of the system ssh", len(u.asked) == 1 && strings.HasPrefix(u.asked[0].Text, "Enter passphrase for key"), c.system)
+		stream.Close()
 	}
 }
 

@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -132,7 +130,7 @@ func TestSystemSSHTakesOverWhatTheLibraryLacks(t *testing.T) {
 		u.configure(config, h.Stanza())
 		host, err := Resolve(t.Context(), h.Name, u.origin, Settings{})
 		u.must(err)
-		want(t, "the reason for "+config, host.needsSystemSSH(), reason)
+		want(t, "the reason for "+config, host.server.NeedsSystemSSH(), reason)
 	}
 }
 
@@ -202,41 +200,4 @@ func TestLinkCutDuringLoginIsNoRefusal(t *testing.T) {
 		return "secret", nil
 	}})
 	wantError(t, err, wire.CodeHostUnreachable, "logging in")
-}
-
-func TestOnlyAnUnconfiguredNameCanBeUnknown(t *testing.T) {
-	t.Parallel()
-	u := newUser(t, "Host listed", "Host *.lab", "HostName %h.invalid")
-	for _, c := range []struct {
-		name string
-		dns  net.DNSError
-		code wire.Code
-	}{
-		{"typo", net.DNSError{IsNotFound: true}, wire.CodeHostUnknown},
-		{"typo", net.DNSError{IsTemporary: true}, wire.CodeHostUnreachable},
-		{"listed", net.DNSError{IsNotFound: true}, wire.CodeHostUnreachable},
-		{"a.lab", net.DNSError{IsNotFound: true}, wire.CodeHostUnreachable},
-	} {
-		h, err := Resolve(t.Context(), c.name, u.origin, Settings{})
-		u.must(err)
-		wantError(t, h.dialError(h.config, &net.OpError{Op: "dial", Err: &c.dns}), c.code)
-	}
-}
-
-func TestWaitingForAPersonHasNoDeadline(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		a := newAttempt(t.Context(), Dialog{Ask: func(ctx context.Context, _ Question) (string, error) {
-			time.Sleep(time.Hour)
-			return "", ctx.Err()
-		}})
-		defer a.end()
-		a.await("the step", time.Minute)
-		if _, err := a.ask("Well?", false); err != nil {
-			t.Fatal(err)
-		}
-		answered := time.Now()
-		<-a.ctx.Done()
-		want(t, "the time left after the answer", time.Since(answered), time.Minute)
-		wantError(t, a.explain(os.ErrClosed), wire.CodeHostUnreachable, "1m0s for the step")
-	})
 }

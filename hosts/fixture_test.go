@@ -19,6 +19,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/hosts/internal/agents"
 	"orca-ctl.invalid/orca-ctl/hosts/internal/agents/pack"
+	"orca-ctl.invalid/orca-ctl/hosts/internal/deploy"
 	"orca-ctl.invalid/orca-ctl/testenv/need"
 	"orca-ctl.invalid/orca-ctl/testenv/sshhost"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -59,7 +60,7 @@ func newUser(t testing.TB, config ...string) *user {
 		Env:       []string{"HOME=" + u.home, "PATH=/usr/bin:/bin"},
 		Dir:       u.home, Local: filepath.Join(u.home, "local"), Cache: filepath.Join(u.home, "cache"),
 	}
-	u.carry(localPlatform, echoAgent, 100<<10)
+	u.carry(deploy.LocalPlatform, echoAgent, 100<<10)
 	return u
 }
 
@@ -170,7 +171,7 @@ func (u *user) open(ctx context.Context, name string, d Dialog) (io.ReadWriteClo
 		return nil, err
 	}
 	if u.agents != nil {
-		h.agents = u.agents
+		h.deployer.Agents = u.agents
 	}
 	return h.Connect(ctx, d)
 }

@@ -4,21 +4,28 @@
 // deadline. Every error carries a [wire.Code] and names the host, the step and
 // the remedy; only [wire.CodeHostUnreachable] is worth retrying unattended.
 // Unlocked keys and passwords are kept in this process's memory and nowhere else.
+//
+// This package only chooses the kind of a host. The work is below internal: local, remote, distro
+// and paired are the kinds, sshdial logs in, deploy installs and starts the agent, pipe runs
+// commands, and attempt holds the deadlines and the dialog of one call.
 package hosts
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"path"
-	"runtime"
 	"strings"
 	"unicode"
 
 	"orca-ctl.invalid/orca-ctl/hosts/internal/agents"
+	"orca-ctl.invalid/orca-ctl/hosts/internal/attempt"
+	"orca-ctl.invalid/orca-ctl/hosts/internal/deploy"
+	"orca-ctl.invalid/orca-ctl/hosts/internal/local"
+	"orca-ctl.invalid/orca-ctl/hosts/internal/remote"
 	"orca-ctl.invalid/orca-ctl/hosts/internal/shell"
 	"orca-ctl.invalid/orca-ctl/hosts/internal/sshconfig"
+	"orca-ctl.invalid/orca-ctl/hosts/internal/sshdial"
 	"orca-ctl.invalid/orca-ctl/internal/pairing"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -78,52 +85,64 @@ type Dialog struct {
 	Unasked bool
 }
 
+// begin starts an attempt that talks through the dialog.
+func (d Dialog) begin(ctx context.Context) *attempt.Attempt {
+	inner := attempt.Dialog{Progress: d.Progress, Banner: d.Banner, Heard: d.Heard, Unasked: d.Unasked}
+	if d.Ask != nil {
+		inner.Ask = func(ctx context.Context, text string, secret bool) (string, error) {
+			return d.Ask(ctx, Question{Text: text, Secret: secret})
+		}
+	}
+	return attempt.New(ctx, inner)
+}
+
 // Host is a resolved destination. It is safe for concurrent use.
 type Host struct {
-	kind      kind
-	name      string
-	shell     shell.Shell
-	stateDir  string
-	systemSSH bool
-	// keychain says that the system ssh may know passphrases that we would have to ask for. Its config does not show whether it does.
-	keychain bool
-	command  string
-	agents   agents.Set
-	source   *sshconfig.Source // nil without SSH, as is config
-	config   *sshconfig.Config
+	name     string
+	kind     kind
+	deployer *deploy.Deployer
+	// server is the SSH host that is, or leads to, this host. It is nil if there is none.
+	server *sshdial.Server
 }
 
 // kind is one way to reach a host. Only Resolve chooses among them.
 type kind interface {
-	key() string
-	connect(a *attempt) (io.ReadWriteCloser, error)
+	Key() string
+	Connect(a *attempt.Attempt) (io.ReadWriteCloser, error)
 }
 
 // Resolve finds what name means, without reaching the host. It takes [Local], [WSL] names,
 // and names as ssh does: HOST, USER@HOST or ssh://USER@HOST:PORT. With
 // [Settings.Command] it takes any name.
 func Resolve(ctx context.Context, name string, origin Origin, settings Settings) (*Host, error) {
-	h := &Host{name: name, shell: origin.shell(), systemSSH: settings.SystemSSH, keychain: runtime.GOOS == "darwin", agents: agents.Own(origin.shell(), origin.Cache)}
+	h := &Host{name: name, deployer: &deploy.Deployer{Agents: agents.Own(origin.shell(), origin.Cache)}}
 	if strings.ContainsFunc(settings.StateDir, unicode.IsControl) {
 		return nil, wire.Errorf(wire.CodeBadConfig, "the state folder of %q has a control character in its name; name another", name)
 	}
 	if settings.StateDir != "" {
-		h.stateDir = path.Clean(strings.TrimPrefix(settings.StateDir+"/", "~/"))
+		h.deployer.StateDir = path.Clean(strings.TrimPrefix(settings.StateDir+"/", "~/"))
 	}
 	var err error
-	switch h.command = strings.TrimSpace(settings.Command); {
+	switch command := strings.TrimSpace(settings.Command); {
 	case settings.Paired != pairing.Host{}:
 		h.kind, err = resolvePaired(ctx, origin, name, settings.Paired)
-	case h.command != "":
-		h.kind, err = h.resolveCommand(ctx, origin, settings.Via)
+	case command != "":
+		if settings.Via != "" && settings.Via != Local {
+			err = h.resolveServer(ctx, settings.Via, origin, settings)
+		}
+		if err == nil {
+			h.kind, err = remote.NewCommandHost(name, command, remote.Route{Shell: origin.shell(), Server: h.server}, h.deployer)
+		}
 	case strings.HasPrefix(name, WSL):
-		h.kind, err = h.resolveWSL(ctx, origin, settings.Via)
+		h.kind, err = h.resolveWSL(ctx, origin, settings)
 	case settings.Via != "":
 		err = wire.Errorf(wire.CodeBadConfig, "%q is to be reached via %q, but has no command to run there; give one, or use ProxyJump in your SSH config", name, settings.Via)
 	case name == Local:
-		h.kind, err = localKind{h}, h.resolveLocal(origin)
+		h.kind, err = local.New(origin.shell(), h.deployer, origin.Local)
 	default:
-		h.kind, err = sshKind{h}, h.resolveSSH(ctx, origin, name)
+		if err = h.resolveServer(ctx, name, origin, settings); err == nil {
+			h.kind = remote.NewSSHHost(h.server, h.deployer)
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -131,41 +150,36 @@ func Resolve(ctx context.Context, name string, origin Origin, settings Settings)
 	return h, nil
 }
 
+func (h *Host) resolveServer(ctx context.Context, name string, origin Origin, settings Settings) (err error) {
+	h.server, err = sshdial.Resolve(ctx, name, origin.SSHConfig, origin.shell(), settings.SystemSSH)
+	return err
+}
+
 // Key is equal for two names with the same user, address, route, command and
 // state folder. It is stable across runs and versions, so it may be stored.
-func (h *Host) Key() string { return h.kind.key() }
+func (h *Host) Key() string { return h.kind.Key() }
 
 // Connect starts a gateway, deploying the agent if the host lacks it, and
 // returns its input and output, positioned just after [wire.Marker]. ctx bounds
 // connecting only. Close ends everything at once, even on a silent link: it
 // unblocks Read and Write, and discards what has not been sent.
 func (h *Host) Connect(ctx context.Context, d Dialog) (io.ReadWriteCloser, error) {
-	a := newAttempt(ctx, d)
-	defer a.end()
-	link, err := h.kind.connect(a)
+	a := d.begin(ctx)
+	defer a.End()
+	link, err := h.kind.Connect(a)
 	if err != nil {
-		return nil, fmt.Errorf("connect to %s: %w", h.name, a.explain(err))
+		return nil, fmt.Errorf("connect to %s: %w", h.name, a.Explain(err))
 	}
 	return link, nil
 }
 
-func (h *Host) folderKey() string {
-	if h.stateDir == "" {
-		return ""
-	}
-	return " in " + h.stateDir
+// Configured lists the concrete aliases in the user's SSH config, sorted.
+func Configured(origin Origin) []string {
+	return sshconfig.Open(origin.SSHConfig, origin.shell()).Aliases()
 }
 
-// keyBeyond is the key of a host that is entered from this machine, or from an SSH host.
-func (h *Host) keyBeyond(entry string) string {
-	if h.config != nil {
-		entry += " on " + h.sshKey()
-	}
-	return entry + h.folderKey()
-}
-
-// digest stands for a command in a key, since it may hold a secret.
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return fmt.Sprintf("%x", sum[:8])
-}
+// Askpass must be the first call in the main function of a program that uses
+// this package. If the system ssh started the program to ask a question, it
+// passes that to the [Dialog] of the Connect in progress and returns true, and
+// main must then return. With no answer to give, it exits with status 1.
+func Askpass() (handled bool) { return sshdial.Askpass() }

@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"orca-ctl.invalid/orca-ctl/hosts/internal/deploy"
 	"orca-ctl.invalid/orca-ctl/hosts/internal/sshconfig"
 	"orca-ctl.invalid/orca-ctl/testenv/need"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -98,8 +99,8 @@ func TestLocalHost(t *testing.T) {
 	g.Close()
 	want(t, "Read fails after Close", <-ended != nil, true)
 
-	u.carry(localPlatform, echoAgent, 10)
+	u.carry(deploy.LocalPlatform, echoAgent, 10)
 	u.connectMany(8, func(int) string { return Local })
-	u.carry(localPlatform, "#!/bin/sh\necho broken >&2; exit 3\n", 0)
+	u.carry(deploy.LocalPlatform, "#!/bin/sh\necho broken >&2; exit 3\n", 0)
 	u.wantFailure(Local, wire.CodeDeployFailed, "exit status 3: broken")
 }

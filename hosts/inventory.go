@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"orca-ctl.invalid/orca-ctl/hosts/internal/attempt"
 	"orca-ctl.invalid/orca-ctl/hosts/internal/inventory"
 	"orca-ctl.invalid/orca-ctl/hosts/internal/sshconfig"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -35,7 +36,7 @@ func Inventory(path string) ([]InventoryHost, error) {
 	if _, unread := errors.AsType[*fs.PathError](err); unread {
 		return nil, wire.Errorf(wire.CodeBadConfig, "%s; name an inventory file in INI or YAML", plain.Line(err.Error()))
 	} else if err != nil {
-		return nil, wire.Errorf(wire.CodeBadConfig, "%s", plain.Brief(err.Error(), 2*maxQuoted))
+		return nil, wire.Errorf(wire.CodeBadConfig, "%s", plain.Brief(err.Error(), 2*attempt.MaxQuoted))
 	}
 	if len(all) == 0 {
 		return nil, wire.Errorf(wire.CodeBadConfig, "%s lists no hosts; check that it is the inventory", plain.Line(path))
@@ -49,7 +50,7 @@ func Inventory(path string) ([]InventoryHost, error) {
 		}
 		destination, err := destinationOf(host)
 		if err != nil {
-			return nil, wire.Errorf(wire.CodeBadConfig, "%s", plain.Brief(err.Error(), 2*maxQuoted))
+			return nil, wire.Errorf(wire.CodeBadConfig, "%s", plain.Brief(err.Error(), 2*attempt.MaxQuoted))
 		}
 		found = append(found, InventoryHost{Name: host.Name, Destination: destination, Groups: host.Groups, Notes: notesOf(host)})
 	}

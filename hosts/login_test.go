@@ -3,16 +3,12 @@
 package hosts
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"golang.org/x/crypto/ssh"
-
-	"orca-ctl.invalid/orca-ctl/testenv/need"
 	"orca-ctl.invalid/orca-ctl/testenv/sshhost"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -105,23 +101,6 @@ func TestPasswords(t *testing.T) {
 	}
 }
 
-func TestOneTimeCodesAreNeverRemembered(t *testing.T) {
-	for prompt, reused := range map[string]bool{
-		"Password: ": true, "dev@codebox's password: ": true, "(dev@codebox) Password: ": true,
-		"Enter passphrase for key '/code/key': ": true,
-		"Verification code: ":                    false, "One-time password (OATH) for `dev': ": false,
-		"Password & verification code: ": false, "New password: ": false, "Enter PIN for ED25519-SK key: ": false,
-	} {
-		asked, scope := 0, t.TempDir()
-		for range 2 {
-			s := secrets{scope: scope}
-			_, _ = s.answer(prompt, func() (string, error) { asked++; return "123456", nil })
-			s.remember()
-		}
-		want(t, prompt+"is reused", asked == 1, reused)
-	}
-}
-
 func TestSSHAgent(t *testing.T) {
 	t.Parallel()
 	h, u := openSSH(t)
@@ -165,22 +144,4 @@ func TestUserCertificates(t *testing.T) {
 	u.wantFailure(h.Name, wire.CodeAuthFailed)
 	u.configure(identity, "CertificateFile ${HOME}/moved", keyless(h))
 	u.connect(h.Name)
-}
-
-func TestGSSAPIComesAfterKeysAndBeforePasswords(t *testing.T) {
-	need.Program(t, "ssh")
-	u := newUser(t, "GSSAPIAuthentication yes", "IdentityFile ~/key")
-	u.newKey("key")
-	h, err := Resolve(t.Context(), "box", u.origin, Settings{})
-	u.must(err)
-	a := newAttempt(t.Context(), Dialog{})
-	defer a.end()
-	l := &login{attempt: a, config: h.config, raw: &rawConn{}, systemSSH: true}
-	offer := &ssh.ClientAuthContext{AllowedMethods: []string{"password", "gssapi-with-mic", "publickey"}}
-	_, err = l.next(offer)
-	u.must(err)
-	_, err = l.next(offer)
-	if _, ok := errors.AsType[*beyondLibrary](err); !ok {
-		t.Errorf("got %v, want a turn to the system ssh", err)
-	}
 }

@@ -15,6 +15,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"orca-ctl.invalid/orca-ctl/hosts/internal/distro"
+	"orca-ctl.invalid/orca-ctl/hosts/internal/pipe"
 	"orca-ctl.invalid/orca-ctl/hosts/internal/shell"
 	"orca-ctl.invalid/orca-ctl/hosts/internal/wsl"
 	standin "orca-ctl.invalid/orca-ctl/testenv/wsl"
@@ -91,14 +93,14 @@ func TestReportsAreFoundAmongAnyBanners(t *testing.T) {
 		}
 		stream := awkward.Draw(t, "stream")
 		output.WriteString(banner.Draw(t, "banner") + wire.Marker + stream)
-		p := &process{stdout: bufio.NewReader(&output)}
+		p := &pipe.Process{Stdout: bufio.NewReader(&output)}
 		for _, detail := range details {
-			if r, err := p.next(token); err != nil || r.word != "word" || r.detail != detail {
+			if r, err := p.Next(token); err != nil || r.Word != "word" || r.Detail != detail {
 				t.Fatalf("read %q, %v for %q", r, err, detail)
 			}
 		}
-		r, err := p.next(token)
-		if rest, _ := io.ReadAll(p.stdout); err != nil || r.word != reportServing || string(rest) != stream {
+		r, err := p.Next(token)
+		if rest, _ := io.ReadAll(p.Stdout); err != nil || r.Word != pipe.ReportServing || string(rest) != stream {
 			t.Fatalf("read %q, %v and then %q", r, err, rest)
 		}
 	})
@@ -106,8 +108,8 @@ func TestReportsAreFoundAmongAnyBanners(t *testing.T) {
 
 func TestHangingWSLIsGivenUp(t *testing.T) {
 	windows := standin.Start(t, "Ubuntu")
-	defer func(limit time.Duration) { wslTimeout = limit }(wslTimeout)
-	wslTimeout = 50 * time.Millisecond
+	defer func(limit time.Duration) { distro.Timeout = limit }(distro.Timeout)
+	distro.Timeout = 50 * time.Millisecond
 	defer windows.Hang()()
 	origin := Origin{Env: windows.Env}
 	h, err := Resolve(t.Context(), "wsl:Ubuntu", origin, Settings{})

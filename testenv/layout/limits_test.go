@@ -30,7 +30,7 @@ var limitRows = map[string]string{
 	"To-dos":                     "agent/internal/holder/fit.go:maxItems",
 	"A journal's events":         "wire/limits.go:DefaultJournal",
 	"A terminal's output":        "agent/internal/terminal/limits.go:defaultHistory",
-	"What start-up files":        "hosts/limits.go:maxNoise",
+	"What start-up files":        "hosts/internal/attempt/limits.go:MaxStartupOutput",
 	"Sessions that a controller": "controller/internal/daemon/vet.go:maxPublished controller/internal/daemon/vet.go:maxPublishedSize",
 	"A text in a session's":      "controller/internal/daemon/vet.go:maxText",
 	"Sessions remembered":        "controller/internal/daemon/vet.go:maxStraysSize",

@@ -4,6 +4,8 @@ package shell
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -58,4 +60,10 @@ func (s Shell) Command(ctx context.Context, path string, args ...string) *spawn.
 // No quoting carries a newline through tcsh.
 func Quote(text string) string {
 	return "'" + strings.NewReplacer(`'`, `'\''`, `!`, `'\!'`, `\`, `'\\'`).Replace(text) + "'"
+}
+
+// Digest stands for a command in a host's key, since the command may hold a secret.
+func Digest(command string) string {
+	sum := sha256.Sum256([]byte(command))
+	return fmt.Sprintf("%x", sum[:8])
 }

@@ -13,13 +13,13 @@ import (
 type Pool struct {
 	Name string
 	Size int
-	// Patience is how long a slot lasts, unless it is kept.
-	Patience time.Duration
+	// Timeout is how long a slot lasts, unless it is kept.
+	Timeout time.Duration
 }
 
 // Processors bounds starting programs here. A program that outlasts its slot is waiting rather than computing.
 func Processors() Pool {
-	return Pool{Name: "processors", Size: 4 * runtime.GOMAXPROCS(0), Patience: 200 * time.Millisecond}
+	return Pool{Name: "processors", Size: 4 * runtime.GOMAXPROCS(0), Timeout: 200 * time.Millisecond}
 }
 
 type queue struct {
@@ -34,9 +34,9 @@ var queues struct {
 
 // Slot is a place in a pool.
 type Slot struct {
-	patience time.Duration
-	timer    *time.Timer
-	free     func()
+	timeout time.Duration
+	timer   *time.Timer
+	free    func()
 }
 
 // Take waits for a slot, in order of arrival.
@@ -52,7 +52,7 @@ func (p Pool) Take(ctx context.Context) (*Slot, error) {
 		<-q.taken
 		p.count(-1)
 	})
-	return &Slot{patience: p.Patience, timer: time.AfterFunc(p.Patience, free), free: free}, nil
+	return &Slot{timeout: p.Timeout, timer: time.AfterFunc(p.Timeout, free), free: free}, nil
 }
 
 func (p Pool) count(change int) *queue {
@@ -76,7 +76,7 @@ func (p Pool) count(change int) *queue {
 func (s *Slot) Keep() { s.timer.Stop() }
 
 // Renew lets a slot run out again, counting from now.
-func (s *Slot) Renew() { s.timer.Reset(s.patience) }
+func (s *Slot) Renew() { s.timer.Reset(s.timeout) }
 
 // Free may be called more than once.
 func (s *Slot) Free() {

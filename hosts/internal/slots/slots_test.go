@@ -9,7 +9,7 @@ import (
 
 func TestSlotRunsOutUnlessKept(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		pool, began := Pool{Size: 1, Patience: time.Second}, time.Now()
+		pool, began := Pool{Size: 1, Timeout: time.Second}, time.Now()
 		silent, _ := pool.Take(t.Context())
 		kept, _ := pool.Take(t.Context())
 		if waited := time.Since(began); waited != time.Second {

@@ -1,0 +1,2 @@
+// Package attempt is one call of connecting: it holds the deadline of the current step, and the dialog with the person who asked.
+package attempt

@@ -1,0 +1,2 @@
+// Package local reaches the machine that the controller runs on, without SSH.
+package local
