@@ -89,15 +89,20 @@ func encodes(value any) bool {
 // override gives the arguments that set a config key.
 func override(key string, value any) []string { return []string{"-c", key + "=" + inline(value)} }
 
-// inline writes a TOML value on one line. JSON's strings, numbers and lists of them are TOML too.
+// inline writes a TOML value on one line. JSON's numbers and strings are TOML too, but for a raw DEL.
 func inline(value any) string {
-	fields, isTable := asTable(value)
-	if !isTable {
-		return string(relay.Encode(value))
+	var parts []string
+	if fields, ok := asTable(value); ok {
+		for _, key := range slices.Sorted(maps.Keys(fields)) {
+			parts = append(parts, inline(key)+"="+inline(fields[key]))
+		}
+		return "{" + strings.Join(parts, ",") + "}"
 	}
-	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		pairs = append(pairs, inline(key)+"="+inline(fields[key]))
+	if list, ok := value.([]any); ok {
+		for _, element := range list {
+			parts = append(parts, inline(element))
+		}
+		return "[" + strings.Join(parts, ",") + "]"
 	}
-	return "{" + strings.Join(pairs, ",") + "}"
+	return strings.ReplaceAll(string(relay.Encode(value)), "\x7f", `\u007f`)
 }
