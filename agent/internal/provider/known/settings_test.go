@@ -218,7 +218,7 @@ func TestCodexModesKeepTheGrantsOfAProfile(t *testing.T) {
 
 func TestCodexThatMayNeverAskStillWorksInItsFolder(t *testing.T) {
 	conform(t, onlyCodex, func(h *host) {
-		h.impose(codexRules["no way out of the folder"])
+		outside := sandboxed(h.impose(rule{config: `approval_policy = "never"`, command: writeOutside}))
 		r := h.start(wire.PermitAsk)
 		if result, asked := r.attempt(sandboxed(writeInside), wire.StateApproved); !asked || !strings.Contains(result, proof) {
 			h.Errorf("asked %v, result %s", asked, result)
@@ -227,6 +227,16 @@ func TestCodexThatMayNeverAskStillWorksInItsFolder(t *testing.T) {
 		r.answer(wire.Answer{})
 		if r.end(p, wire.StateCompleted); !h.edited("notes") {
 			h.Error("an approved edit was not made")
+		}
+		// The user has named no sandbox, so full replaces Codex's default.
+		for _, mode := range []wire.Permissions{wire.PermitAsk, wire.PermitFull} {
+			h.must(r.set(withMode(mode)))
+			if result, _ := r.attempt(outside, wire.StateApproved); strings.Contains(result, proof) != (mode == wire.PermitFull) {
+				h.Errorf("in %s, outside the folder: %s", mode, result)
+			}
+		}
+		if err := h.start(wire.PermitEdits).set(withMode(wire.PermitAsk)); wire.CodeOf(err) != wire.CodeUnsupported {
+			h.Errorf("a change to ask, which would open the sandbox, gave %v", err)
 		}
 	})
 }
