@@ -87,6 +87,7 @@ func (f *PortForward) Serve(ctx context.Context, warn func(string)) {
 			return
 		}
 		bridges.Go(func() {
+			defer socket.Close() // After the warning, which whoever sees the refusal may look for.
 			err := f.bridge(ctx, socket)
 			tooMany := wire.CodeOf(err) == wire.CodeTooLarge
 			if repeated := atLimit.Swap(tooMany) && tooMany; err != nil && !repeated && ctx.Err() == nil {
@@ -97,7 +98,6 @@ func (f *PortForward) Serve(ctx context.Context, warn func(string)) {
 }
 
 func (f *PortForward) bridge(ctx context.Context, socket *net.TCPConn) error {
-	defer socket.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	conn, err := f.client.OpenNow(ctx, api.Target{Host: f.Host}, wire.Call{Op: wire.OpForward, Port: f.Port})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"golang.org/x/term"
 )
 
 // handover is how long resizes are also heard here, once the program takes messages.
@@ -25,7 +26,10 @@ func (l *Loop) catchEarlyResizes() {
 		for over := time.After(handover); ; {
 			select {
 			case <-resized:
-				l.program.Send(tea.RequestWindowSize())
+				// Not tea.RequestWindowSize, which races with Bubble Tea's own handler of the signal.
+				if width, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil {
+					l.program.Send(tea.WindowSizeMsg{Width: width, Height: height})
+				}
 			case <-over:
 				return
 			case <-l.ctx.Done():
