@@ -109,3 +109,17 @@ func TestSessionWhoseStateIsDeletedIsUnverifiable(t *testing.T) {
 		return len(left) == 0, left
 	})
 }
+
+func TestLoginBannerReachesTheUser(t *testing.T) {
+	t.Parallel()
+	w := worldWith(t, sshhost.Options{Kind: sshhost.Namespace, SSHDConfig: []string{"Banner /etc/shells"}})
+	wantText(t, "what the command printed", w.mustInShell(`"$0" run gpu1 -- true`), "gpu1 says:", "/bin/bash")
+}
+
+func TestLocalWorktreeHasTheUmaskOfItsOwnCommand(t *testing.T) {
+	u := localUser(t)
+	u.mustInShell(`git init -q app && cd app && echo 1 >file && git add file && git -c user.name=dev -c user.email=dev@example.com commit -qm one`)
+	u.mustInShell(`umask 077; "$0" run local -- true`)
+	u.mustInShell(`umask 022; cd app; "$0" run local --name list --worktree topic -- ls -l file`)
+	wantText(t, "the file", u.finalWords("list"), "-rw-r--r--")
+}
