@@ -23,13 +23,15 @@ const (
 	CapHost Capability = "host"
 	// CapWork allows worktrees, diffs and tickets.
 	CapWork Capability = "work"
+	// CapResumeCwd lets a resume name another folder for its session.
+	CapResumeCwd Capability = "resume.cwd"
 	// CapTasks allows stopping one background task.
 	CapTasks Capability = "tasks"
 )
 
 // Capabilities lists all that this version has.
 func Capabilities() []Capability {
-	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapWork, CapTasks}
+	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapWork, CapResumeCwd, CapTasks}
 }
 
 // Hello is the first frame of a gateway's link and of a holder's connection.

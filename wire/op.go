@@ -14,7 +14,7 @@ const (
 	OpShow          Op = "show"          // → Session, judged now
 	OpProbe         Op = "probe"         // Probe, Launch → Proof
 	OpStart         Op = "start"         // Start, Launch → Session, Delivery
-	OpResume        Op = "resume"        // Launch → Session
+	OpResume        Op = "resume"        // Launch, a Place to run there from now on → Session
 	OpRemove        Op = "remove"        // Force → Session
 	OpConversations Op = "conversations" // Launch → Conversations
 	OpResolve       Op = "resolve"       // Place → the one Workspace that holds it
@@ -123,7 +123,9 @@ var operations = map[Op]operation{
 
 // newFields lists the fields of a call that came later than their operation, and that a peer must not
 // ignore. One that sets such a field is sent only to a peer with the capability.
-var newFields = []newField{}
+var newFields = []newField{
+	{CapResumeCwd, func(c *Call) bool { return c.Op == OpResume && c.Place != nil }},
+}
 
 type newField struct {
 	capability Capability

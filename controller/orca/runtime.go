@@ -50,7 +50,7 @@ func (r runtime) Status(ctx context.Context, handles ...runtimes.Handle) ([]runt
 		names = append(names, hostOf(handle))
 	}
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	found, err := r.client.inner.Survey(ctx, names, api.Forever, nil)
+	found, err := r.client.ops.Survey(ctx, names, api.Forever, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -44,6 +44,8 @@ type Spec struct {
 	Command  []string
 	Options  wire.Options
 	Prompt   string
+	// Worktree, if set, is a branch. The agent runs in that branch's worktree, which is made from the repository at Dir if need be.
+	Worktree string
 	// Route demands a chat or a terminal for a provider. Empty leaves it to routing.
 	Route wire.Route
 	// Env holds NAME=VALUE pairs, which reach neither a command line nor a disk.
@@ -76,6 +78,11 @@ type Options struct {
 	Program string
 	// Env stands in for the process's environment, if it is not nil.
 	Env []string
+	// Trust decides whether a repository's set-up command may run in new worktrees, now and for as
+	// long as it stays the same. Nil leaves out a command that the user has not trusted before.
+	Trust func(repo, command string) bool
+	// Warn, if set, gets what a command would print as a warning. It may be called concurrently.
+	Warn func(string)
 }
 
 var registry struct {

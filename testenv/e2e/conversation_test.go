@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"fmt"
+	"path"
+	"strings"
 	"testing"
 
 	"orca-ctl.invalid/orca-ctl/testenv/laptop"
@@ -119,4 +121,22 @@ func TestLoginRunsInTheProvidersRootAndLeavesNoSession(t *testing.T) {
 		want(t, "the exit code after a "+code+" code", term.WaitExit(), exit)
 		want(t, "sessions", len(w.ok("ps", "--all").Sessions), 0)
 	}
+}
+
+func TestSessionIsResumedInItsRenamedFolder(t *testing.T) {
+	forProviders(t, func(t *testing.T, w *world, provider string) {
+		w.host.Run(t, "mkdir before")
+		session := w.start(provider, "--cwd", "before", "--permissions", "full")
+		w.talk(session.ID, "remember the heron")
+		w.ok("stop", session.ID)
+		w.host.Run(t, "mv before after")
+		wantText(t, "the remedy", w.fails(1, wire.CodeFolderNotFound, "resume", session.ID).Error.Message, "--cwd")
+		w.ok("resume", session.ID, "--cwd", "after")
+		w.ok("stop", session.ID)
+		want(t, "the folder of a later resume", path.Base(w.ok("resume", session.ID).Session.Cwd), "after")
+		w.api.On("make a file", modelapi.Shell("touch made"))
+		w.talk(session.ID, "make a file")
+		w.host.Run(t, "test -e after/made")
+		wantText(t, "what the model remembers", strings.Join(w.heardByModel("make a file").History, " "), "heron")
+	})
 }

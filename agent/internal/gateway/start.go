@@ -3,6 +3,8 @@ package gateway
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"os"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/git"
 	"orca-ctl.invalid/orca-ctl/agent/internal/holder"
@@ -131,6 +133,10 @@ func (g *gateway) runAgain(ctx context.Context, folder registry.Folder, call wir
 		if err != nil {
 			return nil, err
 		}
+		newFolder, err := g.resumeFolder(record, call)
+		if err != nil {
+			return nil, err
+		}
 		if _, warnings, err = g.awaitWorktrees(ctx, call, record.Session); err != nil {
 			return nil, err
 		}
@@ -140,6 +146,7 @@ func (g *gateway) runAgain(ctx context.Context, folder registry.Folder, call wir
 		if plan, err = g.planner.Plan(ctx, record, call.Launch); err != nil {
 			return nil, err
 		}
+		plan.NewFolder = newFolder
 		crash.At(crash.ResumePlanned)
 		warnings = append(warnings, plan.Warnings...)
 		// The session counts as exited until its holder has recorded the run, so the locks are held until then.
@@ -155,6 +162,26 @@ func (g *gateway) runAgain(ctx context.Context, folder registry.Folder, call wir
 	}
 	// Without a plan the holder can only repeat the outcome, or say that the session is live.
 	return warn(warnings)(g.ask(ctx, folder, holder.Call{Call: call, Plan: plan}))
+}
+
+// resumeFolder puts the folder that a resume names into the record. Without one, it checks that the old folder is still there.
+func (g *gateway) resumeFolder(record *registry.Record, call wire.Call) (*launch.NewFolder, error) {
+	session := &record.Session
+	if call.Place == nil {
+		if _, err := os.Stat(session.Cwd); errors.Is(err, fs.ErrNotExist) && call.Op == wire.OpResume {
+			return nil, wire.Errorf(wire.CodeFolderNotFound, "the folder of %s, %s, is gone; put it back, or resume with --cwd and the folder to go on in", session.Name, session.Cwd)
+		}
+		return nil, nil
+	}
+	cwd, err := launch.Folder(call.Place.Path, call.Launch)
+	if err != nil {
+		return nil, err
+	}
+	session.Cwd, session.Workspace = cwd, nil
+	if enclosing, err := g.enclosing(cwd); err == nil {
+		session.Workspace = &enclosing
+	}
+	return &launch.NewFolder{Cwd: cwd, Workspace: session.Workspace}, nil
 }
 
 // checkFree refuses a conversation that a process other than the session's own may be writing to.

@@ -59,6 +59,9 @@ func (h *holder) launch(call Call) error {
 	if err := h.importTranscript(plan.Route); err != nil {
 		return err
 	}
+	if to := plan.NewFolder; to != nil {
+		h.record.Session.Cwd, h.record.Session.Workspace = to.Cwd, to.Workspace
+	}
 	run := new(run)
 	h.warnings = nil
 	first := role.FirstPrompt(call.Start)

@@ -41,8 +41,16 @@ type Plan struct {
 	Terminal wire.TerminalSetup `json:"terminal,omitzero"`
 	Notify   string             `json:"notify,omitempty"`
 	Journal  int64              `json:"journal,omitempty"`
+	// NewFolder is set if the session is to run elsewhere from now on.
+	NewFolder *NewFolder `json:"newFolder,omitempty"`
 	// Warnings tell the user what the run will lack.
 	Warnings []string `json:"-"`
+}
+
+// NewFolder is where a session goes on, and the workspace that holds that, if any does.
+type NewFolder struct {
+	Cwd       string          `json:"cwd"`
+	Workspace *wire.Workspace `json:"workspace,omitempty"`
 }
 
 // Planner makes plans and proofs for one gateway.

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/work"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -35,7 +35,7 @@ worktree was made from or, in any other checkout, the commit that the session st
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.complete(aSession),
 	}, func(ctx context.Context, args []string) error {
-		diff, err := work.Diff(ctx, a.client.Client, work.DiffRequest{Session: api.Target{Session: args[0]}, Base: base, Summary: stat})
+		diff, err := a.client.Diff(ctx, ops.DiffRequest{Session: api.Target{Session: args[0]}, Base: base, Summary: stat})
 		if err != nil {
 			return err
 		}

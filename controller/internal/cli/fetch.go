@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/work"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/internal/transfer"
 )
 
@@ -21,7 +21,7 @@ func (a *app) fetch() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.complete(aSession),
 	}, func(ctx context.Context, args []string) error {
-		fetched, err := work.Fetch(ctx, a.client.Client, work.FetchRequest{Session: args[0], Branch: local, Env: a.environ()})
+		fetched, err := a.client.Fetch(ctx, ops.FetchRequest{Session: args[0], Branch: local, Env: a.environ()})
 		switch {
 		case err != nil:
 			return err
@@ -37,6 +37,6 @@ func (a *app) fetch() *cobra.Command {
 // uploadPack is what `fetch` has git run.
 func (a *app) uploadPack() *cobra.Command {
 	return a.command(&cobra.Command{Use: "upload-pack HOST ID", Hidden: true, Args: cobra.ExactArgs(2)}, func(ctx context.Context, args []string) error {
-		return work.UploadPack(ctx, a.client.Client, api.Target{Host: args[0], Session: args[1]}, transfer.Pipes{From: os.Stdin, To: os.Stdout})
+		return a.client.UploadPack(ctx, api.Target{Host: args[0], Session: args[1]}, transfer.Pipes{From: os.Stdin, To: os.Stdout})
 	})
 }

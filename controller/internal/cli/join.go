@@ -10,7 +10,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -28,9 +27,6 @@ type joinResult struct {
 	Host   joinedHost       `json:"host"`
 	Device pairing.Enrolled `json:"device"`
 }
-
-// firstLook bounds the look at a host that has just been joined.
-const firstLook = 10 * time.Second
 
 // joinedHost is a paired host without its secret.
 type joinedHost struct {
@@ -78,8 +74,6 @@ func (a *app) pairJoin() *cobra.Command {
 		if err := errors.Join(store.SetGrant(name, grant), a.client.AddHosts(ctx, api.Named{Name: name, Way: api.Way{Destination: paired.Prefix + name}})); err != nil {
 			a.warn(fmt.Sprintf("the key is saved, but not all that goes with it: %v", err))
 		}
-		// Until its sessions have been seen, `attach NAME` would take one for a host.
-		_, _ = a.client.Survey(ctx, []string{name}, firstLook, nil)
 		return a.done(joinResult{joinedHost{name, host.Way, host.Fingerprint, grant}, device},
 			"Paired with %s, whose key is %s.\nThis device may %s there. Try `orca-ctl attach %s`.",
 			name, host.Fingerprint, plain.Line(permits(device.Scope, device.Sessions)), plain.Quote(name))

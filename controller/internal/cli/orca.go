@@ -38,11 +38,6 @@ func (a *app) addHost(command *cobra.Command) {
 	}
 }
 
-// hostCall makes a call on the command's host.
-func (a *app) hostCall(ctx context.Context, call wire.Call) (wire.Reply, error) {
-	return a.client.Do(ctx, api.Target{Host: a.host}, call)
-}
-
 // hostSessions asks the command's host for all its sessions.
 func (a *app) hostSessions(ctx context.Context) ([]wire.Session, error) {
 	host, err := a.client.Connect(ctx, a.host, api.Forever)

@@ -21,18 +21,18 @@ func (a *app) repo() *cobra.Command {
 	add := a.onHost(&cobra.Command{
 		Use: "add --path DIR", Short: "List a repository, or make a plain folder a workspace", Example: "  orca-ctl repo add --path ~/notes",
 	}, func(ctx context.Context, _ []string) error {
-		reply, err := a.hostCall(ctx, wire.Call{Op: wire.OpAddRepo, Place: &wire.Place{Path: selector}})
+		added, err := a.client.OnHost(a.host).AddRepo(ctx, selector)
 		if err != nil {
 			return err
 		}
-		return a.showWorkspaces(repoResult{reply.Workspaces[0]}, reply.Workspaces...)
+		return a.showWorkspaces(repoResult{added}, added)
 	})
 	add.Flags().StringVar(&selector, "path", "", "the `folder` on the host")
 	_ = add.MarkFlagRequired("path")
 	list := a.onHost(&cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List the repositories and folders that were added, or have sessions", Example: "  orca-ctl repo list --host gpu1",
 	}, func(ctx context.Context, _ []string) error {
-		repos, err := a.workspaces(ctx, func(w wire.Workspace) bool { return w.Path == w.Repo })
+		repos, err := a.client.OnHost(a.host).Repos(ctx)
 		if err != nil {
 			return err
 		}
@@ -41,10 +41,7 @@ func (a *app) repo() *cobra.Command {
 	show := a.onHost(&cobra.Command{
 		Use: "show", Short: "Show the repository of a workspace", Example: "  orca-ctl repo show --repo path:.",
 	}, func(ctx context.Context, _ []string) error {
-		found, err := a.selected(ctx, selector)
-		if err == nil && found.Path != found.Repo {
-			found, err = a.selected(ctx, "path:"+found.Repo)
-		}
+		found, err := a.client.OnHost(a.host).SelectRepo(ctx, selector)
 		if err != nil {
 			return err
 		}

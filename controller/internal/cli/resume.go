@@ -13,6 +13,7 @@ import (
 
 func (a *app) resume() *cobra.Command {
 	var f launchFlags
+	var cwd string
 	command := a.changing(&cobra.Command{
 		Use:   "resume SESSION",
 		Short: "Continue the conversation of an exited session",
@@ -27,7 +28,7 @@ it is stopped first, and proved gone.`,
 		if err != nil {
 			return err
 		}
-		result, err := a.client.Resume(ctx, ops.Resume{Session: api.Target{Session: args[0]}, Launch: launch})
+		result, err := a.client.Resume(ctx, ops.Resume{Session: api.Target{Session: args[0]}, Cwd: cwd, Launch: launch})
 		if err != nil {
 			return f.advise(err)
 		}
@@ -37,6 +38,7 @@ it is stopped first, and proved gone.`,
 		return a.done(result, "%s Open it with `orca-ctl attach %s`.", resumed(result.Session), plain.Quote(ops.Label(result.Session)))
 	})
 	f.add(command)
+	command.Flags().StringVar(&cwd, "cwd", "", "run it in this `folder` on the host from now on, as after a rename")
 	return command
 }
 

@@ -1,24 +1,10 @@
 package cli
 
 import (
-	"context"
-	"slices"
-
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 const selectorHelp = "a `selector`: path:DIR, id:ID, branch:NAME or name:NAME (default: the current folder)"
-
-// selected resolves a selector on the command's host.
-func (a *app) selected(ctx context.Context, selector string) (wire.Workspace, error) {
-	return a.site(a.host, "").Select(ctx, selector)
-}
-
-// workspaces lists those on the command's host that fit.
-func (a *app) workspaces(ctx context.Context, fits func(wire.Workspace) bool) ([]wire.Workspace, error) {
-	all, err := a.site(a.host, "").Workspaces(ctx)
-	return slices.DeleteFunc(all.Worktrees, func(w wire.Workspace) bool { return !fits(w) }), err
-}
 
 func (a *app) showWorkspaces(result any, all ...wire.Workspace) error {
 	return a.show(result, func() {

@@ -61,7 +61,7 @@ func (f *promptFlags) read(text string) (*wire.Prompt, error) {
 		}
 		// Checked as they come, so that no more are read than a prompt can have.
 		prompt.Images = append(prompt.Images, image)
-		if err := (&wire.Call{Prompt: prompt}).Check(); err != nil {
+		if err := ops.CheckPrompt(*prompt); err != nil {
 			return nil, err
 		}
 	}

@@ -112,7 +112,7 @@ func (a *app) terminalCreate() *cobra.Command {
 	command := a.onHost(&cobra.Command{
 		Use: "create", Short: "Start a terminal in a workspace", Example: "  orca-ctl terminal create --title tests --command 'make test' --json",
 	}, func(ctx context.Context, _ []string) error {
-		workspace, err := a.selected(ctx, selector)
+		workspace, err := a.client.OnHost(a.host).Select(ctx, selector)
 		if err != nil {
 			return err
 		}
@@ -136,7 +136,7 @@ func (a *app) terminalList() *cobra.Command {
 	}, func(ctx context.Context, _ []string) (err error) {
 		var only wire.Workspace
 		if selector != "" {
-			if only, err = a.selected(ctx, selector); err != nil {
+			if only, err = a.client.OnHost(a.host).Select(ctx, selector); err != nil {
 				return err
 			}
 		}

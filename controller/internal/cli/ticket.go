@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
-	"orca-ctl.invalid/orca-ctl/controller/internal/work"
 	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -41,7 +40,7 @@ func (a *app) ticket() *cobra.Command {
 }
 
 // onSite makes a command that acts on a workspace's tickets.
-func (a *app) onSite(command *cobra.Command, do func(context.Context, work.Site, []string) error) *cobra.Command {
+func (a *app) onSite(command *cobra.Command, do func(context.Context, ops.Site, []string) error) *cobra.Command {
 	var folder string
 	a.addHost(command)
 	command.Flags().StringVar(&folder, "cwd", "", "a `folder` of the workspace, on the host")
@@ -51,7 +50,7 @@ func (a *app) onSite(command *cobra.Command, do func(context.Context, work.Site,
 	})
 }
 
-func (a *app) ticketInit(ctx context.Context, site work.Site, _ []string) error {
+func (a *app) ticketInit(ctx context.Context, site ops.Site, _ []string) error {
 	home, tickets, err := site.InitTickets(ctx)
 	if err != nil {
 		return err
@@ -60,7 +59,7 @@ func (a *app) ticketInit(ctx context.Context, site work.Site, _ []string) error 
 	return a.done(result, "%s has tickets, in .tickets. Make one with `orca-ctl ticket intake TEXT`.", result.Workspace.Path)
 }
 
-func (a *app) ticketList(ctx context.Context, site work.Site, _ []string) error {
+func (a *app) ticketList(ctx context.Context, site ops.Site, _ []string) error {
 	home, tickets, err := site.Tickets(ctx)
 	if err != nil {
 		return err
@@ -82,7 +81,7 @@ func (a *app) ticketList(ctx context.Context, site work.Site, _ []string) error 
 	})
 }
 
-func (a *app) ticketShow(ctx context.Context, site work.Site, args []string) error {
+func (a *app) ticketShow(ctx context.Context, site ops.Site, args []string) error {
 	_, t, err := site.Ticket(ctx, args[0])
 	if err != nil {
 		return err
@@ -98,7 +97,7 @@ func (a *app) ticketShow(ctx context.Context, site work.Site, args []string) err
 	})
 }
 
-func (a *app) ticketDoctor(ctx context.Context, site work.Site, _ []string) error {
+func (a *app) ticketDoctor(ctx context.Context, site ops.Site, _ []string) error {
 	_, tickets, err := site.Tickets(ctx)
 	if err != nil {
 		return err
@@ -124,7 +123,7 @@ func (a *app) ticketIntake() *cobra.Command {
 		Long: `Launch an Intake session with your request. It asks what is unclear, writes the ticket, and reports it to the
 workspace's Orchestrator, which is started if there is none. Neither can edit code: only "orca-ctl ticket go" starts the work.`,
 		Example: "  orca-ctl ticket intake 'logins feel slow' --host gpu1 --cwd app --attach",
-	}, func(ctx context.Context, site work.Site, args []string) error {
+	}, func(ctx context.Context, site ops.Site, args []string) error {
 		launch, err := a.launchOf(&f)
 		if err == nil {
 			start.Prompt, err = new(promptFlags).read(strings.Join(args, " "))
@@ -159,7 +158,7 @@ func (a *app) ticketGo() *cobra.Command {
 	command := a.onSite(&cobra.Command{
 		Use: "go ID", Short: "Start implementing a ready ticket, in a new worktree", Args: cobra.ExactArgs(1),
 		Example: "  orca-ctl ticket go T-1 --host gpu1 --cwd app --permissions edits",
-	}, func(ctx context.Context, site work.Site, args []string) error {
+	}, func(ctx context.Context, site ops.Site, args []string) error {
 		launch, err := a.launchOf(&f)
 		if err != nil {
 			return err

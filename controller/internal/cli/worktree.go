@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/work"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -19,7 +19,7 @@ type worktreeResult struct {
 func (a *app) worktree() *cobra.Command {
 	var selector string
 	showOne := func(ctx context.Context, _ []string) error {
-		found, err := a.selected(ctx, selector)
+		found, err := a.client.OnHost(a.host).Select(ctx, selector)
 		if err != nil {
 			return err
 		}
@@ -35,7 +35,7 @@ func (a *app) worktree() *cobra.Command {
 	list := a.onHost(&cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List a host's workspaces", Example: "  orca-ctl worktree list --host gpu1",
 	}, func(ctx context.Context, _ []string) error {
-		all, err := a.site(a.host, "").Worktrees(ctx, selector)
+		all, err := a.client.OnHost(a.host).Worktrees(ctx, selector)
 		if err != nil {
 			return err
 		}
@@ -47,13 +47,6 @@ func (a *app) worktree() *cobra.Command {
 
 func (a *app) addTrust(command *cobra.Command) {
 	command.Flags().BoolVar(&a.trust, "trust", false, "allow the repository's set-up command, now and for as long as it stays the same")
-}
-
-// site is a folder on a host, with this terminal for its questions and output.
-func (a *app) site(host, folder string) work.Site {
-	site := a.client.Site(host, folder)
-	site.Folder = folder
-	return site
 }
 
 type createdResult struct {
@@ -81,7 +74,7 @@ files to copy and a set-up command. With --provider, --prompt or --attach, an ag
 			f.start.Name = "" // As in Orca, it named the worktree.
 		}
 		if name != "" {
-			repo, err := a.selected(ctx, name)
+			repo, err := a.client.OnHost(a.host).Select(ctx, name)
 			if err != nil {
 				return err
 			}
@@ -90,7 +83,7 @@ files to copy and a set-up command. With --provider, --prompt or --attach, an ag
 		if slices.ContainsFunc(agentFlags, f.command.Flags().Changed) {
 			return a.start(ctx, a.host, &f)
 		}
-		made, err := a.site(a.host, cmp.Or(f.start.Cwd, a.client.Config.Folder(a.host))).AddWorktree(ctx, a.id, f.worktree)
+		made, err := a.client.Site(a.host, f.start.Cwd).AddWorktree(ctx, a.id, f.worktree)
 		if made == nil {
 			return err
 		}
@@ -123,7 +116,7 @@ func (a *app) worktreeRemove() *cobra.Command {
 		Long:    "Remove a linked worktree, and the branch that was made for it. A branch with commits of its own is kept, even with --force.",
 		Example: "  orca-ctl worktree rm fix/login --host gpu1",
 	}, func(ctx context.Context, args []string) error {
-		found, err := a.site(a.host, "").RemoveWorktree(ctx, work.RemoveWorktree{Selector: cmp.Or(strings.Join(args, ""), selector), Force: force})
+		found, err := a.client.OnHost(a.host).RemoveWorktree(ctx, ops.RemoveWorktree{ID: a.id, Selector: cmp.Or(strings.Join(args, ""), selector), Force: force})
 		if err != nil {
 			return err
 		}
@@ -131,18 +124,19 @@ func (a *app) worktreeRemove() *cobra.Command {
 	})
 	command.Flags().StringVar(&selector, "worktree", "", "the worktree, as a `selector`")
 	command.Flags().BoolVar(&force, "force", false, "lose its uncommitted work")
+	a.addID(command)
 	return command
 }
 
 type occupiedResult struct {
-	Worktrees []work.Occupied `json:"worktrees"`
+	Worktrees []ops.Occupied `json:"worktrees"`
 }
 
 func (a *app) worktreePs() *cobra.Command {
 	return a.onHost(&cobra.Command{
 		Use: "ps", Short: "List a host's workspaces with the sessions in them", Example: "  orca-ctl worktree ps --host gpu1",
 	}, func(ctx context.Context, _ []string) error {
-		all, err := a.site(a.host, "").Worktrees(ctx, "")
+		all, err := a.client.OnHost(a.host).Worktrees(ctx, "")
 		if err != nil {
 			return err
 		}
@@ -150,7 +144,7 @@ func (a *app) worktreePs() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		result := occupiedResult{Worktrees: work.Occupy(all.Worktrees, sessions)}
+		result := occupiedResult{Worktrees: ops.Occupy(all.Worktrees, sessions)}
 		var rows [][]cell
 		for _, w := range result.Worktrees {
 			if len(w.Sessions) == 0 {

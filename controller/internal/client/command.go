@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -26,66 +24,11 @@ func NewID() string { return strings.ToLower(rand.Text()[:16]) }
 // It fails with wire.CodeOutcomeUnknown if the command may have taken effect;
 // repeating it with the same id is then safe.
 func (c *Client) Do(ctx context.Context, target api.Target, call wire.Call) (wire.Reply, error) {
-	return c.do(ctx, api.Request{Target: target, Call: &call})
+	return c.Call(ctx, api.Request{Target: target, Call: &call})
 }
 
-// Launch is the caller's part in a start or resume.
-type Launch struct {
-	// ID is the command id, or empty for a new one.
-	ID string
-	// Want is the route that the user demanded, if any.
-	Want wire.Route
-	// Env holds NAME=VALUE pairs.
-	Env []string
-	// Size is the size for a terminal, if known.
-	Size wire.Size
-}
-
-// Start starts a session on a host, through the routing decision. What start
-// leaves empty comes from config.toml.
-func (c *Client) Start(ctx context.Context, host string, start wire.Start, launch Launch) (wire.Reply, error) {
-	c.Config.Complete(host, &start)
-	return c.launch(ctx, api.Target{Host: host}, wire.Call{Op: wire.OpStart, Start: &start}, launch)
-}
-
-// Resume runs an exited session again, through the routing decision.
-func (c *Client) Resume(ctx context.Context, session wire.Session, launch Launch) (wire.Reply, error) {
-	return c.launch(ctx, api.Of(session), wire.Call{Op: wire.OpResume}, launch)
-}
-
-// ResumeID is the id under which all who resume this run of a session get one process.
-func ResumeID(session wire.Session) string {
-	return "after-run-" + strconv.FormatUint(session.Fence, 10)
-}
-
-// Probe asks a host what it can prove about a provider, and what that offers.
-func (c *Client) Probe(ctx context.Context, host, provider string) (wire.Proof, error) {
-	reply, err := c.launch(ctx, api.Target{Host: host}, wire.Call{Op: wire.OpProbe, Probe: &wire.Probe{Provider: provider}}, Launch{})
-	if err != nil {
-		return wire.Proof{}, err
-	}
-	return *reply.Proof, nil
-}
-
-// Conversations lists the transcripts on a host, newest first.
-func (c *Client) Conversations(ctx context.Context, host string) ([]wire.Conversation, error) {
-	reply, err := c.launch(ctx, api.Target{Host: host}, wire.Call{Op: wire.OpConversations}, Launch{})
-	return reply.Conversations, err
-}
-
-// Inspect has a host look at all that sessions need of it.
-func (c *Client) Inspect(ctx context.Context, host string) ([]wire.Check, error) {
-	reply, err := c.launch(ctx, api.Target{Host: host}, wire.Call{Op: wire.OpInspect}, Launch{})
-	return reply.Checks, err
-}
-
-func (c *Client) launch(ctx context.Context, target api.Target, call wire.Call, launch Launch) (wire.Reply, error) {
-	call.ID, call.Launch = launch.ID, c.Config.Launch(target.Host)
-	call.Launch.Env, call.Launch.Terminal.Term, call.Launch.Terminal.Size = launch.Env, c.getenv("TERM"), launch.Size
-	return c.do(ctx, api.Request{Target: target, Call: &call, Preference: c.Config.Preference(launch.Want)})
-}
-
-func (c *Client) do(ctx context.Context, request api.Request) (wire.Reply, error) {
+// Call is Do for a request that also carries the user's routing preference.
+func (c *Client) Call(ctx context.Context, request api.Request) (wire.Reply, error) {
 	call := request.Call
 	if call.ID == "" && call.Op.Changes() {
 		call.ID = NewID()
@@ -176,18 +119,4 @@ func (c *Client) lookup(ctx context.Context, op api.Op, word string) (*wire.Sess
 		err = c.ask(ctx, request, wire.TypeReply, &reply)
 	}
 	return reply.Session, err
-}
-
-// Undelivered is the failure of a prompt that was rejected, or of which nobody knows.
-func Undelivered(session *wire.Session, delivery *wire.Delivery) error {
-	name := session.Host + "/" + session.Name
-	switch {
-	case delivery == nil:
-	case delivery.State == wire.StateRejected:
-		return wire.Errorf(wire.CodePromptRejected, "the prompt for %s was rejected: %s; open the session with `orca-ctl attach %s`", name, delivery.Reason, plain.Quote(name))
-	case delivery.State == wire.StateUnknown:
-		return wire.Errorf(wire.CodeOutcomeUnknown, "the delivery of prompt %s is unknown: %s; to send it again deliberately, run `orca-ctl queue resend %s %s`",
-			delivery.ID, delivery.Reason, plain.Quote(name), plain.Quote(delivery.ID))
-	}
-	return nil
 }

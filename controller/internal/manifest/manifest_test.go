@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -8,9 +9,14 @@ import (
 	"testing"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
-	_ "orca-ctl.invalid/orca-ctl/controller/orca"
+	"orca-ctl.invalid/orca-ctl/controller/runtimes"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
+
+// Loading a manifest checks only that its runtime has a name.
+func init() {
+	runtimes.Register("orca", func(runtimes.Options) (runtimes.Runtime, error) { return nil, errors.ErrUnsupported })
+}
 
 func load(t *testing.T, dir, text string) (*Manifest, error) {
 	t.Helper()

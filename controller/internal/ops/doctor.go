@@ -29,7 +29,7 @@ func (c *Client) Doctor(ctx context.Context, name string) (*Diagnosis, error) {
 	}
 	diagnosis := &Diagnosis{Host: host.Name, Checks: connectChecks(*host)}
 	if dialErr == nil {
-		checks, err := c.Inspect(ctx, host.Name)
+		checks, err := c.inspect(ctx, host.Name)
 		if wire.CodeOf(err) == wire.CodeForbidden {
 			checks = []wire.Check{{Name: "host", Health: wire.Skipped, Detail: "this device may not inspect it; run `orca-ctl doctor local` there"}}
 		} else if err != nil {

@@ -7,7 +7,6 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
-	"orca-ctl.invalid/orca-ctl/controller/internal/work"
 	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -92,7 +91,7 @@ func (k *orchestrators) claim(folder ticketFolder) bool {
 }
 
 func (k *orchestrators) ensure(ctx context.Context, folder ticketFolder, provider string) {
-	site := work.Site{Client: k.client.Client.Quiet(), Host: folder.host, Folder: folder.path}
+	site := Site{client: k.client.Quiet(), Host: folder.host, Folder: folder.path}
 	home, _, err := site.Tickets(ctx)
 	if folder.path == "" {
 		if folder.path = home.Path; err != nil || !k.claim(folder) {
@@ -100,7 +99,7 @@ func (k *orchestrators) ensure(ctx context.Context, folder ticketFolder, provide
 		}
 	}
 	if err == nil {
-		_, err = site.EnsureOrchestrator(ctx, home, provider)
+		_, err = site.orchestrator(ctx, home, provider, nil)
 	}
 	switch code := wire.CodeOf(err); {
 	case code == wire.CodeHostUnreachable:

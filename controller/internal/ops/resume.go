@@ -14,7 +14,9 @@ import (
 // Resume is a session to run again.
 type Resume struct {
 	Session api.Target
-	Launch  Launch
+	// Cwd, if set, is the session's folder from now on.
+	Cwd    string
+	Launch Launch
 }
 
 // Resume runs an exited session again, on the same conversation. If the launch
@@ -29,17 +31,21 @@ func (c *Client) Resume(ctx context.Context, resume Resume) (*Result, error) {
 			return nil, err
 		}
 	}
-	return c.resume(ctx, session, resume.Launch)
+	return c.resume(ctx, session, resume.Cwd, resume.Launch)
 }
 
 // ResumeRun resumes the run of a session that its Fence names. All who resume the same run get one process.
 func (c *Client) ResumeRun(ctx context.Context, ended wire.Session, launch Launch) (*Result, error) {
-	launch.ID = client.ResumeID(ended)
-	return c.resume(ctx, ended, launch)
+	launch.ID = resumeID(ended)
+	return c.resume(ctx, ended, "", launch)
 }
 
-func (c *Client) resume(ctx context.Context, session wire.Session, launch Launch) (*Result, error) {
-	result, err := resultOf(c.Client.Resume(ctx, session, launch))
+func (c *Client) resume(ctx context.Context, session wire.Session, cwd string, launch Launch) (*Result, error) {
+	call := wire.Call{Op: wire.OpResume}
+	if cwd != "" {
+		call.Place = &wire.Place{Path: cwd}
+	}
+	result, err := resultOf(c.withLaunch(ctx, api.Of(session), call, launch))
 	if err == nil {
 		c.warnOfFallback(result.Session)
 		c.warnOfUnknownPrompts(result.Session)

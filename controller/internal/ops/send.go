@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -24,6 +24,9 @@ func Within(ctx context.Context, timeout time.Duration, what string) (context.Co
 	}
 	return context.WithTimeoutCause(ctx, timeout, wire.Errorf(wire.CodeTimeout, "gave up waiting for %s after %v; the session goes on", what, timeout))
 }
+
+// CheckPrompt refuses a prompt that is empty or past a limit.
+func CheckPrompt(prompt wire.Prompt) error { return (&wire.Call{Prompt: &prompt}).Check() }
 
 // Send is a prompt for a session.
 type Send struct {
@@ -59,4 +62,18 @@ func (c *Client) Resend(ctx context.Context, command Command, prompt string) (*R
 	return result, result.undelivered()
 }
 
-func (r *Result) undelivered() error { return client.Undelivered(r.Session, r.Delivery) }
+func (r *Result) undelivered() error { return undelivered(r.Session, r.Delivery) }
+
+// undelivered is the failure of a prompt that was rejected, or of which nobody knows.
+func undelivered(session *wire.Session, delivery *wire.Delivery) error {
+	name := Label(session)
+	switch {
+	case delivery == nil:
+	case delivery.State == wire.StateRejected:
+		return wire.Errorf(wire.CodePromptRejected, "the prompt for %s was rejected: %s; open the session with `orca-ctl attach %s`", name, delivery.Reason, plain.Quote(name))
+	case delivery.State == wire.StateUnknown:
+		return wire.Errorf(wire.CodeOutcomeUnknown, "the delivery of prompt %s is unknown: %s; to send it again deliberately, run `orca-ctl queue resend %s %s`",
+			delivery.ID, delivery.Reason, plain.Quote(name), plain.Quote(delivery.ID))
+	}
+	return nil
+}

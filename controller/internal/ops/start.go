@@ -8,13 +8,9 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/client"
 	"orca-ctl.invalid/orca-ctl/controller/internal/route"
-	"orca-ctl.invalid/orca-ctl/controller/internal/work"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
-
-// Launch is the caller's part in a start or resume.
-type Launch = client.Launch
 
 // Start is a session to start.
 type Start struct {
@@ -26,11 +22,6 @@ type Start struct {
 	Worktree *wire.Worktree
 	// Wait is nil to return once the session runs.
 	Wait *Wait
-}
-
-// Site is a folder on a host; an empty one means the folder that config.toml names for the host.
-func (c *Client) Site(host, folder string) work.Site {
-	return work.Site{Client: c.Client, Host: host, Folder: cmp.Or(folder, c.Config.Folder(host)), Trust: c.Trust, Watch: c.SetupOutput, Warn: c.Warn}
 }
 
 // Start starts a session through the routing decision. A failure has a result if a session or worktree was made.
@@ -57,9 +48,9 @@ func (c *Client) Start(ctx context.Context, start Start) (*Result, error) {
 
 func (c *Client) launch(ctx context.Context, start Start) (*Result, error) {
 	if start.Worktree == nil {
-		return resultOf(c.Client.Start(ctx, start.Host, start.Session, start.Launch))
+		return resultOf(c.startSession(ctx, start.Host, start.Session, start.Launch))
 	}
-	reply, made, err := c.Site(start.Host, start.Session.Cwd).StartIn(ctx, *start.Worktree, start.Session, start.Launch)
+	reply, made, err := c.Site(start.Host, start.Session.Cwd).startIn(ctx, *start.Worktree, start.Session, start.Launch)
 	if made == nil {
 		return nil, err
 	}
@@ -113,13 +104,13 @@ func (c *Client) Fork(ctx context.Context, parent string, start Start) (*Result,
 
 // Adoptable lists a host's conversations that belong to no session, newest first.
 func (c *Client) Adoptable(ctx context.Context, host string) ([]wire.Conversation, error) {
-	all, err := c.Conversations(ctx, host)
+	all, err := c.conversations(ctx, host)
 	return append([]wire.Conversation{}, slices.DeleteFunc(all, func(found wire.Conversation) bool { return found.Session != "" })...), err
 }
 
 // Adopt starts a session that continues a conversation begun outside orca-ctl, named by its id or the start of that.
 func (c *Client) Adopt(ctx context.Context, conversation string, start Start) (*Result, error) {
-	all, err := c.Conversations(ctx, start.Host)
+	all, err := c.conversations(ctx, start.Host)
 	if err != nil {
 		return nil, err
 	}

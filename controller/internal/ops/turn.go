@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -46,7 +45,7 @@ func (t *turn) over() bool { return t.end != nil || t.delivery.State == wire.Sta
 
 // failure says why a turn that is over did not complete, if it did not.
 func (t *turn) failure(session *wire.Session) error {
-	if err := client.Undelivered(session, t.delivery); err != nil || t.end.State == wire.StateCompleted {
+	if err := undelivered(session, t.delivery); err != nil || t.end.State == wire.StateCompleted {
 		return err
 	}
 	how := "failed"
@@ -85,7 +84,7 @@ func (c *Client) awaitTurn(ctx context.Context, result *Result, wait Wait, steer
 		}
 	}
 	c.refresh(ctx, result)
-	if err := client.Undelivered(session, t.delivery); err != nil {
+	if err := undelivered(session, t.delivery); err != nil {
 		return err
 	}
 	if endedBefore {

@@ -26,7 +26,7 @@ func (m *model) requestCard() look.Frame {
 	if !r.above {
 		panel.Add(r.detail...)
 	} else if r.Kind != wire.RequestPlan {
-		panel.Add(look.Faint.Each(look.Wrap("↑ "+look.Count(len(r.detail), "line")+", shown in full above", width))...)
+		panel.Add(look.Faint.Each(look.Wrap("↑ "+plain.Count(len(r.detail), "line")+", shown in full above", width))...)
 	}
 	if question != nil {
 		panel.Add(look.Wrap(plain.Text(question.Text), width)...)

@@ -200,7 +200,7 @@ func (m *model) setStatus(status ops.Status) {
 func (m *model) begin(events []wire.Event) {
 	m.phase, m.provisional, m.feed = following, nil, &transcript.Feed{Width: m.width}
 	if !m.inPane && len(events) >= backlogEvents && events[0].Seq > 1 {
-		older := fmt.Sprintf("The %s before these are in: orca-ctl logs %s", look.Count(int(events[0].Seq-1), "event"), m.address())
+		older := fmt.Sprintf("The %s before these are in: orca-ctl logs %s", plain.Count(int(events[0].Seq-1), "event"), m.address())
 		m.feed.Say(look.Faint.Each(look.Item("… ", older, m.width)))
 	}
 	var prompts []string

@@ -14,6 +14,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
+	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -243,7 +244,7 @@ func (p *Pane) Frame() look.Frame {
 	}
 	switch {
 	case len(f.Lines) > 0 && end < total:
-		f.Lines[len(f.Lines)-1] = look.Accent.On("↓ " + look.Count(total-end+1, "more line"))
+		f.Lines[len(f.Lines)-1] = look.Accent.On("↓ " + plain.Count(total-end+1, "more line"))
 	case total == 0 && p.room > 0 && m.phase == following:
 		f.Add(look.Faint.On("Nothing has been said yet."))
 	case total == 0 && p.room > 0 && !m.offline():

@@ -25,7 +25,7 @@ func (m *model) status() []string {
 	case s.Verdict == wire.Live:
 		parts = append(parts, look.Activity(look.Doing(&s)))
 		if n := len(s.Background); n > 0 {
-			parts = append(parts, look.Accent.On(look.Count(n, "task")+" (/tasks)"))
+			parts = append(parts, look.Accent.On(plain.Count(n, "task")+" (/tasks)"))
 		}
 	}
 	if s.Scope != "" {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/attachment"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -51,7 +50,7 @@ func (c *Composer) Insert(text string) {
 	text = strings.ToValidUTF8(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\uFFFD")
 	lines := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
 	if lines > pasteLines || len(text) > pasteBytes || strings.ContainsAny(text, "\t\uFFFD") || plain.Text(text) != text {
-		text = c.mint(Token{Text: text}, "Pasted", look.Count(lines, "line"))
+		text = c.mint(Token{Text: text}, "Pasted", plain.Count(lines, "line"))
 	}
 	c.area.InsertString(text)
 	c.settle()

@@ -5,6 +5,8 @@ import (
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
+
+	"orca-ctl.invalid/orca-ctl/internal/plain"
 )
 
 // narrowest holds one wide character: no layout is asked for less.
@@ -100,7 +102,7 @@ func Listing(words []string, width, rows int) []string {
 		return nil
 	}
 	if len(lines) > rows {
-		lines = append(lines[:rows-1], Faint.On("… "+Count(len(words), "name")+" in all"))
+		lines = append(lines[:rows-1], Faint.On("… "+plain.Count(len(words), "name")+" in all"))
 	}
 	return lines
 }

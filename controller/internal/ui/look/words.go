@@ -135,6 +135,3 @@ func tokens(n int64) string {
 	}
 	return fmt.Sprintf("%.1fM", float64(n)/1e6)
 }
-
-// Count gives a number with its noun, as in "1 line" and "2 lines".
-func Count(n int, noun string) string { return plain.Count(n, noun) }

@@ -10,6 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -60,10 +61,10 @@ func (v *diffView) read() {
 	v.stop, v.err = stop, nil
 	v.Loop.Start(func() loop.Outcome {
 		defer stop()
-		reply, err := c.Do(ctx, target, wire.Call{Op: wire.OpDiff})
+		diff, err := c.Diff(ctx, ops.DiffRequest{Session: target})
 		var now changes
 		if err == nil {
-			now = changesOf(*reply.Diff)
+			now = changesOf(diff)
 		}
 		return func() { v.changes, v.err, v.stop = now, err, nil }
 	})
@@ -128,7 +129,7 @@ func summarise(diff wire.Diff) []string {
 		added, removed = added+file.Added, removed+file.Removed
 		lines = append(lines, look.Faint.On(look.Pad(plain.Line(file.Status), 9))+look.Pad(size, 10)+" "+name)
 	}
-	lines[0] = look.Bold.On(look.Count(len(diff.Files), "file")) + " " + counts(added, removed) + look.Faint.On(" since "+plain.Line(plain.Head(diff.Base, 10)))
+	lines[0] = look.Bold.On(plain.Count(len(diff.Files), "file")) + " " + counts(added, removed) + look.Faint.On(" since "+plain.Line(plain.Head(diff.Base, 10)))
 	if diff.TooLarge {
 		lines = append(lines, "", look.Alert(fmt.Sprintf("The patch is over the limit of %d MiB; have it committed, and use orca-ctl fetch.", wire.MaxPatch>>20)))
 	}

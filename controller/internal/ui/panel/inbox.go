@@ -306,7 +306,7 @@ func (v *inboxView) drawCard(s api.Placed, a area) []string {
 	c.top = max(min(c.top, len(c.lines)-room), 0)
 	more := look.Faint.On("The end.")
 	if rest := len(c.lines) - c.top - room; rest > 0 {
-		more = look.Warn.On(look.Bold.On("↓ "+look.Count(rest, "more line"))) + "  " + look.Key(v.keys.name("scroll_down"), "scrolls")
+		more = look.Warn.On(look.Bold.On("↓ "+plain.Count(rest, "more line"))) + "  " + look.Key(v.keys.name("scroll_down"), "scrolls")
 	}
 	return append(slices.Clone(c.lines[c.top:c.top+room]), more)
 }

@@ -242,7 +242,7 @@ func (m *model) describeHost(host *api.Host, width int) (f look.Frame) {
 	default:
 		f.Add(look.Faint.On("◌ connecting " + plain.Line(host.Step)))
 	}
-	f.Add("", look.Count(len(host.Sessions), "session"))
+	f.Add("", plain.Count(len(host.Sessions), "session"))
 	for _, way := range [][2]string{{"Destination", host.Destination}, {"Command", host.Command}, {"Through", host.Via}, {"Groups", strings.Join(host.Groups, ", ")}} {
 		if way[1] != "" {
 			f.Add(look.Item(look.Faint.On(way[0]+": "), plain.Line(way[1]), width)...)

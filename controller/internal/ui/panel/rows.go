@@ -274,7 +274,7 @@ func (m *model) drawRow(r row, width int, selected, first bool) (lines []string)
 	case r.host.Contact != api.Connected:
 		name += look.Faint.On(" ◌ " + plain.Line(cmp.Or(r.host.Step, "connecting")))
 	case r.above > 0:
-		name += look.Faint.On(" · " + look.Count(r.above, "session") + " above")
+		name += look.Faint.On(" · " + plain.Count(r.above, "session") + " above")
 	}
 	return append(lines, name)
 }

@@ -11,6 +11,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
+	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -201,12 +202,12 @@ func (f fleet) totals() (parts []string) {
 		}
 	}
 	if down > 0 {
-		parts = append(parts, look.Warn.On("! "+look.Count(down, "host")+" down"))
+		parts = append(parts, look.Warn.On("! "+plain.Count(down, "host")+" down"))
 	}
 	if working > 0 {
 		parts = append(parts, fmt.Sprint(working, " working"))
 	}
-	parts = append(parts, look.Faint.On(look.Count(len(f.sessions), "session")+" on "+look.Count(len(f.hosts), "host")))
+	parts = append(parts, look.Faint.On(plain.Count(len(f.sessions), "session")+" on "+plain.Count(len(f.hosts), "host")))
 	if cost := look.Cost(usage); cost != "" {
 		parts = append(parts, look.Faint.On(cost))
 	}

@@ -14,7 +14,6 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/chat"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/markdown"
-	"orca-ctl.invalid/orca-ctl/controller/internal/work"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -49,7 +48,7 @@ func (v *tabView) toggleIntake() {
 func (m *model) launchIntake(s api.Placed, from *pane, id string, prompt wire.Prompt, done func(error)) {
 	site := m.Client.Site(s.On.Name, s.Workspace.Tickets)
 	start, launch := wire.Start{Provider: ops.RoleProvider(s.Session), Prompt: &prompt}, ops.Launch{ID: id, Size: m.Size}
-	var intake *work.Intake
+	var intake *ops.Intake
 	m.Request("Launching Intake", func(ctx context.Context) (err error) {
 		intake, err = site.Intake(ctx, start, launch)
 		return err
@@ -64,7 +63,7 @@ func (m *model) launchIntake(s api.Placed, from *pane, id string, prompt wire.Pr
 }
 
 // describeIntake gives the launch one line, and the handoff another.
-func describeIntake(intake *work.Intake, undelivered error) string {
+func describeIntake(intake *ops.Intake, undelivered error) string {
 	launch := look.Good.On("✓ ") + "Launched " + label(intake.Session) + "."
 	if undelivered != nil {
 		launch = look.Alert(plain.Line(undelivered.Error()))
@@ -112,7 +111,7 @@ func (v *inboxView) confirmGo(item inbox.Item, ticket wire.Ticket) {
 func (v *inboxView) giveGo(item inbox.Item) {
 	launch := ops.Launch{Size: v.Size}
 	v.going[item.Key()] = true
-	var started *work.Started
+	var started *ops.Started
 	v.Launch("Starting "+item.ID, func(ctx context.Context, c *ops.Client) (err error) {
 		started, err = c.Site(item.Host, item.Folder).Go(ctx, item.ID, wire.Start{}, launch)
 		return err

@@ -169,5 +169,5 @@ func omitted(more int) []string {
 	if more == 0 {
 		return nil
 	}
-	return []string{look.Faint.On("… " + look.Count(more, "more line"))}
+	return []string{look.Faint.On("… " + plain.Count(more, "more line"))}
 }

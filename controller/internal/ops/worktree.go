@@ -1,7 +1,4 @@
-// Package work holds the journeys of several calls that the commands and the
-// panel share: a worktree with its set-up, and a ticket from Intake to Go.
-// Each step has an id derived from the journey's, so a repeat does nothing twice.
-package work
+package ops
 
 import (
 	"cmp"
@@ -17,33 +14,6 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
-
-// Site is a folder on a host, and the person who works there.
-type Site struct {
-	Client *client.Client
-	Host   string
-	// Folder is resolved by the host. Empty means its home or, on `local`, the current folder.
-	Folder string
-
-	// Trust decides whether a repository's set-up command may run, now and from
-	// now on. It is asked once for each wording of the command. Nil refuses.
-	Trust func(repo, command string) bool
-	// Watch, if set, shows the set-up's terminal session until that has exited.
-	Watch func(context.Context, wire.Session) error
-	// Warn, if set, hears what went wrong without ending the journey.
-	Warn func(string)
-}
-
-func (s Site) call(ctx context.Context, call wire.Call) (wire.Reply, error) {
-	call.Place = cmp.Or(call.Place, &wire.Place{Path: s.Folder})
-	return s.Client.Do(ctx, api.Target{Host: s.Host}, call)
-}
-
-func (s Site) warn(format string, args ...any) {
-	if s.Warn != nil {
-		s.Warn(fmt.Sprintf(format, args...))
-	}
-}
 
 // repoFile is .orca-ctl.toml, at the top of a repository.
 type repoFile struct {
@@ -78,7 +48,7 @@ func (s Site) AddWorktree(ctx context.Context, id string, want wire.Worktree) (*
 	}
 	made := &Worktree{Made: *reply.Made, Replayed: reply.Replayed, Setup: reply.Session}
 	for _, warning := range made.Warnings {
-		s.warn("%s", warning)
+		s.client.warn("%s", warning)
 	}
 	due := reply.Made.Setup
 	if due == nil { // An older host keeps no track, so whoever makes the worktree sets it up.
@@ -91,9 +61,9 @@ func (s Site) AddWorktree(ctx context.Context, id string, want wire.Worktree) (*
 	}
 	if made.Setup == nil {
 		start := wire.Start{Command: []string{"/bin/sh", "-c", command}, Cwd: made.Workspace.Path, Title: "set-up of " + made.Workspace.DisplayName}
-		reply, err = s.Client.Start(ctx, s.Host, start, client.Launch{ID: due.ID})
+		reply, err = s.client.startSession(ctx, s.Host, start, Launch{ID: due.ID})
 		if wire.CodeOf(err) == wire.CodeConflict { // A controller with other settings has just started it.
-			reply, err = s.Client.Do(ctx, api.Target{Host: s.Host}, wire.Call{Op: wire.OpOutcome, ID: due.ID})
+			reply, err = s.client.Do(ctx, api.Target{Host: s.Host}, wire.Call{Op: wire.OpOutcome, ID: due.ID})
 		}
 		if err != nil {
 			return made, err
@@ -123,10 +93,10 @@ func (s Site) settings(ctx context.Context) (config repoFile, trusted bool, err 
 	setup := config.Worktree.Setup
 	switch fingerprint := digest(setup); {
 	case setup == "" || reply.RepoFile.Trusted == fingerprint:
-	case s.Trust != nil && s.Trust(reply.Workspaces[0].Repo, setup):
+	case s.client.Trust != nil && s.client.Trust(reply.Workspaces[0].Repo, setup):
 		_, err = s.call(ctx, wire.Call{Op: wire.OpAddRepo, Trust: fingerprint})
 	default:
-		s.warn("the set-up command of %s was not run, since you have not trusted it; add --trust to allow it: %s", reply.RepoFile.Path, plain.Line(setup))
+		s.client.warn("the set-up command of %s was not run, since you have not trusted it; add --trust to allow it: %s", reply.RepoFile.Path, plain.Line(setup))
 		return config, false, nil
 	}
 	return config, true, err
@@ -136,24 +106,24 @@ func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(
 
 // awaitSetup follows the set-up to its end. That is a terminal session, so that it outlasts a lost link and its output is kept.
 func (s Site) awaitSetup(ctx context.Context, made *Worktree) (err error) {
-	if s.Watch != nil {
-		if err := s.Watch(ctx, *made.Setup); err != nil {
+	if s.client.SetupOutput != nil {
+		if err := s.client.SetupOutput(ctx, *made.Setup); err != nil {
 			return err
 		}
 	}
-	if *made.Setup, err = s.Client.Await(ctx, *made.Setup, "exit"); err != nil {
+	if *made.Setup, err = s.client.Await(ctx, *made.Setup, "exit"); err != nil {
 		return err
 	}
 	if code := made.Setup.ExitCode; code == nil || *code != 0 || made.Setup.Stopped {
 		return wire.Errorf(wire.CodeSetupFailed, "the set-up failed (%s), and the worktree %s has been kept; see `orca-ctl logs %s`, then repeat this command to run it again",
 			made.Setup.Evidence, made.Workspace.Path, plain.Quote(s.Host+"/"+made.Setup.Name))
 	}
-	_, err = s.Client.Do(ctx, api.Of(*made.Setup), wire.Call{Op: wire.OpTab, Tab: &wire.TabChange{Closed: new(true)}})
+	_, err = s.client.Do(ctx, api.Of(*made.Setup), wire.Call{Op: wire.OpTab, Tab: &wire.TabChange{Closed: new(true)}})
 	return err
 }
 
-// StartIn starts a session in a worktree, which it makes first. A start that is refused takes a new worktree away again.
-func (s Site) StartIn(ctx context.Context, want wire.Worktree, start wire.Start, launch client.Launch) (wire.Reply, *Worktree, error) {
+// startIn starts a session in a worktree, which it makes first. A start that is refused takes a new worktree away again.
+func (s Site) startIn(ctx context.Context, want wire.Worktree, start wire.Start, launch Launch) (wire.Reply, *Worktree, error) {
 	launch.ID = cmp.Or(launch.ID, client.NewID())
 	if err := (&wire.Call{ID: launch.ID, Start: &start}).Check(); err != nil {
 		return wire.Reply{}, nil, err
@@ -163,7 +133,7 @@ func (s Site) StartIn(ctx context.Context, want wire.Worktree, start wire.Start,
 		return wire.Reply{}, made, err
 	}
 	start.Cwd = made.Folder
-	reply, err := s.Client.Start(ctx, s.Host, start, launch)
+	reply, err := s.client.startSession(ctx, s.Host, start, launch)
 	if code := wire.CodeOf(err); err != nil && code != wire.CodeOutcomeUnknown && code != wire.CodeStartFailed && !made.Reused && !made.Replayed {
 		if _, kept := s.call(ctx, wire.Call{Op: wire.OpRemoveWorktree, Place: &wire.Place{Path: made.Workspace.Path}}); kept == nil {
 			made = nil
@@ -174,6 +144,8 @@ func (s Site) StartIn(ctx context.Context, want wire.Worktree, start wire.Start,
 
 // RemoveWorktree asks for a worktree to be removed.
 type RemoveWorktree struct {
+	// ID is made up if it is empty.
+	ID string
 	// Selector is as for Select, but a bare word is a branch.
 	Selector string
 	// Force accepts the loss of uncommitted work.
@@ -193,7 +165,7 @@ func (s Site) RemoveWorktree(ctx context.Context, request RemoveWorktree) (wire.
 	if err != nil {
 		return wire.Workspace{}, err
 	}
-	reply, err := s.call(ctx, wire.Call{Op: wire.OpRemoveWorktree, ID: client.NewID(), Place: &wire.Place{Path: path}, Force: request.Force})
+	reply, err := s.call(ctx, wire.Call{Op: wire.OpRemoveWorktree, ID: cmp.Or(request.ID, client.NewID()), Place: &wire.Place{Path: path}, Force: request.Force})
 	switch {
 	case wire.CodeOf(err) == wire.CodeHostUnreachable:
 		return wire.Workspace{}, wire.Errorf(wire.CodeOutcomeUnknown, "%s may or may not have been removed (%v); repeating the command is safe", path, err)

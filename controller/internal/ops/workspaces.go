@@ -1,4 +1,4 @@
-package work
+package ops
 
 import (
 	"context"
@@ -9,31 +9,55 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Listing is a host's workspaces.
-type Listing struct {
+// Workspaces is a host's workspaces.
+type Workspaces struct {
 	Worktrees []wire.Workspace `json:"worktrees"`
 	// Leftovers are the worktrees that can be removed, but have no checkout to work in.
 	Leftovers []wire.Workspace `json:"leftovers,omitempty"`
 }
 
 // Workspaces lists all that the host knows of.
-func (s Site) Workspaces(ctx context.Context) (Listing, error) { return s.list(ctx, nil) }
+func (s Site) Workspaces(ctx context.Context) (Workspaces, error) { return s.list(ctx, nil) }
 
-func (s Site) list(ctx context.Context, also *wire.Place) (Listing, error) {
-	reply, err := s.Client.Do(ctx, api.Target{Host: s.Host}, wire.Call{Op: wire.OpWorkspaces, Place: also})
-	return Listing{Worktrees: append([]wire.Workspace{}, reply.Workspaces...), Leftovers: reply.Leftovers}, err
+func (s Site) list(ctx context.Context, also *wire.Place) (Workspaces, error) {
+	reply, err := s.client.Do(ctx, api.Target{Host: s.Host}, wire.Call{Op: wire.OpWorkspaces, Place: also})
+	return Workspaces{Worktrees: append([]wire.Workspace{}, reply.Workspaces...), Leftovers: reply.Leftovers}, err
+}
+
+// AddRepo lists the repository at a path from now on, or makes a plain folder a workspace.
+func (s Site) AddRepo(ctx context.Context, path string) (wire.Workspace, error) {
+	reply, err := s.call(ctx, wire.Call{Op: wire.OpAddRepo, Place: &wire.Place{Path: path}})
+	if err != nil {
+		return wire.Workspace{}, err
+	}
+	return reply.Workspaces[0], nil
+}
+
+// Repos lists the host's repositories and folders that were added, or have sessions.
+func (s Site) Repos(ctx context.Context) ([]wire.Workspace, error) {
+	all, err := s.Workspaces(ctx)
+	return slices.DeleteFunc(all.Worktrees, func(w wire.Workspace) bool { return w.Path != w.Repo }), err
+}
+
+// SelectRepo gives the repository of the workspace that a selector names.
+func (s Site) SelectRepo(ctx context.Context, selector string) (wire.Workspace, error) {
+	found, err := s.Select(ctx, selector)
+	if err != nil || found.Path == found.Repo {
+		return found, err
+	}
+	return s.Select(ctx, "path:"+found.Repo)
 }
 
 // Worktrees lists the workspaces of the selected repository or, with no
 // selector, all that the host knows of and those of the current folder's.
-func (s Site) Worktrees(ctx context.Context, selector string) (Listing, error) {
+func (s Site) Worktrees(ctx context.Context, selector string) (Workspaces, error) {
 	repo, err := s.Select(ctx, selector)
 	if err != nil && selector != "" {
-		return Listing{}, err
+		return Workspaces{}, err
 	}
 	all, err := s.list(ctx, &wire.Place{Path: repo.Repo})
 	other := func(w wire.Workspace) bool { return selector != "" && w.Repo != repo.Repo }
-	return Listing{Worktrees: slices.DeleteFunc(all.Worktrees, other), Leftovers: slices.DeleteFunc(all.Leftovers, other)}, err
+	return Workspaces{Worktrees: slices.DeleteFunc(all.Worktrees, other), Leftovers: slices.DeleteFunc(all.Leftovers, other)}, err
 }
 
 // parseSelector gives a selector's kind, which is id, path, branch or name, and its value.

@@ -1,4 +1,4 @@
-package work
+package ops
 
 import (
 	"cmp"
@@ -9,7 +9,6 @@ import (
 	"unicode"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -44,23 +43,21 @@ func (s Site) Ticket(ctx context.Context, id string) (wire.Workspace, wire.Ticke
 	return reply.Workspaces[0], reply.Tickets[0], nil
 }
 
-// EnsureOrchestrator gives the workspace's one Orchestrator. It starts one if there
+// orchestrator gives the workspace's one Orchestrator. It starts one if there
 // is none and resumes one that has exited, but never replaces one that is unverifiable.
 // If it exists and could not be resumed, both it and the error are returned.
-func (s Site) EnsureOrchestrator(ctx context.Context, home wire.Workspace, provider string) (*wire.Session, error) {
-	return s.orchestrator(ctx, home, provider, nil)
-}
-
 func (s Site) orchestrator(ctx context.Context, home wire.Workspace, provider string, env []string) (*wire.Session, error) {
 	// The host answers with the one that it has, so any number may ask at once.
-	launch := client.Launch{Want: wire.Structured, Env: env}
-	reply, err := s.Client.Start(ctx, s.Host, wire.Start{Role: wire.Orchestrator, Provider: provider, Cwd: home.Path, Title: "Orchestrator of " + home.DisplayName}, launch)
+	launch := Launch{Want: wire.Structured, Env: env}
+	reply, err := s.client.startSession(ctx, s.Host, wire.Start{Role: wire.Orchestrator, Provider: provider, Cwd: home.Path, Title: "Orchestrator of " + home.DisplayName}, launch)
 	if err != nil || reply.Session.Verdict != wire.Exited {
 		return reply.Session, err
 	}
-	launch.ID = client.ResumeID(*reply.Session)
-	resumed, err := s.Client.Resume(ctx, *reply.Session, launch)
-	return cmp.Or(resumed.Session, reply.Session), err
+	resumed, err := s.client.ResumeRun(ctx, *reply.Session, launch)
+	if err != nil {
+		return reply.Session, err
+	}
+	return resumed.Session, nil
 }
 
 // Intake is a launched Intake, and apart from that, what became of its handoff.
@@ -79,7 +76,7 @@ type Handoff struct {
 
 // Intake launches an Intake with the user's request, which is start's prompt. It does so also without an Orchestrator.
 // If the session runs but did not get the request, both it and an error are returned.
-func (s Site) Intake(ctx context.Context, start wire.Start, launch client.Launch) (*Intake, error) {
+func (s Site) Intake(ctx context.Context, start wire.Start, launch Launch) (*Intake, error) {
 	start.Prompt = cmp.Or(start.Prompt, new(wire.Prompt))
 	if err := (&wire.Call{Start: &start}).Check(); err != nil {
 		return nil, err
@@ -98,7 +95,7 @@ func (s Site) Intake(ctx context.Context, start wire.Start, launch client.Launch
 	if orchestrator != nil {
 		start.Handoff.Orchestrator = orchestrator.Name
 	}
-	reply, err := s.Client.Start(ctx, s.Host, start, launch)
+	reply, err := s.client.startSession(ctx, s.Host, start, launch)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +107,7 @@ func (s Site) Intake(ctx context.Context, start wire.Start, launch client.Launch
 		}
 		intake.Handoff.Warning = "Intake cannot report to an Orchestrator: " + why
 	}
-	return intake, client.Undelivered(intake.Session, intake.Delivery)
+	return intake, undelivered(intake.Session, intake.Delivery)
 }
 
 // Started is a ticket that has been given Go.
@@ -123,7 +120,7 @@ type Started struct {
 }
 
 // Go is a person's decision to have a ready ticket implemented: one session, in a new worktree, with the ticket as its prompt.
-func (s Site) Go(ctx context.Context, id string, start wire.Start, launch client.Launch) (*Started, error) {
+func (s Site) Go(ctx context.Context, id string, start wire.Start, launch Launch) (*Started, error) {
 	home, ticket, err := s.Ticket(ctx, id)
 	if err != nil {
 		return nil, err
@@ -135,7 +132,7 @@ func (s Site) Go(ctx context.Context, id string, start wire.Start, launch client
 		}
 	}
 	if ticket.Status != wire.TicketReady {
-		before, err := s.Client.Do(ctx, api.Target{Host: s.Host}, wire.Call{Op: wire.OpOutcome, ID: launch.ID})
+		before, err := s.client.Do(ctx, api.Target{Host: s.Host}, wire.Call{Op: wire.OpOutcome, ID: launch.ID})
 		if err == nil && before.Replayed && ticket.Status == wire.TicketStarted && before.Session.Name == ticket.Session {
 			return &Started{Ticket: ticket, Worktree: before.Session.Workspace, Session: before.Session, Delivery: before.Delivery, Replayed: true}, nil
 		}
@@ -145,12 +142,12 @@ func (s Site) Go(ctx context.Context, id string, start wire.Start, launch client
 	start.Prompt = &wire.Prompt{Text: fmt.Sprintf("Implement ticket %s: %s\n\n%s\n", ticket.ID, ticket.Title, ticket.Body)}
 	launch.Want = wire.Structured // A terminal would use up the Go, and take no prompt.
 	branch := "ticket/" + slug(ticket.ID)
-	reply, made, err := s.StartIn(ctx, wire.Worktree{Branch: branch, Reuse: true}, start, launch)
+	reply, made, err := s.startIn(ctx, wire.Worktree{Branch: branch, Reuse: true}, start, launch)
 	if err != nil {
 		return nil, err
 	}
 	started := &Started{Ticket: ticket, Worktree: &made.Workspace, Session: reply.Session, Delivery: reply.Delivery, Replayed: reply.Replayed}
-	if err := client.Undelivered(reply.Session, reply.Delivery); err != nil {
+	if err := undelivered(reply.Session, reply.Delivery); err != nil {
 		return started, err
 	}
 	marked, err := s.call(ctx, wire.Call{Op: wire.OpStartTicket, Ticket: &wire.Ticket{ID: ticket.ID, Branch: branch, Session: reply.Session.Name}})
@@ -171,7 +168,7 @@ func (s Site) goID(ctx context.Context, home wire.Workspace, ticket wire.Ticket)
 	case ticket.Session != "":
 		return later, nil
 	}
-	before, err := s.Client.Do(ctx, api.Target{Host: s.Host}, wire.Call{Op: wire.OpOutcome, ID: first})
+	before, err := s.client.Do(ctx, api.Target{Host: s.Host}, wire.Call{Op: wire.OpOutcome, ID: first})
 	removed := wire.CodeOf(err) == wire.CodeConflict
 	// If the ticket has not changed since that session began, this Go repeats one that was cut off before it marked the ticket.
 	if removed || err == nil && before.Replayed && ticket.Updated.After(before.Session.Created) {

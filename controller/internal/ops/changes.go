@@ -1,4 +1,4 @@
-package work
+package ops
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
 	"orca-ctl.invalid/orca-ctl/internal/spawn"
 	"orca-ctl.invalid/orca-ctl/internal/transfer"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -23,7 +22,7 @@ type DiffRequest struct {
 }
 
 // Diff gives what differs in a session's worktree from its base, committed or not.
-func Diff(ctx context.Context, c *client.Client, request DiffRequest) (wire.Diff, error) {
+func (c *Client) Diff(ctx context.Context, request DiffRequest) (wire.Diff, error) {
 	reply, err := c.Do(ctx, request.Session, wire.Call{Op: wire.OpDiff, Base: request.Base, Summary: request.Summary})
 	if err != nil {
 		return wire.Diff{}, err
@@ -52,7 +51,7 @@ type Fetched struct {
 }
 
 // Fetch fetches a session's branch over the existing link. It only fast-forwards.
-func Fetch(ctx context.Context, c *client.Client, request FetchRequest) (Fetched, error) {
+func (c *Client) Fetch(ctx context.Context, request FetchRequest) (Fetched, error) {
 	git := func(args ...string) (string, error) {
 		cmd := spawn.Command(ctx, "git", args...)
 		cmd.Env = request.Env
@@ -82,12 +81,12 @@ func Fetch(ctx context.Context, c *client.Client, request FetchRequest) (Fetched
 		return Fetched{}, fmt.Errorf("git fetch (%w) %s\nIf %s is checked out here or has diverged, name another branch with --as", err, output, branch)
 	}
 	// The branch has been fetched, whether or not this can be found out.
-	left, _ := Diff(ctx, c, DiffRequest{Session: api.Of(session), Base: "HEAD", Summary: true})
+	left, _ := c.Diff(ctx, DiffRequest{Session: api.Of(session), Base: "HEAD", Summary: true})
 	return Fetched{Branch: branch, Uncommitted: len(left.Files) > 0}, nil
 }
 
 // UploadPack joins the git that Fetch runs to the git of a session's workspace.
-func UploadPack(ctx context.Context, c *client.Client, session api.Target, git transfer.Pipes) error {
+func (c *Client) UploadPack(ctx context.Context, session api.Target, git transfer.Pipes) error {
 	conn, err := c.Quiet().OpenNow(ctx, session, wire.Call{Op: wire.OpUploadPack, Place: new(wire.Place)})
 	if err == nil {
 		transfer.Bridge(conn, git)
