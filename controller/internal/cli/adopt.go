@@ -13,19 +13,19 @@ type conversationsResult struct {
 	Conversations []wire.Conversation `json:"conversations"`
 }
 
-func (a *app) adopt() *cobra.Command {
+func adoptCommand(a *app) *cobra.Command {
 	var f startFlags
 	command := a.changing(&cobra.Command{
 		Use:               "adopt HOST [CONVERSATION]",
 		Short:             "List the conversations begun outside orca-ctl, or continue one",
 		Example:           "  orca-ctl adopt gpu1\n  orca-ctl adopt gpu1 3f2a --name old-work --attach",
 		Args:              cobra.RangeArgs(1, 2),
-		ValidArgsFunction: a.complete(aHost),
+		ValidArgsFunction: completer(a, aHost),
 	}, func(ctx context.Context, args []string) error {
 		if len(args) == 1 {
-			return a.listConversations(ctx, args[0])
+			return listConversations(ctx, a, args[0])
 		}
-		return a.startWith(ctx, args[0], &f, func(ctx context.Context, start ops.Start) (*ops.Result, error) {
+		return startWith(ctx, a, args[0], &f, func(ctx context.Context, start ops.Start) (*ops.Result, error) {
 			return a.client.Adopt(ctx, args[1], start)
 		})
 	})
@@ -33,7 +33,7 @@ func (a *app) adopt() *cobra.Command {
 	return command
 }
 
-func (a *app) listConversations(ctx context.Context, host string) error {
+func listConversations(ctx context.Context, a *app, host string) error {
 	free, err := a.client.Adoptable(ctx, host)
 	if err != nil {
 		return err

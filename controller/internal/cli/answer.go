@@ -15,9 +15,9 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-func (a *app) answer() *cobra.Command {
+func answerCommand(a *app) *cobra.Command {
 	answer := wire.Answer{State: wire.StateAnswered}
-	command := a.onSession(&cobra.Command{
+	command := onSession(a, &cobra.Command{
 		Use: "answer SESSION [TEXT...]", Short: "Answer a provider's questions", Args: cobra.MinimumNArgs(1),
 		Long: `Answer a provider's questions, one argument for each: a choice's label or number, several joined by commas, or free text.
 Without TEXT it asks each question, and does not show a secret answer. In a script it then reads one line for each from standard input.`,
@@ -29,7 +29,7 @@ Without TEXT it asks each question, and does not show a secret answer. In a scri
 			var asked *ops.Questions
 			if asked, err = a.client.Questions(ctx, on.Session, answer.Request); err == nil {
 				on.Session, answer.Request = asked.Session, asked.Request
-				texts, err = a.askQuestions(ctx, asked.Questions)
+				texts, err = askQuestions(ctx, a.console, asked.Questions)
 			}
 		default:
 			texts, err = pipedAnswers()
@@ -46,7 +46,7 @@ Without TEXT it asks each question, and does not show a secret answer. In a scri
 	return command
 }
 
-func (a *app) askQuestions(ctx context.Context, questions []wire.Question) (texts []string, err error) {
+func askQuestions(ctx context.Context, out *console, questions []wire.Question) (texts []string, err error) {
 	for _, question := range questions {
 		lines := []string{question.Text}
 		for i, choice := range question.Choices {
@@ -56,7 +56,7 @@ func (a *app) askQuestions(ctx context.Context, questions []wire.Question) (text
 		if question.Secret {
 			prompt = "Answer (not shown):"
 		}
-		text, err := a.ask(ctx, hosts.Question{Text: strings.Join(append(lines, prompt), "\n"), Secret: question.Secret})
+		text, err := out.ask(ctx, hosts.Question{Text: strings.Join(append(lines, prompt), "\n"), Secret: question.Secret})
 		if err != nil {
 			return nil, err
 		}

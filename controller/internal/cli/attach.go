@@ -21,7 +21,7 @@ import (
 // watchedEvents is how much of a chat's past a read-only view shows.
 const watchedEvents = 2000
 
-func (a *app) attach() *cobra.Command {
+func attachCommand(a *app) *cobra.Command {
 	var readOnly bool
 	command := a.command(&cobra.Command{
 		Use:   "attach HOST|SESSION",
@@ -31,27 +31,27 @@ session directly. Ctrl-], or the detach_key of config.toml, detaches, and the se
 Without a terminal, connect and print as ps does.`,
 		Example:           "  orca-ctl attach gpu1\n  orca-ctl attach gpu1/fix-login",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.complete(aHost | aSession),
+		ValidArgsFunction: completer(a, aHost|aSession),
 	}, func(ctx context.Context, args []string) error {
 		session, err := a.client.Identify(ctx, args[0])
 		switch {
 		case err != nil:
 			return err
 		case session != nil && a.interactive():
-			return a.open(ctx, *session, readOnly)
+			return openSession(ctx, a, *session, readOnly)
 		case session != nil:
-			return a.attachHost(ctx, session.Host, session.ID, readOnly)
+			return attachHost(ctx, a, session.Host, session.ID, readOnly)
 		}
-		return a.attachHost(ctx, args[0], "", readOnly)
+		return attachHost(ctx, a, args[0], "", readOnly)
 	})
 	command.Flags().BoolVarP(&readOnly, "read-only", "r", false, "watch a session without being able to type into it, answer it or resize it; a chat is printed as it goes on")
 	return command
 }
 
-func (a *app) interactive() bool { return a.stdinIsTerminal && a.stdoutIsTerminal && !a.json }
+func (c *console) interactive() bool { return c.stdinIsTerminal && c.stdoutIsTerminal && !c.json }
 
 // reachHost connects to a host, showing each step.
-func (a *app) reachHost(ctx context.Context, name string) (api.Host, error) {
+func reachHost(ctx context.Context, a *app, name string) (api.Host, error) {
 	dialer := a.client.Copy()
 	dialer.Progress = a.progress // Also without a terminal.
 	defer a.clearProgress()
@@ -66,8 +66,8 @@ func (a *app) reachHost(ctx context.Context, name string) (api.Host, error) {
 }
 
 // attachHost offers a host's sessions. Without a terminal it lists them, or just the one with the id only.
-func (a *app) attachHost(ctx context.Context, name, only string, readOnly bool) error {
-	host, err := a.reachHost(ctx, name)
+func attachHost(ctx context.Context, a *app, name, only string, readOnly bool) error {
+	host, err := reachHost(ctx, a, name)
 	if err != nil {
 		return err
 	}
@@ -77,20 +77,20 @@ func (a *app) attachHost(ctx context.Context, name, only string, readOnly bool) 
 				host.Sessions = host.Sessions[i : i+1]
 			}
 		}
-		return a.list([]api.Host{host}, only != "")
+		return printListing(a.console, []api.Host{host}, only != "")
 	}
 	session, err := picker.Run(ctx, a.client, name)
 	if session == nil {
 		return err
 	}
-	return a.open(ctx, *session, readOnly)
+	return openSession(ctx, a, *session, readOnly)
 }
 
-// open shows a session in the view that its route has, which a resume elsewhere can change.
-func (a *app) open(ctx context.Context, session wire.Session, readOnly bool) error {
+// openSession shows a session in the view that its route has, which a resume elsewhere can change.
+func openSession(ctx context.Context, a *app, session wire.Session, readOnly bool) error {
 	if session.LastKnown != nil {
 		// The link is down, and a dial may have questions that a view cannot put.
-		if host, err := a.reachHost(ctx, session.Host); err != nil && host.Contact != api.Unreachable {
+		if host, err := reachHost(ctx, a, session.Host); err != nil && host.Contact != api.Unreachable {
 			return err
 		}
 	}
@@ -98,11 +98,11 @@ func (a *app) open(ctx context.Context, session wire.Session, readOnly bool) err
 	for {
 		var err error
 		if session.Route == wire.Terminal {
-			if _, err = a.openTerminal(ctx, session, readOnly); wire.CodeOf(err) != wire.CodeUnsupported {
+			if _, err = openTerminal(ctx, a, session, readOnly); wire.CodeOf(err) != wire.CodeUnsupported {
 				return err
 			}
 		} else if readOnly {
-			return a.watchChat(ctx, session)
+			return watchChat(ctx, a, session)
 		} else if err = chat.Run(ctx, a.client, session); !errors.Is(err, chat.ErrTerminal) {
 			return err
 		}
@@ -115,7 +115,7 @@ func (a *app) open(ctx context.Context, session wire.Session, readOnly bool) err
 }
 
 // watchChat shows a chat as it goes on, and takes no key but to leave.
-func (a *app) watchChat(ctx context.Context, session wire.Session) error {
+func watchChat(ctx context.Context, a *app, session wire.Session) error {
 	key, err := termview.DetachKey(a.client.Config)
 	if err != nil {
 		return err
@@ -137,7 +137,7 @@ func (a *app) watchChat(ctx context.Context, session wire.Session) error {
 		a.clearProgress()
 		fmt.Fprintln(termview.Lines{Out: os.Stderr}, "orca-ctl:", plain.Text(text))
 	}
-	err = viewer.print(ctx, session, wire.Read{Tail: new(uint64(watchedEvents)), Follow: true}, transcript.NewPrinter(out, a.colour))
+	err = printEvents(ctx, &viewer, session, wire.Read{Tail: new(uint64(watchedEvents)), Follow: true}, transcript.NewPrinter(out, a.colour))
 	if errors.Is(context.Cause(ctx), errInterrupted) {
 		return nil
 	}
@@ -145,7 +145,7 @@ func (a *app) watchChat(ctx context.Context, session wire.Session) error {
 }
 
 // openTerminal gives the session once it has exited, or nil if the user detached.
-func (a *app) openTerminal(ctx context.Context, session wire.Session, readOnly bool) (*wire.Session, error) {
+func openTerminal(ctx context.Context, a *app, session wire.Session, readOnly bool) (*wire.Session, error) {
 	a.clearProgress()
 	key, err := termview.DetachKey(a.client.Config)
 	if err != nil {

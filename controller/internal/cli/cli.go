@@ -37,9 +37,8 @@ const gcPercent = 400
 
 var errInterrupted = errors.New("interrupted")
 
-// app is one run of the program.
+// app is what the commands of one run share: the client, the console and the common flags.
 type app struct {
-	json      bool
 	sshConfig string
 	// id is the --id flag of a command that changes a session.
 	id string
@@ -69,7 +68,7 @@ func Main(args []string) int {
 	// A fleet's worth of sessions is decoded before the first collection could free anything.
 	debug.SetGCPercent(gcPercent)
 	a := &app{console: newConsole(), ctx: ctx}
-	root := a.root()
+	root := rootCommand(a)
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
 	if err = cmp.Or(err, stdout.failure); err == nil {
@@ -102,7 +101,7 @@ func exitCode(err error) int {
 	return exitFailed
 }
 
-func (a *app) root() *cobra.Command {
+func rootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "orca-ctl",
 		Short: "Supervise coding agents and terminals on other machines, over SSH",
@@ -136,16 +135,16 @@ A SESSION is HOST/NAME, a name, or an id or its start.`,
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Start and watch", a.attach(), a.run(), a.ps(), a.logs(), a.wait(), a.quick(), a.up(), a.down())
-	group("Talk to a session", a.send(), a.approve(), a.deny(), a.answer(), a.interrupt(), a.set(), a.queue())
-	group("Manage sessions", a.stop(), a.resume(), a.restore(), a.fork(), a.adopt(), a.tab(), a.remove())
-	group("Reach into a session", a.diff(), a.fetch(), a.shell(), a.copy(), a.forward())
-	group("Hosts", a.hosts(), a.doctor(), a.models(), a.login())
-	group("Pairing", a.serve(), a.pair())
-	group("Workspaces", a.worktree(), a.repo(), a.ticket())
-	group("For programs", a.status(), a.terminal())
-	a.addPanel(root)
-	root.AddCommand(a.shutdown(), a.version(), a.uploadPack())
+	group("Start and watch", attachCommand(a), runCommand(a), psCommand(a), logsCommand(a), waitCommand(a), quickCommand(a), upCommand(a), downCommand(a))
+	group("Talk to a session", sendCommand(a), approveCommand(a), denyCommand(a), answerCommand(a), interruptCommand(a), setCommand(a), queueCommand(a))
+	group("Manage sessions", stopCommand(a), resumeCommand(a), restoreCommand(a), forkCommand(a), adoptCommand(a), tabCommand(a), rmCommand(a))
+	group("Reach into a session", diffCommand(a), fetchCommand(a), shellCommand(a), cpCommand(a), forwardCommand(a))
+	group("Hosts", hostCommand(a), doctorCommand(a), modelsCommand(a), loginCommand(a))
+	group("Pairing", serveCommand(a), pairCommand(a))
+	group("Workspaces", worktreeCommand(a), repoCommand(a), ticketCommand(a))
+	group("For programs", statusCommand(a), terminalCommand(a))
+	addPanel(a, root)
+	root.AddCommand(shutdownCommand(a), versionCommand(a), uploadPackCommand(a))
 	return root
 }
 

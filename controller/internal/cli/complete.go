@@ -20,8 +20,8 @@ const (
 	several
 )
 
-// complete offers hosts and sessions as last seen. It dials nothing.
-func (a *app) complete(what offer) cobra.CompletionFunc {
+// completer offers hosts and sessions as last seen. It dials nothing.
+func completer(a *app, what offer) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		if len(args) > 0 && what&several == 0 || a.connect() != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
@@ -29,7 +29,7 @@ func (a *app) complete(what offer) cobra.CompletionFunc {
 		var words []string
 		if what&aHost != 0 {
 			words = append(hosts.Configured(a.client.Origin), hosts.Local)
-			words = append(words, a.offerDistros(cmd.Context(), typed)...)
+			words = append(words, offerDistros(cmd.Context(), a, typed)...)
 		}
 		known, _ := a.client.Quiet().Hosts(cmd.Context())
 		for _, host := range known {

@@ -20,6 +20,8 @@ import (
 type console struct {
 	stdinIsTerminal, stdoutIsTerminal, stderrIsTerminal bool
 	colour                                              bool
+	// json is the --json flag.
+	json bool
 
 	// mu keeps the lines and questions of parallel work apart.
 	mu sync.Mutex

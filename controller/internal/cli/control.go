@@ -20,8 +20,8 @@ func (a *app) on(session string) ops.Command {
 type change func(ctx context.Context, on ops.Command, rest []string) (*ops.Result, error)
 
 // onSession makes a command whose first argument is a session. Its success is told with a format that takes the session.
-func (a *app) onSession(command *cobra.Command, format string, do change) *cobra.Command {
-	if command.ValidArgsFunction = a.complete(aSession); command.Args == nil {
+func onSession(a *app, command *cobra.Command, format string, do change) *cobra.Command {
+	if command.ValidArgsFunction = completer(a, aSession); command.Args == nil {
 		command.Args = cobra.ExactArgs(1)
 	}
 	return a.changing(command, func(ctx context.Context, args []string) error {
@@ -36,41 +36,41 @@ func (a *app) onSession(command *cobra.Command, format string, do change) *cobra
 	})
 }
 
-// decide is the change of a command that takes an optional request.
-func (a *app) decide(answer *wire.Answer) change {
+// decision is the change of a command that takes an optional request.
+func decision(a *app, answer *wire.Answer) change {
 	return func(ctx context.Context, on ops.Command, rest []string) (*ops.Result, error) {
 		answer.Request = strings.Join(rest, "")
 		return a.client.Answer(ctx, on, *answer)
 	}
 }
 
-func (a *app) approve() *cobra.Command {
+func approveCommand(a *app) *cobra.Command {
 	answer := &wire.Answer{State: wire.StateApproved}
-	command := a.onSession(&cobra.Command{
+	command := onSession(a, &cobra.Command{
 		Use: "approve SESSION [REQUEST]", Short: "Approve a command, a file change or a plan", Args: cobra.RangeArgs(1, 2),
 		Example: "  orca-ctl approve fix-login\n  orca-ctl approve fix-login r3 --always",
-	}, "Approved in %s.", a.decide(answer))
+	}, "Approved in %s.", decision(a, answer))
 	command.Flags().BoolVar(&answer.Always, "always", false, "approve its like too, for the rest of this run")
 	return command
 }
 
-func (a *app) deny() *cobra.Command {
+func denyCommand(a *app) *cobra.Command {
 	answer := &wire.Answer{State: wire.StateDenied}
-	command := a.onSession(&cobra.Command{
+	command := onSession(a, &cobra.Command{
 		Use: "deny SESSION [REQUEST]", Short: "Deny a request", Args: cobra.RangeArgs(1, 2),
 		Example: "  orca-ctl deny fix-login --reason 'use the test database'",
-	}, "Denied in %s.", a.decide(answer))
+	}, "Denied in %s.", decision(a, answer))
 	command.Flags().StringVar(&answer.Reason, "reason", "", "tell the model why, in this `text`")
 	return command
 }
 
-func (a *app) interrupt() *cobra.Command {
+func interruptCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "interrupt SESSION", Short: "End the running turn and its command; in a terminal, press Ctrl-C",
 		Example: "  orca-ctl interrupt fix-login\n  orca-ctl interrupt fix-login --task b4k2x9q1z",
 	}
 	task := command.Flags().String("task", "", "stop only the background task with this `id`, which ps shows")
-	return a.onSession(command, "Sent an interrupt to %s.", func(ctx context.Context, on ops.Command, _ []string) (*ops.Result, error) {
+	return onSession(a, command, "Sent an interrupt to %s.", func(ctx context.Context, on ops.Command, _ []string) (*ops.Result, error) {
 		if command.Flags().Changed("task") {
 			return a.client.StopTask(ctx, on, *task)
 		}
@@ -78,17 +78,17 @@ func (a *app) interrupt() *cobra.Command {
 	})
 }
 
-func (a *app) stop() *cobra.Command {
-	return a.onSession(&cobra.Command{
+func stopCommand(a *app) *cobra.Command {
+	return onSession(a, &cobra.Command{
 		Use: "stop SESSION", Short: "End a session's process and all that it started; its history stays", Example: "  orca-ctl stop fix-login",
 	}, "%s has exited.", func(ctx context.Context, on ops.Command, _ []string) (*ops.Result, error) {
 		return a.client.Stop(ctx, on)
 	})
 }
 
-func (a *app) set() *cobra.Command {
+func setCommand(a *app) *cobra.Command {
 	var options wire.Options
-	command := a.onSession(&cobra.Command{
+	command := onSession(a, &cobra.Command{
 		Use: "set SESSION", Short: "Change a session's model, effort or permissions", Example: "  orca-ctl set fix-login --model opus --permissions edits",
 	}, "Changed the options of %s.", func(ctx context.Context, on ops.Command, _ []string) (*ops.Result, error) {
 		return a.client.SetOptions(ctx, on, options)
@@ -98,9 +98,9 @@ func (a *app) set() *cobra.Command {
 	return command
 }
 
-func (a *app) remove() *cobra.Command {
+func rmCommand(a *app) *cobra.Command {
 	var forget bool
-	command := a.onSession(&cobra.Command{
+	command := onSession(a, &cobra.Command{
 		Use: "rm SESSION", Short: "Delete an exited session and its history", Example: "  orca-ctl rm fix-login",
 	}, "Removed %s.", func(ctx context.Context, on ops.Command, _ []string) (*ops.Result, error) {
 		if forget {

@@ -13,7 +13,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/hosts"
 )
 
-func (a *app) copy() *cobra.Command {
+func cpCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
 		Use:   "cp SOURCE... DESTINATION",
 		Short: "Copy files and folders to and from a session's folder",
@@ -30,7 +30,7 @@ session's folder, or HOST:PATH, below the home. Start a path here with ./ if it 
 		}
 		totals, err := a.client.CopyFiles(ctx, ops.CopyRequest{
 			Sources: args[:len(args)-1], Destination: args[len(args)-1],
-			Confirm: func(warning string) bool { return a.confirmCopy(ctx, warning) },
+			Confirm: func(warning string) bool { return confirmCopy(ctx, a.console, warning) },
 		})
 		if err != nil {
 			return err
@@ -40,10 +40,10 @@ session's folder, or HOST:PATH, below the home. Start a path here with ./ if it 
 }
 
 // confirmCopy warns, and asks if there is a terminal. A script goes on.
-func (a *app) confirmCopy(ctx context.Context, warning string) bool {
-	if a.warn(warning); !a.stdinIsTerminal || !a.stderrIsTerminal {
+func confirmCopy(ctx context.Context, out *console, warning string) bool {
+	if out.warn(warning); !out.stdinIsTerminal || !out.stderrIsTerminal {
 		return true
 	}
-	answer, _ := a.ask(ctx, hosts.Question{Text: "Copy anyway? [y/N]"})
+	answer, _ := out.ask(ctx, hosts.Question{Text: "Copy anyway? [y/N]"})
 	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
 }

@@ -23,7 +23,7 @@ type diffResult struct {
 	Exact []byte `json:"patchBase64,omitempty"`
 }
 
-func (a *app) diff() *cobra.Command {
+func diffCommand(a *app) *cobra.Command {
 	var base string
 	var patch, stat bool
 	command := a.command(&cobra.Command{
@@ -33,7 +33,7 @@ func (a *app) diff() *cobra.Command {
 worktree was made from or, in any other checkout, the commit that the session started at.`,
 		Example:           "  orca-ctl diff fix-login\n  orca-ctl diff fix-login --patch | git apply",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.complete(aSession),
+		ValidArgsFunction: completer(a, aSession),
 	}, func(ctx context.Context, args []string) error {
 		diff, err := a.client.Diff(ctx, ops.DiffRequest{Session: api.Target{Session: args[0]}, Base: base, Summary: stat})
 		if err != nil {
@@ -48,10 +48,10 @@ worktree was made from or, in any other checkout, the commit that the session st
 		case patch && !a.stdoutIsTerminal:
 			_, err = stdout.Write(diff.Patch)
 		case patch:
-			a.printPatch(result.Patch)
+			printPatch(a.console, result.Patch)
 		default:
-			a.summarise(diff.Files)
-			a.printPatch(result.Patch)
+			printDiffSummary(a.console, diff.Files)
+			printPatch(a.console, result.Patch)
 		}
 		if diff.TooLarge {
 			return partial{wire.Errorf(wire.CodeTooLarge, "the patch is over the limit of %d MiB; have it committed, and use `orca-ctl fetch`", wire.MaxPatch>>20), result}
@@ -66,7 +66,7 @@ worktree was made from or, in any other checkout, the commit that the session st
 	return command
 }
 
-func (a *app) summarise(files []wire.FileDiff) {
+func printDiffSummary(out *console, files []wire.FileDiff) {
 	if len(files) == 0 {
 		say("Nothing has changed.")
 		return
@@ -82,17 +82,17 @@ func (a *app) summarise(files []wire.FileDiff) {
 		}
 		rows = append(rows, row)
 	}
-	a.table([]string{"CHANGE", "ADDED", "REMOVED", "FILE"}, rows)
+	out.table([]string{"CHANGE", "ADDED", "REMOVED", "FILE"}, rows)
 }
 
-func (a *app) printPatch(patch string) {
-	var out strings.Builder
+func printPatch(out *console, patch string) {
+	var text strings.Builder
 	inHunk, inBinary := false, false
 	for line := range strings.Lines(plain.Text(patch)) {
 		c := cell{text: strings.TrimSuffix(line, "\n")}
 		switch {
 		case strings.HasPrefix(line, "diff --git "):
-			out.WriteString("\n")
+			text.WriteString("\n")
 			c.colour, inHunk, inBinary = bold, false, false
 		case inBinary:
 			continue
@@ -105,7 +105,7 @@ func (a *app) printPatch(patch string) {
 		case line[0] == '-':
 			c.colour = red
 		}
-		out.WriteString(a.paint(c) + "\n")
+		text.WriteString(out.paint(c) + "\n")
 	}
-	fmt.Fprint(stdout, out.String())
+	fmt.Fprint(stdout, text.String())
 }

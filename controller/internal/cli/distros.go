@@ -17,10 +17,10 @@ type distrosResult struct {
 	Distros []hosts.Distro `json:"distros"`
 }
 
-func (a *app) hostDistros() *cobra.Command {
+func hostDistrosCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
 		Use: "distros [HOST]", Short: "List the WSL distros of this machine or of an SSH host, without starting them", Args: cobra.MaximumNArgs(1),
-		Example: "  orca-ctl host distros\n  orca-ctl host distros winbox", ValidArgsFunction: a.complete(aHost),
+		Example: "  orca-ctl host distros\n  orca-ctl host distros winbox", ValidArgsFunction: completer(a, aHost),
 	}, func(ctx context.Context, args []string) error {
 		all, err := a.client.Distros(ctx, strings.Join(args, ""))
 		if err != nil {
@@ -35,7 +35,7 @@ func (a *app) hostDistros() *cobra.Command {
 }
 
 // offerDistros gives this machine's distros, if what was typed could be one.
-func (a *app) offerDistros(ctx context.Context, typed string) (words []string) {
+func offerDistros(ctx context.Context, a *app, typed string) (words []string) {
 	if !strings.HasPrefix(typed, hosts.WSL) && !strings.HasPrefix(hosts.WSL, typed) {
 		return nil
 	}

@@ -8,13 +8,13 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-func (a *app) doctor() *cobra.Command {
+func doctorCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
 		Use:               "doctor HOST",
 		Short:             "Check each step to a host and all that sessions need there, with remedies",
 		Example:           "  orca-ctl doctor gpu1",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.complete(aHost),
+		ValidArgsFunction: completer(a, aHost),
 	}, func(ctx context.Context, args []string) error {
 		result, err := a.client.Doctor(ctx, args[0])
 		if result == nil {

@@ -11,7 +11,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/transfer"
 )
 
-func (a *app) fetch() *cobra.Command {
+func fetchCommand(a *app) *cobra.Command {
 	var local string
 	command := a.command(&cobra.Command{
 		Use:               "fetch SESSION",
@@ -19,7 +19,7 @@ func (a *app) fetch() *cobra.Command {
 		Long:              "Fetch the branch of a session's worktree into the clone that you are in, over the existing link. A branch here is only ever fast-forwarded.",
 		Example:           "  orca-ctl fetch fix-login\n  orca-ctl fetch fix-login --as review/login",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.complete(aSession),
+		ValidArgsFunction: completer(a, aSession),
 	}, func(ctx context.Context, args []string) error {
 		fetched, err := a.client.Fetch(ctx, ops.FetchRequest{Session: args[0], Branch: local, Env: a.environ()})
 		switch {
@@ -34,8 +34,8 @@ func (a *app) fetch() *cobra.Command {
 	return command
 }
 
-// uploadPack is what `fetch` has git run.
-func (a *app) uploadPack() *cobra.Command {
+// uploadPackCommand is what `fetch` has git run.
+func uploadPackCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{Use: "upload-pack HOST ID", Hidden: true, Args: cobra.ExactArgs(2)}, func(ctx context.Context, args []string) error {
 		return a.client.UploadPack(ctx, api.Target{Host: args[0], Session: args[1]}, transfer.Pipes{From: os.Stdin, To: os.Stdout})
 	})

@@ -17,7 +17,7 @@ type forwardResult struct {
 	Port    uint16 `json:"port"`
 }
 
-func (a *app) forward() *cobra.Command {
+func forwardCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
 		Use:   "forward SESSION|HOST [LOCAL:]PORT",
 		Short: "Bring a port of a host's loopback to this machine's",
@@ -25,7 +25,7 @@ func (a *app) forward() *cobra.Command {
 goes on after a reconnect. A LOCAL port of 0 takes any free one.`,
 		Example:           "  orca-ctl forward fix-login 3000\n  orca-ctl forward gpu1 8080:8888",
 		Args:              cobra.ExactArgs(2),
-		ValidArgsFunction: a.complete(aSession | aHost),
+		ValidArgsFunction: completer(a, aSession|aHost),
 	}, func(ctx context.Context, args []string) error {
 		near, far, _ := strings.Cut(args[1], ":")
 		local, localErr := strconv.ParseUint(near, 10, 16)

@@ -23,18 +23,18 @@ type hostsResult struct {
 	Hosts []api.Named `json:"hosts"`
 }
 
-func (a *app) hosts() *cobra.Command {
-	return parent("host", "Add, import, list, forget and clean hosts", a.hostAdd(), a.hostImport(), a.hostList(), a.hostDistros(), a.hostRemove(), a.hostClean())
+func hostCommand(a *app) *cobra.Command {
+	return parent("host", "Add, import, list, forget and clean hosts", hostAddCommand(a), hostImportCommand(a), hostListCommand(a), hostDistrosCommand(a), hostRemoveCommand(a), hostCleanCommand(a))
 }
 
-func (a *app) hostAdd() *cobra.Command {
+func hostAddCommand(a *app) *cobra.Command {
 	var host api.Named
 	command := a.command(&cobra.Command{
 		Use: "add NAME [DESTINATION]", Short: "Make a host known, under a name of your own if you like", Args: cobra.RangeArgs(1, 2),
 		Example: `  orca-ctl host add lab ssh://dev@lab.example.org:2222 --group gpus
   orca-ctl host add box --command 'podman exec -i box'
   orca-ctl host add pod --command 'kubectl exec -i web-0 --' --via bastion`,
-		ValidArgsFunction: a.complete(aHost | several),
+		ValidArgsFunction: completer(a, aHost|several),
 	}, func(ctx context.Context, args []string) error {
 		host.Name, host.Destination = args[0], strings.Join(args[1:], "")
 		if host.Command != "" && host.Destination != "" || host.Command == "" && host.Via != "" {
@@ -63,7 +63,7 @@ func groupNames(typed []string) (names []string) {
 	return names
 }
 
-func (a *app) hostImport() *cobra.Command {
+func hostImportCommand(a *app) *cobra.Command {
 	var groups []string
 	command := a.command(&cobra.Command{
 		Use: "import [INVENTORY]", Short: "Make the hosts of your SSH config, or of an Ansible inventory, known", Args: cobra.MaximumNArgs(1),
@@ -79,7 +79,7 @@ func (a *app) hostImport() *cobra.Command {
 	return command
 }
 
-func (a *app) hostList() *cobra.Command {
+func hostListCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
 		Use: "ls", Aliases: []string{"list"}, Short: "List the known hosts, without dialling them", Args: cobra.NoArgs, Example: "  orca-ctl host ls",
 	}, func(ctx context.Context, _ []string) error {
@@ -108,9 +108,9 @@ func (a *app) hostList() *cobra.Command {
 	})
 }
 
-func (a *app) hostRemove() *cobra.Command {
+func hostRemoveCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
-		Use: "rm NAME", Short: "Forget a host, or a group of them; their sessions go on", Args: cobra.ExactArgs(1), Example: "  orca-ctl host rm lab", ValidArgsFunction: a.complete(aHost),
+		Use: "rm NAME", Short: "Forget a host, or a group of them; their sessions go on", Args: cobra.ExactArgs(1), Example: "  orca-ctl host rm lab", ValidArgsFunction: completer(a, aHost),
 	}, func(ctx context.Context, args []string) error {
 		names, err := a.client.ForgetHosts(ctx, args[0])
 		if err != nil {
@@ -124,12 +124,12 @@ func (a *app) hostRemove() *cobra.Command {
 	})
 }
 
-func (a *app) hostClean() *cobra.Command {
+func hostCleanCommand(a *app) *cobra.Command {
 	var force bool
 	command := a.command(&cobra.Command{
 		Use: "clean HOST", Short: "Remove all that orca-ctl has put on a host, and forget it", Args: cobra.ExactArgs(1),
 		Long:    "Remove the agents and every session with its history from a host. Your files, worktrees and the providers' own transcripts stay.",
-		Example: "  orca-ctl host clean gpu1", ValidArgsFunction: a.complete(aHost),
+		Example: "  orca-ctl host clean gpu1", ValidArgsFunction: completer(a, aHost),
 	}, func(ctx context.Context, args []string) error {
 		if err := a.client.CleanHost(ctx, args[0], force); err != nil {
 			return err

@@ -22,7 +22,7 @@ type inboxResult struct {
 	Hosts []api.Host   `json:"hosts"`
 }
 
-func (a *app) inbox() *cobra.Command {
+func inboxCommand(a *app) *cobra.Command {
 	var follow, line bool
 	var timeout time.Duration
 	command := a.command(&cobra.Command{
@@ -31,13 +31,13 @@ func (a *app) inbox() *cobra.Command {
 		Long: `List the approvals, questions, finished and failed turns, rate limits, logouts and ready tickets of the named hosts,
 or of all known ones. With --follow, print each once as it comes, and notify as config.toml says.`,
 		Example:           "  orca-ctl inbox\n  orca-ctl inbox --follow --json\n  orca-ctl inbox --line --timeout 200ms",
-		ValidArgsFunction: a.complete(aHost | several),
+		ValidArgsFunction: completer(a, aHost|several),
 	}, func(ctx context.Context, words []string) error {
 		if line && a.json {
 			return wire.Errorf(wire.CodeUsage, "--line does not go with --json; leave one out")
 		}
 		if follow {
-			return a.followInbox(ctx, words, line)
+			return followInbox(ctx, a, words, line)
 		}
 		if line {
 			a.client.Progress = nil
@@ -52,7 +52,7 @@ or of all known ones. With --follow, print each once as it comes, and notify as 
 			return nil
 		}
 		a.client.ReadTickets(ctx, items, timeout)
-		return a.listInbox(inboxResult{items, ops.Flatten(found, false).Hosts})
+		return listInbox(a.console, inboxResult{items, ops.Flatten(found, false).Hosts})
 	})
 	flags := command.Flags()
 	flags.BoolVarP(&follow, "follow", "f", false, "go on printing; with --json, one item per line")
@@ -68,8 +68,8 @@ func printTicket(item inbox.Item) {
 	}
 }
 
-func (a *app) listInbox(result inboxResult) error {
-	return a.show(result, func() {
+func listInbox(out *console, result inboxResult) error {
+	return out.show(result, func() {
 		var rows [][]cell
 		for _, item := range result.Items {
 			kind, id := cell{text: item.Words()}, ""
@@ -82,7 +82,7 @@ func (a *app) listInbox(result inboxResult) error {
 			rows = append(rows, []cell{{text: item.Host + "/" + item.Name}, kind, {ago(item.Time), faint}, {text: id}, {text: item.Line()}})
 		}
 		if len(rows) > 0 {
-			a.table([]string{"SESSION", "KIND", "SINCE", "REQUEST", "SUMMARY"}, rows)
+			out.table([]string{"SESSION", "KIND", "SINCE", "REQUEST", "SUMMARY"}, rows)
 		} else {
 			say("The inbox is empty.")
 		}
@@ -95,7 +95,7 @@ func (a *app) listInbox(result inboxResult) error {
 	})
 }
 
-func (a *app) followInbox(ctx context.Context, words []string, line bool) error {
+func followInbox(ctx context.Context, a *app, words []string, line bool) error {
 	names, err := a.client.Expand(ctx, words...)
 	if err != nil {
 		return err
@@ -125,7 +125,7 @@ func (a *app) followInbox(ctx context.Context, words []string, line bool) error 
 			}
 			continue
 		}
-		a.warnOfOutages(hosts, away)
+		warnOfOutages(a.console, hosts, away)
 		fresh := met.Pick(items)
 		a.client.ReadTickets(ctx, fresh, listTimeout)
 		for _, item := range fresh {
@@ -141,13 +141,13 @@ func (a *app) followInbox(ctx context.Context, words []string, line bool) error 
 }
 
 // warnOfOutages tells of each outage once, so that silence is not taken for an empty inbox.
-func (a *app) warnOfOutages(hosts []api.Host, away map[string]bool) {
+func warnOfOutages(out *console, hosts []api.Host, away map[string]bool) {
 	for _, host := range hosts {
 		if host.Contact == api.Connected {
 			delete(away, host.Name)
 		} else if host.Reason != "" && !away[host.Name] {
 			away[host.Name] = true
-			a.warn(fmt.Sprintf("%s is %s: %s", host.Name, host.Contact, host.Reason))
+			out.warn(fmt.Sprintf("%s is %s: %s", host.Name, host.Contact, host.Reason))
 		}
 	}
 }

@@ -36,7 +36,7 @@ type joinedHost struct {
 	paired.Grant
 }
 
-func (a *app) pairJoin() *cobra.Command {
+func pairJoinCommand(a *app) *cobra.Command {
 	var name, address, relay string
 	command := a.command(&cobra.Command{
 		Use: "join [CODE] --name HOST", Short: "Join the machine that offered a code, as a host of this one", Args: cobra.MaximumNArgs(1),
@@ -45,15 +45,15 @@ func (a *app) pairJoin() *cobra.Command {
 	}, func(ctx context.Context, args []string) error {
 		// All that can be refused here is, before the code is spent.
 		store := paired.In(a.client.Config.Paths.State)
-		if err := a.checkFree(ctx, store, name); err != nil {
+		if err := checkFree(ctx, a, store, name); err != nil {
 			return err
 		}
-		code, err := a.readCode(ctx, strings.Join(args, ""))
+		code, err := readCode(ctx, a.console, strings.Join(args, ""))
 		if err != nil {
 			return err
 		}
 		host := pairing.Host{Fingerprint: code.Fingerprint(), Secret: rand.Text()}
-		if host.Way, err = a.joinedWay(code.Way, address, relay); err != nil {
+		if host.Way, err = joinedWay(a, code.Way, address, relay); err != nil {
 			return err
 		}
 		// The key is on disk before the code is spent on it, so a full disk costs no code.
@@ -62,7 +62,7 @@ func (a *app) pairJoin() *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		device, err := hosts.Enrol(ctx, a.client.Origin, a.dialog(name), code, host, deviceName())
+		device, err := hosts.Enrol(ctx, a.client.Origin, dialogFor(a, name), code, host, deviceName())
 		if err != nil {
 			if err := store.Remove(name); err != nil {
 				a.warn(fmt.Sprintf("the unused key is still kept (%v); drop it with `orca-ctl host rm %s`", err, name))
@@ -86,7 +86,7 @@ func (a *app) pairJoin() *cobra.Command {
 	return command
 }
 
-func (a *app) checkFree(ctx context.Context, store paired.Store, name string) error {
+func checkFree(ctx context.Context, a *app, store paired.Store, name string) error {
 	if name == "" {
 		return wire.Errorf(wire.CodeUsage, "say what to call the host here, as in --name desk")
 	}
@@ -104,14 +104,14 @@ func (a *app) checkFree(ctx context.Context, store paired.Store, name string) er
 	return err
 }
 
-func (a *app) readCode(ctx context.Context, text string) (_ pairing.Code, err error) {
+func readCode(ctx context.Context, out *console, text string) (_ pairing.Code, err error) {
 	if text == "" {
 		text = os.Getenv(codeVariable)
 	}
 	switch {
 	case text != "" && text != "-":
-	case a.stdinIsTerminal && a.stderrIsTerminal:
-		text, err = a.ask(ctx, hosts.Question{Text: "Code:"})
+	case out.stdinIsTerminal && out.stderrIsTerminal:
+		text, err = out.ask(ctx, hosts.Question{Text: "Code:"})
 	default:
 		var piped []byte
 		piped, err = io.ReadAll(io.LimitReader(os.Stdin, pairing.MaxCode+1))
@@ -124,7 +124,7 @@ func (a *app) readCode(ctx context.Context, text string) (_ pairing.Code, err er
 }
 
 // joinedWay is the code's way as this machine can take it.
-func (a *app) joinedWay(way pairing.Way, address, relay string) (_ pairing.Way, err error) {
+func joinedWay(a *app, way pairing.Way, address, relay string) (_ pairing.Way, err error) {
 	switch {
 	case address != "":
 		if way.Relay != "" {

@@ -14,14 +14,14 @@ import (
 // callbackPorts are where providers' logins wait for the browser. Claude Code needs none: it shows a code to paste.
 var callbackPorts = map[string]uint16{"codex": 1455}
 
-func (a *app) login() *cobra.Command {
+func loginCommand(a *app) *cobra.Command {
 	return a.changing(&cobra.Command{
 		Use: "login HOST [PROVIDER]", Short: "Run a provider's own login on a host", Args: cobra.RangeArgs(1, 2),
 		Long: `Run a provider's own login in a terminal session on a host, with its browser callback forwarded from this machine.
 The session, with all that it showed, is removed once it has ended.`,
-		Example: "  orca-ctl login gpu1 codex", ValidArgsFunction: a.complete(aHost),
+		Example: "  orca-ctl login gpu1 codex", ValidArgsFunction: completer(a, aHost),
 	}, func(ctx context.Context, args []string) error {
-		host, provider := args[0], a.providerOn(args)
+		host, provider := args[0], providerOn(a, args)
 		if port := callbackPorts[provider]; port != 0 && host != hosts.Local && a.interactive() {
 			forward, err := a.client.ListenForward(host, port, port)
 			if err != nil {
@@ -37,7 +37,7 @@ The session, with all that it showed, is removed once it has ended.`,
 		if err != nil {
 			return err
 		}
-		ended, err := a.openTemporary(ctx, started)
+		ended, err := openTemporary(ctx, a, started)
 		if err == nil && ended != nil && (ended.ExitCode == nil || *ended.ExitCode != 0) {
 			return wire.Errorf(wire.CodeFailed, "the login did not succeed; run it again")
 		}

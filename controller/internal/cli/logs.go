@@ -22,7 +22,7 @@ type jsonPrinter struct{}
 func (jsonPrinter) Print(event wire.Event) { _ = printJSON(event) }
 func (jsonPrinter) Close()                 {}
 
-func (a *app) logs() *cobra.Command {
+func logsCommand(a *app) *cobra.Command {
 	var read wire.Read
 	var tail uint64
 	var grep string
@@ -34,7 +34,7 @@ func (a *app) logs() *cobra.Command {
 Following outlasts a lost link, and ends when the session has exited.`,
 		Example:           "  orca-ctl logs fix-login --follow\n  orca-ctl logs fix-login --grep migration\n  orca-ctl logs fix-login --markdown > fix-login.md",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.complete(aSession),
+		ValidArgsFunction: completer(a, aSession),
 	}
 	a.command(command, func(ctx context.Context, args []string) error {
 		if command.Flags().Changed("tail") {
@@ -44,7 +44,7 @@ Following outlasts a lost link, and ends when the session has exited.`,
 			return wire.Errorf(wire.CodeUsage, "choose one of --json and --markdown")
 		}
 		if a.json && grep == "" {
-			return a.copyEvents(ctx, api.Target{Session: args[0]}, read)
+			return copyEvents(ctx, a, api.Target{Session: args[0]}, read)
 		}
 		session, err := a.client.Find(ctx, args[0])
 		if err != nil {
@@ -60,7 +60,7 @@ Following outlasts a lost link, and ends when the session has exited.`,
 		if grep != "" {
 			out = &search{printer: out, word: strings.ToLower(grep)}
 		}
-		return a.print(ctx, session, read, out)
+		return printEvents(ctx, a, session, read, out)
 	})
 	flags := command.Flags()
 	flags.BoolVarP(&read.Follow, "follow", "f", false, "go on with new events")
@@ -72,7 +72,7 @@ Following outlasts a lost link, and ends when the session has exited.`,
 }
 
 // copyEvents passes the journal's own lines on, undecoded.
-func (a *app) copyEvents(ctx context.Context, target api.Target, read wire.Read) error {
+func copyEvents(ctx context.Context, a *app, target api.Target, read wire.Read) error {
 	for lines, err := range a.client.Lines(ctx, target, read) {
 		if a.clearProgress(); err == nil {
 			_, err = stdout.Write(lines)
@@ -84,8 +84,8 @@ func (a *app) copyEvents(ctx context.Context, target api.Target, read wire.Read)
 	return nil
 }
 
-// print gives out the selected events. For people, a terminal's output is turned into its text.
-func (a *app) print(ctx context.Context, session wire.Session, read wire.Read, out printer) error {
+// printEvents gives out the selected events. For people, a terminal's output is turned into its text.
+func printEvents(ctx context.Context, a *app, session wire.Session, read wire.Read, out printer) error {
 	defer out.Close()
 	batches := a.client.PlainEvents
 	if a.json {

@@ -10,7 +10,7 @@ import (
 )
 
 // onManifest completes up or down.
-func (a *app) onManifest(command *cobra.Command, operation func(*ops.Client, context.Context, ops.Manifest) ([]ops.Outcome, error)) *cobra.Command {
+func onManifest(a *app, command *cobra.Command, operation func(*ops.Client, context.Context, ops.Manifest) ([]ops.Outcome, error)) *cobra.Command {
 	var dry bool
 	command.Args = cobra.ExactArgs(1)
 	command.Flags().BoolVar(&dry, "dry-run", false, "show the plan, and change nothing")
@@ -19,7 +19,7 @@ func (a *app) onManifest(command *cobra.Command, operation func(*ops.Client, con
 		if err != nil {
 			return err
 		}
-		return a.report(outcomes, func(o ops.Outcome) string {
+		return printOutcomes(a.console, outcomes, func(o ops.Outcome) string {
 			switch {
 			case dry && o.Action != ops.ActionNone:
 				return "would " + string(o.Action)
@@ -32,8 +32,8 @@ func (a *app) onManifest(command *cobra.Command, operation func(*ops.Client, con
 	})
 }
 
-func (a *app) up() *cobra.Command {
-	return a.onManifest(&cobra.Command{
+func upCommand(a *app) *cobra.Command {
+	return onManifest(a, &cobra.Command{
 		Use:   "up FILE",
 		Short: "Start the agents of a manifest that are missing",
 		Long: `Start the agents of a manifest that are missing, and resume those that were stopped or lost in a reboot.
@@ -56,8 +56,8 @@ The keys of both tables are host, provider, command, cwd, prompt, model, effort,
 	}, (*ops.Client).Up)
 }
 
-func (a *app) down() *cobra.Command {
-	return a.onManifest(&cobra.Command{
+func downCommand(a *app) *cobra.Command {
+	return onManifest(a, &cobra.Command{
 		Use:     "down FILE",
 		Short:   "Stop the agents of a manifest, and wait for proof",
 		Example: "  orca-ctl down agents.toml",

@@ -13,8 +13,8 @@ type outcomesResult struct {
 	Results []ops.Outcome `json:"results"`
 }
 
-// report prints outcomes. The one exit code is that of the worst: a failure before a doubt before a timeout.
-func (a *app) report(outcomes []ops.Outcome, describe func(ops.Outcome) string) error {
+// printOutcomes prints outcomes. The one exit code is that of the worst: a failure before a doubt before a timeout.
+func printOutcomes(out *console, outcomes []ops.Outcome, describe func(ops.Outcome) string) error {
 	result := outcomesResult{Results: outcomes}
 	var worst *wire.Error
 	var failed []string
@@ -33,18 +33,18 @@ func (a *app) report(outcomes []ops.Outcome, describe func(ops.Outcome) string) 
 			worst = o.Error
 		}
 	}
-	if a.clearProgress(); !a.json {
-		a.table([]string{"SESSION", "RESULT", "DETAIL"}, rows)
+	if out.clearProgress(); !out.json {
+		out.table([]string{"SESSION", "RESULT", "DETAIL"}, rows)
 	}
 	if worst != nil {
 		return partial{wire.Errorf(worst.Code, "%d of %d did not succeed: %s", len(failed), len(outcomes), strings.Join(failed, ", ")), result}
 	}
-	return a.done(result, "")
+	return out.done(result, "")
 }
 
 // startMany is start for every host that a word stands for.
-func (a *app) startMany(ctx context.Context, word string, f *startFlags) error {
-	start, err := a.startRequest(word, f)
+func startMany(ctx context.Context, a *app, word string, f *startFlags) error {
+	start, err := startRequest(a, word, f)
 	if err != nil {
 		return err
 	}
@@ -68,5 +68,5 @@ func (a *app) startMany(ctx context.Context, word string, f *startFlags) error {
 			}
 		}
 	}
-	return a.report(outcomes, func(o ops.Outcome) string { return fmt.Sprintf("%s: %s", o.Session.Verdict, o.Session.Evidence) })
+	return printOutcomes(a.console, outcomes, func(o ops.Outcome) string { return fmt.Sprintf("%s: %s", o.Session.Verdict, o.Session.Evidence) })
 }

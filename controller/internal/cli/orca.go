@@ -15,8 +15,8 @@ import (
 
 // onHost makes a command of the kind that Orca's command line has: it acts on
 // `local` unless told otherwise, and its errors are in Orca's terms.
-func (a *app) onHost(command *cobra.Command, do action) *cobra.Command {
-	a.addHost(command)
+func onHost(a *app, command *cobra.Command, do action) *cobra.Command {
+	addHost(a, command)
 	return a.command(command, func(ctx context.Context, args []string) error {
 		a.host = cmp.Or(a.host, os.Getenv("ORCA_ENVIRONMENT"), hosts.Local)
 		err := do(ctx, args)
@@ -30,16 +30,16 @@ func (a *app) onHost(command *cobra.Command, do action) *cobra.Command {
 }
 
 // addHost gives a command the --host flag in place of a HOST argument.
-func (a *app) addHost(command *cobra.Command) {
+func addHost(a *app, command *cobra.Command) {
 	command.Flags().StringVar(&a.host, "host", "", "act on this `host`, not on ORCA_ENVIRONMENT or local")
-	_ = command.RegisterFlagCompletionFunc("host", a.complete(aHost|several))
+	_ = command.RegisterFlagCompletionFunc("host", completer(a, aHost|several))
 	if command.Args == nil {
 		command.Args = cobra.NoArgs
 	}
 }
 
 // hostSessions asks the command's host for all its sessions.
-func (a *app) hostSessions(ctx context.Context) ([]wire.Session, error) {
+func hostSessions(ctx context.Context, a *app) ([]wire.Session, error) {
 	host, err := a.client.Connect(ctx, a.host, api.Forever)
 	if err != nil {
 		return nil, err
@@ -59,11 +59,11 @@ type runtimeStatus struct {
 	Sessions  int    `json:"sessions"`
 }
 
-func (a *app) status() *cobra.Command {
-	return a.onHost(&cobra.Command{
+func statusCommand(a *app) *cobra.Command {
+	return onHost(a, &cobra.Command{
 		Use: "status", Short: "Say whether a host's runtime answers", Example: "  orca-ctl status --json",
 	}, func(ctx context.Context, _ []string) error {
-		sessions, err := a.hostSessions(ctx)
+		sessions, err := hostSessions(ctx, a)
 		if err != nil {
 			return err
 		}

@@ -56,24 +56,24 @@ func failure[T any](result *T, err error) error {
 }
 
 // done prints a result: as JSON, or for people as the given line.
-func (a *app) done(result any, format string, args ...any) error {
-	return a.show(result, func() { say(format, args...) })
+func (c *console) done(result any, format string, args ...any) error {
+	return c.show(result, func() { say(format, args...) })
 }
 
 // show prints a result: as JSON, or for people through describe.
-func (a *app) show(result any, describe func()) error {
-	a.clearProgress()
-	if a.json {
+func (c *console) show(result any, describe func()) error {
+	c.clearProgress()
+	if c.json {
 		return printJSON(envelope{OK: true, Result: result})
 	}
 	describe()
 	return nil
 }
 
-func (a *app) fail(err error) {
-	if !a.json || stdout.failure != nil {
+func (c *console) fail(err error) {
+	if !c.json || stdout.failure != nil {
 		if !errors.Is(err, errInterrupted) {
-			a.warn(err.Error())
+			c.warn(err.Error())
 		}
 		return
 	}
@@ -120,18 +120,18 @@ func cells(texts ...string) []cell {
 	return row
 }
 
-func (a *app) paint(c cell) string {
-	if !a.colour || c.colour == "" || c.text == "" {
-		return c.text
+func (c *console) paint(value cell) string {
+	if !c.colour || value.colour == "" || value.text == "" {
+		return value.text
 	}
-	return "\x1b[" + c.colour + "m" + c.text + "\x1b[m"
+	return "\x1b[" + value.colour + "m" + value.text + "\x1b[m"
 }
 
 // maxColumn keeps one long cell from having every row padded to its width.
 const maxColumn = 200
 
 // table prints rows in columns under a heading.
-func (a *app) table(heading []string, rows [][]cell) {
+func (c *console) table(heading []string, rows [][]cell) {
 	top := cells(heading...)
 	for i := range top {
 		top[i].colour = faint
@@ -147,8 +147,8 @@ func (a *app) table(heading []string, rows [][]cell) {
 	var out strings.Builder
 	for _, row := range rows {
 		var line strings.Builder
-		for i, c := range row {
-			line.WriteString(a.paint(c) + strings.Repeat(" ", max(widths[i]-ansi.StringWidth(c.text), 0)+2))
+		for i, value := range row {
+			line.WriteString(c.paint(value) + strings.Repeat(" ", max(widths[i]-ansi.StringWidth(value.text), 0)+2))
 		}
 		out.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 	}

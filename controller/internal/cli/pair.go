@@ -56,11 +56,11 @@ type revokeResult struct {
 	Device serve.Device `json:"device"`
 }
 
-func (a *app) pair() *cobra.Command {
-	return parent("pair", "Let a device in, or join a machine that has no sshd or open port", a.pairOffer(), a.pairJoin(), a.pairList(), a.pairRevoke())
+func pairCommand(a *app) *cobra.Command {
+	return parent("pair", "Let a device in, or join a machine that has no sshd or open port", pairOfferCommand(a), pairJoinCommand(a), pairListCommand(a), pairRevokeCommand(a))
 }
 
-func (a *app) pairOffer() *cobra.Command {
+func pairOfferCommand(a *app) *cobra.Command {
 	var scope, name, address string
 	var sessions []string
 	var life time.Duration
@@ -85,10 +85,10 @@ A device that can answer or control can run code here as you.`,
 		if len(offer.Name) > maxDeviceName {
 			return wire.Errorf(wire.CodeUsage, "--name takes up to %d bytes; shorten it", maxDeviceName)
 		}
-		if offer.Sessions, err = a.ownSessions(ctx, sessions); err != nil {
+		if offer.Sessions, err = ownSessions(ctx, a, sessions); err != nil {
 			return err
 		}
-		store := a.served()
+		store := servedStore(a)
 		serving := store.Serving(ctx, servePatience)
 		way, notes, err := offeredWay(store, address)
 		if err != nil {
@@ -105,7 +105,7 @@ A device that can answer or control can run code here as you.`,
 			a.warn(note)
 		}
 		result := offerResult{Code: code.Text(), Way: way, Fingerprint: code.Fingerprint(), ID: offer.ID, Scope: offer.Scope, Expires: offer.Expires, Serving: serving}
-		return a.show(result, func() { a.describeOffer(result, offer) })
+		return a.show(result, func() { describeOffer(a.console, result, offer) })
 	})
 	flags := command.Flags()
 	flags.StringVar(&scope, "scope", string(share.Watch), "what the device may do: watch, answer or control")
@@ -118,7 +118,7 @@ A device that can answer or control can run code here as you.`,
 }
 
 // ownSessions finds sessions on `local`, the only host that is served.
-func (a *app) ownSessions(ctx context.Context, words []string) (found []serve.Session, err error) {
+func ownSessions(ctx context.Context, a *app, words []string) (found []serve.Session, err error) {
 	for _, word := range words {
 		if word = strings.TrimPrefix(word, hosts.Local+"/"); word == "" || strings.Contains(word, "/") {
 			return nil, wire.Errorf(wire.CodeUsage, "%q is not a session of this machine; `orca-ctl ps local` lists those that can be shared", word)
@@ -160,8 +160,8 @@ func offeredWay(store serve.Store, address string) (way pairing.Way, notes []str
 }
 
 // describeOffer leaves only the code in a pipe.
-func (a *app) describeOffer(result offerResult, offer serve.Device) {
-	if !a.stdoutIsTerminal {
+func describeOffer(out *console, result offerResult, offer serve.Device) {
+	if !out.stdoutIsTerminal {
 		say("%s", result.Code)
 		return
 	}
@@ -185,11 +185,11 @@ func permits(scope string, sessions []string) string {
 	return scope + " only " + strings.Join(sessions, ", ")
 }
 
-func (a *app) pairList() *cobra.Command {
+func pairListCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
 		Use: "ls", Aliases: []string{"list"}, Short: "List this machine's devices and open codes, and the hosts that it has joined", Args: cobra.NoArgs, Example: "  orca-ctl pair ls",
 	}, func(ctx context.Context, _ []string) error {
-		store := a.served()
+		store := servedStore(a)
 		book, err := store.Read()
 		if err != nil {
 			return err
@@ -205,11 +205,11 @@ func (a *app) pairList() *cobra.Command {
 		for _, name := range slices.Sorted(maps.Keys(joined)) {
 			result.Hosts = append(result.Hosts, joinedHost{name, joined[name].Way, joined[name].Fingerprint, joined[name].Grant})
 		}
-		return a.show(result, func() { a.describePairings(result) })
+		return a.show(result, func() { describePairings(a.console, result) })
 	})
 }
 
-func (a *app) describePairings(result pairingsResult) {
+func describePairings(out *console, result pairingsResult) {
 	var devices, joined [][]cell
 	row := func(device serve.Device, use cell) {
 		devices = append(devices, append(cells(device.ID, device.Name, string(device.Scope), cmp.Or(strings.Join(device.SessionNames(), " "), "all")), use))
@@ -231,25 +231,25 @@ func (a *app) describePairings(result pairingsResult) {
 		joined = append(joined, cells(host.Name, host.Scope, cmp.Or(strings.Join(host.Sessions, " "), "all"), host.String(), host.Fingerprint))
 	}
 	if len(devices) > 0 {
-		a.table([]string{"DEVICE", "NAME", "SCOPE", "SESSIONS", "LAST USE"}, devices)
+		out.table([]string{"DEVICE", "NAME", "SCOPE", "SESSIONS", "LAST USE"}, devices)
 		if !result.Serving {
-			a.warn("nothing is serving, so no device gets in; start `orca-ctl serve`")
+			out.warn("nothing is serving, so no device gets in; start `orca-ctl serve`")
 		}
 	}
 	if len(joined) > 0 {
-		a.table([]string{"HOST JOINED", "SCOPE", "SESSIONS", "REACHED AT", "HOST KEY"}, joined)
+		out.table([]string{"HOST JOINED", "SCOPE", "SESSIONS", "REACHED AT", "HOST KEY"}, joined)
 	}
 	if len(devices)+len(joined) == 0 {
 		say("Nothing is paired. To let a device in, run `orca-ctl serve` and then `orca-ctl pair offer`.")
 	}
 }
 
-func (a *app) pairRevoke() *cobra.Command {
+func pairRevokeCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
 		Use: "revoke ID", Short: "Shut a device out and cut its connections, or withdraw an open code", Args: cobra.ExactArgs(1), Example: "  orca-ctl pair revoke 3f9a61c07b",
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
 			if len(args) == 0 && a.connect() == nil {
-				book, _ := a.served().Read()
+				book, _ := servedStore(a).Read()
 				for _, device := range slices.Concat(book.Devices, book.Offers) {
 					ids = append(ids, cobra.CompletionWithDesc(device.ID, device.Name))
 				}
@@ -257,7 +257,7 @@ func (a *app) pairRevoke() *cobra.Command {
 			return ids, cobra.ShellCompDirectiveNoFileComp
 		},
 	}, func(ctx context.Context, args []string) error {
-		device, err := a.served().Revoke(ctx, strings.TrimSpace(args[0]))
+		device, err := servedStore(a).Revoke(ctx, strings.TrimSpace(args[0]))
 		if err != nil {
 			return err
 		}

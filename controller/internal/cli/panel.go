@@ -11,7 +11,7 @@ import (
 )
 
 // addPanel makes the panel what plain orca-ctl runs, and adds the inbox.
-func (a *app) addPanel(root *cobra.Command) {
+func addPanel(a *app, root *cobra.Command) {
 	root.Long += "\nWith no command it opens the panel, which shows them all. Without a terminal it prints as ps does."
 	root.Example = "  orca-ctl\n" + root.Example
 	a.command(root, func(ctx context.Context, _ []string) error {
@@ -20,7 +20,7 @@ func (a *app) addPanel(root *cobra.Command) {
 			if err != nil {
 				return err
 			}
-			return a.list(found, false)
+			return printListing(a.console, found, false)
 		}
 		key, err := termview.DetachKey(a.client.Config)
 		if err != nil {
@@ -28,7 +28,7 @@ func (a *app) addPanel(root *cobra.Command) {
 		}
 		return panel.Run(ctx, a.client, termview.Options{DetachKey: key})
 	})
-	inbox := a.inbox()
+	inbox := inboxCommand(a)
 	inbox.GroupID = root.Groups()[0].ID
 	root.AddCommand(inbox)
 }

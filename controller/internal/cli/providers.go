@@ -17,18 +17,18 @@ type modelsResult struct {
 }
 
 // providerOn gives the provider that the arguments name, or the host's default.
-func (a *app) providerOn(args []string) string {
+func providerOn(a *app, args []string) string {
 	start := wire.Start{Provider: strings.Join(args[1:], "")}
 	a.client.Config.Complete(args[0], &start)
 	return start.Provider
 }
 
-func (a *app) models() *cobra.Command {
+func modelsCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
 		Use: "models HOST [PROVIDER]", Short: "List the models and efforts that a provider offers on a host", Args: cobra.RangeArgs(1, 2),
-		Example: "  orca-ctl models gpu1 codex", ValidArgsFunction: a.complete(aHost),
+		Example: "  orca-ctl models gpu1 codex", ValidArgsFunction: completer(a, aHost),
 	}, func(ctx context.Context, args []string) error {
-		provider := a.providerOn(args)
+		provider := providerOn(a, args)
 		proof, err := a.client.Catalog(ctx, args[0], provider)
 		if err != nil {
 			return err

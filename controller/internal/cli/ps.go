@@ -21,7 +21,7 @@ const (
 	titleWidth  = 40
 )
 
-func (a *app) ps() *cobra.Command {
+func psCommand(a *app) *cobra.Command {
 	var all bool
 	var timeout time.Duration
 	command := a.command(&cobra.Command{
@@ -30,25 +30,25 @@ func (a *app) ps() *cobra.Command {
 		Long: `List the sessions of the named hosts, or of all known ones. Each host is asked now:
 one that has not answered in time shows its sessions as unverifiable, with what was last known.`,
 		Example:           "  orca-ctl ps\n  orca-ctl ps gpu1 --all --json",
-		ValidArgsFunction: a.complete(aHost | several),
+		ValidArgsFunction: completer(a, aHost|several),
 	}, func(ctx context.Context, names []string) error {
 		if !a.json {
-			return a.listAsTheyAnswer(ctx, names, timeout, all)
+			return listAsTheyAnswer(ctx, a, names, timeout, all)
 		}
 		found, err := a.client.List(ctx, ops.List{Hosts: names, Timeout: timeout})
 		if err != nil {
 			return err
 		}
-		return a.list(found, all)
+		return printListing(a.console, found, all)
 	})
 	command.Flags().BoolVarP(&all, "all", "a", false, "include closed tabs")
 	command.Flags().DurationVar(&timeout, "timeout", listTimeout, "how long to wait for slow hosts")
 	return command
 }
 
-func (a *app) list(found []api.Host, closedToo bool) error {
+func printListing(out *console, found []api.Host, closedToo bool) error {
 	result := ops.Flatten(found, closedToo)
-	return a.show(result, func() {
+	return out.show(result, func() {
 		switch {
 		case len(result.Sessions) > 0:
 		case len(found) == 0:
@@ -56,17 +56,17 @@ func (a *app) list(found []api.Host, closedToo bool) error {
 		case slices.ContainsFunc(found, func(host api.Host) bool { return host.Contact == api.Connected }):
 			say("No sessions. Start one with `orca-ctl attach HOST` or `orca-ctl run HOST`.")
 		}
-		a.describe(result)
+		printSessions(out, result)
 	})
 }
 
-func (a *app) describe(result ops.Listing) {
+func printSessions(out *console, result ops.Listing) {
 	var rows [][]cell
 	for _, session := range result.Sessions {
 		rows = append(rows, sessionRow(session))
 	}
 	if len(rows) > 0 {
-		a.table([]string{"SESSION", "VERDICT", "ACTIVITY", "PROVIDER", "FOLDER", "DETAIL"}, rows)
+		out.table([]string{"SESSION", "VERDICT", "ACTIVITY", "PROVIDER", "FOLDER", "DETAIL"}, rows)
 	}
 	for _, host := range result.Hosts {
 		describeTrouble(host)

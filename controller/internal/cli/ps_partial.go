@@ -14,7 +14,7 @@ import (
 const batchDelay = 100 * time.Millisecond
 
 // listAsTheyAnswer is list, but does not keep the hosts that have answered waiting for those that are silent.
-func (a *app) listAsTheyAnswer(ctx context.Context, words []string, timeout time.Duration, closedToo bool) error {
+func listAsTheyAnswer(ctx context.Context, a *app, words []string, timeout time.Duration, closedToo bool) error {
 	var err error
 	states := make(chan []api.Host)
 	var last []api.Host
@@ -35,24 +35,24 @@ func (a *app) listAsTheyAnswer(ctx context.Context, words []string, timeout time
 				return err
 			}
 			if !more {
-				return a.listRest(unshown(last, false), shown, closedToo)
+				return printRest(a.console, unshown(last, false), shown, closedToo)
 			}
 			if now := unshown(found, true); len(now) != len(ready) {
 				ready, quiet = now, time.After(batchDelay)
 			}
 		case <-quiet:
 			if len(ops.Flatten(ready, closedToo).Sessions) > 0 {
-				_ = a.listRest(ready, shown, closedToo)
+				_ = printRest(a.console, ready, shown, closedToo)
 				ready = nil
 			}
 		}
 	}
 }
 
-// listRest lists more hosts, without the sessions that have been shown, and adds the names and ids to shown.
-func (a *app) listRest(found []api.Host, shown map[string]bool, closedToo bool) error {
+// printRest lists more hosts, without the sessions that have been shown, and adds the names and ids to shown.
+func printRest(out *console, found []api.Host, shown map[string]bool, closedToo bool) error {
 	if len(shown) == 0 && len(ops.Flatten(found, closedToo).Sessions) == 0 {
-		return a.list(found, closedToo)
+		return printListing(out, found, closedToo)
 	}
 	result := ops.Flatten(found, closedToo)
 	result.Sessions = slices.DeleteFunc(result.Sessions, func(session wire.Session) bool { return shown[session.ID] })
@@ -62,5 +62,5 @@ func (a *app) listRest(found []api.Host, shown map[string]bool, closedToo bool) 
 	for _, host := range found {
 		shown[host.Name] = true
 	}
-	return a.show(result, func() { a.describe(result) })
+	return out.show(result, func() { printSessions(out, result) })
 }

@@ -14,10 +14,10 @@ type queueResult struct {
 	Queue []wire.Queued `json:"queue"`
 }
 
-func (a *app) queue() *cobra.Command {
+func queueCommand(a *app) *cobra.Command {
 	list := a.command(&cobra.Command{
 		Use: "ls SESSION", Short: "List the prompts that wait, and those whose delivery is unknown",
-		Example: "  orca-ctl queue ls fix-login", Args: cobra.ExactArgs(1), ValidArgsFunction: a.complete(aSession),
+		Example: "  orca-ctl queue ls fix-login", Args: cobra.ExactArgs(1), ValidArgsFunction: completer(a, aSession),
 	}, func(ctx context.Context, args []string) error {
 		session, err := a.client.Show(ctx, api.Target{Session: args[0]})
 		if err != nil {
@@ -31,7 +31,7 @@ func (a *app) queue() *cobra.Command {
 			a.table([]string{"PROMPT", "STATE", "TEXT"}, rows)
 		})
 	})
-	withdraw := a.onSession(&cobra.Command{
+	withdraw := onSession(a, &cobra.Command{
 		Use: "rm SESSION PROMPT", Short: "Withdraw a waiting prompt, or dismiss an unknown one",
 		Example: "  orca-ctl queue rm fix-login review-7", Args: cobra.ExactArgs(2),
 	}, "The prompt is off the queue of %s.", func(ctx context.Context, on ops.Command, rest []string) (*ops.Result, error) {
@@ -39,9 +39,10 @@ func (a *app) queue() *cobra.Command {
 	})
 	resend := a.changing(&cobra.Command{
 		Use: "resend SESSION PROMPT", Short: "Send a prompt of unknown delivery again, under a new id",
-		Example: "  orca-ctl queue resend fix-login review-7", Args: cobra.ExactArgs(2), ValidArgsFunction: a.complete(aSession),
+		Example: "  orca-ctl queue resend fix-login review-7", Args: cobra.ExactArgs(2), ValidArgsFunction: completer(a, aSession),
 	}, func(ctx context.Context, args []string) error {
-		return a.showDelivery(a.client.Resend(ctx, a.on(args[0]), args[1]))
+		result, err := a.client.Resend(ctx, a.on(args[0]), args[1])
+		return showDelivery(a.console, result, err)
 	})
 	return parent("queue", "See and edit the prompts that wait", list, withdraw, resend)
 }

@@ -18,11 +18,11 @@ type quickResult struct {
 	Quick []string `json:"quick"`
 }
 
-func (a *app) quickNames() []string {
+func quickNames(a *app) []string {
 	return append([]string{}, slices.Sorted(maps.Keys(a.client.Config.Quick))...)
 }
 
-func (a *app) quick() *cobra.Command {
+func quickCommand(a *app) *cobra.Command {
 	var f startFlags
 	command := a.changing(&cobra.Command{
 		Use:     "quick [NAME [HOST]]",
@@ -32,12 +32,12 @@ func (a *app) quick() *cobra.Command {
 		Args:    cobra.MaximumNArgs(2),
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			if len(args) == 0 && a.connect() == nil {
-				return a.quickNames(), cobra.ShellCompDirectiveNoFileComp
+				return quickNames(a), cobra.ShellCompDirectiveNoFileComp
 			}
-			return a.complete(aHost|several)(cmd, args, typed)
+			return completer(a, aHost|several)(cmd, args, typed)
 		},
 	}, func(ctx context.Context, args []string) error {
-		names := a.quickNames()
+		names := quickNames(a)
 		if len(args) == 0 {
 			return a.done(quickResult{names}, "%s", cmp.Or(strings.Join(names, "\n"), "config.toml has no [quick.NAME] tables."))
 		}
@@ -58,7 +58,7 @@ func (a *app) quick() *cobra.Command {
 		if !f.terminal && !f.structured {
 			f.terminal, f.structured = agent.Want() == wire.Terminal, agent.Want() == wire.Structured
 		}
-		return a.start(ctx, cmp.Or(strings.Join(args[1:], ""), agent.Host, hosts.Local), &f)
+		return startSession(ctx, a, cmp.Or(strings.Join(args[1:], ""), agent.Host, hosts.Local), &f)
 	})
 	f.add(command)
 	return command

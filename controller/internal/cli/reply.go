@@ -15,11 +15,11 @@ type replyPrinter struct {
 }
 
 // newReplyPrinter gives nil under --json, where only the result is printed.
-func (a *app) newReplyPrinter() *replyPrinter {
-	if a.json {
+func (c *console) newReplyPrinter() *replyPrinter {
+	if c.json {
 		return nil
 	}
-	return &replyPrinter{a.console, transcript.NewPrinter(stdout, a.colour), transcript.NewPrinter(os.Stderr, a.colour && a.stderrIsTerminal)}
+	return &replyPrinter{c, transcript.NewPrinter(stdout, c.colour), transcript.NewPrinter(os.Stderr, c.colour && c.stderrIsTerminal)}
 }
 
 func (p *replyPrinter) Print(event wire.Event) {

@@ -8,7 +8,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 )
 
-func (a *app) restore() *cobra.Command {
+func restoreCommand(a *app) *cobra.Command {
 	var f launchFlags
 	command := a.command(&cobra.Command{
 		Use:   "restore [HOST...]",
@@ -16,9 +16,9 @@ func (a *app) restore() *cobra.Command {
 		Long: `Resume every session that was running when its host went down, or whose holder was killed. No prompt
 is sent again, and a terminal's command runs anew. Sessions that were stopped, or exited by themselves, are left.`,
 		Example:           "  orca-ctl restore gpu1",
-		ValidArgsFunction: a.complete(aHost | several),
+		ValidArgsFunction: completer(a, aHost|several),
 	}, func(ctx context.Context, names []string) error {
-		launch, err := a.launchOf(&f)
+		launch, err := launchOf(a, &f)
 		if err != nil {
 			return err
 		}

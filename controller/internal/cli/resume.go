@@ -11,7 +11,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-func (a *app) resume() *cobra.Command {
+func resumeCommand(a *app) *cobra.Command {
 	var f launchFlags
 	var cwd string
 	command := a.changing(&cobra.Command{
@@ -22,9 +22,9 @@ or --structured a live, idle session moves between the chat and the provider's o
 it is stopped first, and proved gone.`,
 		Example:           "  orca-ctl resume fix-login\n  orca-ctl resume fix-login --terminal --attach",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.complete(aSession),
+		ValidArgsFunction: completer(a, aSession),
 	}, func(ctx context.Context, args []string) error {
-		launch, err := a.launchOf(&f)
+		launch, err := launchOf(a, &f)
 		if err != nil {
 			return err
 		}
@@ -33,7 +33,7 @@ it is stopped first, and proved gone.`,
 			return f.advise(err)
 		}
 		if f.attach {
-			return a.open(ctx, *result.Session, false)
+			return openSession(ctx, a, *result.Session, false)
 		}
 		return a.done(result, "%s Open it with `orca-ctl attach %s`.", resumed(result.Session), plain.Quote(ops.Label(result.Session)))
 	})

@@ -45,7 +45,7 @@ func (f *launchFlags) advise(err error) error {
 	return err
 }
 
-func (a *app) launchOf(f *launchFlags) (ops.Launch, error) {
+func launchOf(a *app, f *launchFlags) (ops.Launch, error) {
 	launch := ops.Launch{ID: a.id, Size: a.size()}
 	if f.attach && !a.interactive() {
 		return launch, wire.Errorf(wire.CodeUsage, "--attach needs a terminal, and does not go with --json")
@@ -101,7 +101,7 @@ func (f *startFlags) add(command *cobra.Command) {
 	f.promptFlags.add(command)
 }
 
-func (a *app) run() *cobra.Command {
+func runCommand(a *app) *cobra.Command {
 	var f startFlags
 	command := a.changing(&cobra.Command{
 		Use:   "run HOST [-- COMMAND...]",
@@ -119,17 +119,17 @@ HOST may be several: a list with commas, a pattern such as 'gpu*', or a @group.`
 			}
 			return errors.New("name one host, and put a command after --")
 		},
-		ValidArgsFunction: a.complete(aHost),
+		ValidArgsFunction: completer(a, aHost),
 	}, func(ctx context.Context, args []string) error {
 		if f.start.Command = args[1:]; len(f.start.Command) > 0 && (f.start.Provider != "" || f.start.Options != wire.Options{}) {
 			return wire.Errorf(wire.CodeUsage, "a command takes no --provider, --model, --effort or --permissions; give it its own arguments")
 		}
 		f.worktree.Reuse = true
-		return a.start(ctx, args[0], &f)
+		return startSession(ctx, a, args[0], &f)
 	})
 	addProviderFlag(command, &f.start)
 	command.Flags().StringVar(&f.worktree.Branch, "worktree", "", "run in a worktree of this `branch`, made if need be from the repository at --cwd")
-	a.addWorktreeFlags(command, &f)
+	addWorktreeFlags(a, command, &f)
 	f.add(command)
 	return command
 }
@@ -140,9 +140,9 @@ func addProviderFlag(command *cobra.Command, start *wire.Start) {
 }
 
 // startRequest is the session that the flags describe.
-func (a *app) startRequest(host string, f *startFlags) (start ops.Start, err error) {
+func startRequest(a *app, host string, f *startFlags) (start ops.Start, err error) {
 	start = ops.Start{Host: host, Session: f.start}
-	if start.Launch, err = a.launchOf(&f.launchFlags); err != nil {
+	if start.Launch, err = launchOf(a, &f.launchFlags); err != nil {
 		return start, err
 	}
 	if f.worktree.Branch != "" || f.command.Flags().Changed("worktree") {
@@ -154,17 +154,17 @@ func (a *app) startRequest(host string, f *startFlags) (start ops.Start, err err
 	return start, err
 }
 
-// start starts the session that the flags describe, on one host or on several.
-func (a *app) start(ctx context.Context, host string, f *startFlags) error {
+// startSession starts the session that the flags describe, on one host or on several.
+func startSession(ctx context.Context, a *app, host string, f *startFlags) error {
 	if a.client.Several(host) {
-		return a.startMany(ctx, host, f)
+		return startMany(ctx, a, host, f)
 	}
-	return a.startWith(ctx, host, f, a.client.Start)
+	return startWith(ctx, a, host, f, a.client.Start)
 }
 
 // startWith calls an operation that starts one session, and goes on as the flags ask.
-func (a *app) startWith(ctx context.Context, host string, f *startFlags, operation func(context.Context, ops.Start) (*ops.Result, error)) error {
-	start, err := a.startRequest(host, f)
+func startWith(ctx context.Context, a *app, host string, f *startFlags, operation func(context.Context, ops.Start) (*ops.Result, error)) error {
+	start, err := startRequest(a, host, f)
 	if err != nil {
 		return err
 	}
@@ -176,7 +176,7 @@ func (a *app) startWith(ctx context.Context, host string, f *startFlags, operati
 	}
 	switch session := result.Session; {
 	case f.attach:
-		return a.open(ctx, *session, false)
+		return openSession(ctx, a, *session, false)
 	case f.wait && (result.Delivery != nil || session.Route == wire.Terminal):
 		return a.done(result, "")
 	case result.Replayed:

@@ -6,8 +6,8 @@ import (
 
 const selectorHelp = "a `selector`: path:DIR, id:ID, branch:NAME or name:NAME (default: the current folder)"
 
-func (a *app) showWorkspaces(result any, all ...wire.Workspace) error {
-	return a.show(result, func() {
+func showWorkspaces(out *console, result any, all ...wire.Workspace) error {
+	return out.show(result, func() {
 		var rows [][]cell
 		for _, w := range all {
 			kind := string(w.Kind)
@@ -16,6 +16,6 @@ func (a *app) showWorkspaces(result any, all ...wire.Workspace) error {
 			}
 			rows = append(rows, cells(w.DisplayName, kind, w.Branch, w.Path))
 		}
-		a.table([]string{"NAME", "KIND", "BRANCH", "PATH"}, rows)
+		out.table([]string{"NAME", "KIND", "BRANCH", "PATH"}, rows)
 	})
 }

@@ -14,7 +14,7 @@ type shutdownResult struct {
 	WasRunning bool `json:"wasRunning"`
 }
 
-func (a *app) shutdown() *cobra.Command {
+func shutdownCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
 		Use: "shutdown", Short: "End the background controller; sessions go on", Args: cobra.NoArgs, Example: "  orca-ctl shutdown",
 	}, func(ctx context.Context, _ []string) error {
@@ -35,7 +35,7 @@ type versionResult struct {
 	Platform string `json:"platform"`
 }
 
-func (a *app) version() *cobra.Command {
+func versionCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs, Example: "  orca-ctl version --json",
 		RunE: func(*cobra.Command, []string) error {

@@ -68,7 +68,7 @@ func (f *promptFlags) read(text string) (*wire.Prompt, error) {
 	return prompt, nil
 }
 
-func (a *app) send() *cobra.Command {
+func sendCommand(a *app) *cobra.Command {
 	var f promptFlags
 	var steer bool
 	command := a.changing(&cobra.Command{
@@ -78,7 +78,7 @@ func (a *app) send() *cobra.Command {
 If the host cannot be reached it is not sent later; repeating it with the same --id is always safe.`,
 		Example:           "  orca-ctl send fix-login 'now add a test' --wait\n  git diff | orca-ctl send gpu1/review - --id review-7",
 		Args:              cobra.MinimumNArgs(2),
-		ValidArgsFunction: a.complete(aSession),
+		ValidArgsFunction: completer(a, aSession),
 	}, func(ctx context.Context, args []string) error {
 		prompt, err := f.read(strings.Join(args[1:], " "))
 		if err != nil {
@@ -90,7 +90,7 @@ If the host cannot be reached it is not sent later; repeating it with the same -
 		if reply.Close(); err == nil && f.wait {
 			return a.done(result, "")
 		}
-		return a.showDelivery(result, err)
+		return showDelivery(a.console, result, err)
 	})
 	f.add(command)
 	command.Flags().BoolVar(&steer, "steer", false, "join the running turn instead of waiting for its end")
@@ -98,12 +98,12 @@ If the host cannot be reached it is not sent later; repeating it with the same -
 }
 
 // showDelivery prints how far a prompt has come.
-func (a *app) showDelivery(result *ops.Result, err error) error {
+func showDelivery(out *console, result *ops.Result, err error) error {
 	switch {
 	case err != nil:
 		return failure(result, err)
 	case result.Replayed:
-		return a.done(result, "Prompt %s was sent before, and is %s.", result.Delivery.ID, result.Delivery.State)
+		return out.done(result, "Prompt %s was sent before, and is %s.", result.Delivery.ID, result.Delivery.State)
 	}
-	return a.done(result, "Prompt %s is %s.", result.Delivery.ID, result.Delivery.State)
+	return out.done(result, "Prompt %s is %s.", result.Delivery.ID, result.Delivery.State)
 }

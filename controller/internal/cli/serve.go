@@ -35,7 +35,7 @@ type servePlan struct {
 	fingerprint string
 }
 
-func (a *app) serve() *cobra.Command {
+func serveCommand(a *app) *cobra.Command {
 	var listen, relay string
 	var relayPort uint16
 	var install, uninstall bool
@@ -46,16 +46,16 @@ It needs no sshd here. With --relay it needs no open port either. Sessions go on
 		Example: "  orca-ctl serve --listen 0.0.0.0\n  orca-ctl serve --relay me@vps.example.org --install",
 	}, func(ctx context.Context, _ []string) error {
 		if uninstall {
-			return a.uninstallService(ctx)
+			return uninstallService(ctx, a)
 		}
-		plan, err := a.planServing(ctx, listen, relay, relayPort)
+		plan, err := planServing(ctx, a, listen, relay, relayPort)
 		if err != nil {
 			return err
 		}
 		if install {
-			return a.installService(ctx, plan)
+			return installService(ctx, a, plan)
 		}
-		return a.runServer(ctx, plan)
+		return runServer(ctx, a, plan)
 	})
 	flags := command.Flags()
 	flags.StringVar(&listen, "listen", "", "listen on this `address` (default "+serve.DefaultAddress+", or none with --relay)")
@@ -67,9 +67,9 @@ It needs no sshd here. With --relay it needs no open port either. Sessions go on
 	return command
 }
 
-func (a *app) served() serve.Store { return serve.In(a.client.Config.Paths.State) }
+func servedStore(a *app) serve.Store { return serve.In(a.client.Config.Paths.State) }
 
-func (a *app) dialog(host string) hosts.Dialog {
+func dialogFor(a *app, host string) hosts.Dialog {
 	dialog := hosts.Dialog{Ask: a.client.Ask}
 	if a.stderrIsTerminal {
 		dialog.Progress = func(step string) { a.progress(host, step) }
@@ -77,7 +77,7 @@ func (a *app) dialog(host string) hosts.Dialog {
 	return dialog
 }
 
-func (a *app) planServing(ctx context.Context, listen, relay string, port uint16) (plan servePlan, err error) {
+func planServing(ctx context.Context, a *app, listen, relay string, port uint16) (plan servePlan, err error) {
 	if relay == "" && port != 0 {
 		return plan, wire.Errorf(wire.CodeUsage, "--relay-port needs --relay")
 	}
@@ -86,7 +86,7 @@ func (a *app) planServing(ctx context.Context, listen, relay string, port uint16
 			return plan, err
 		}
 	}
-	key, err := a.served().HostKey()
+	key, err := servedStore(a).HostKey()
 	if err != nil {
 		return plan, err
 	}
@@ -106,7 +106,7 @@ func (a *app) planServing(ctx context.Context, listen, relay string, port uint16
 }
 
 // runServer serves until it is interrupted, which is its ordinary end.
-func (a *app) runServer(ctx context.Context, plan servePlan) error {
+func runServer(ctx context.Context, a *app, plan servePlan) error {
 	origin, log := a.client.Origin, slog.New(slog.NewTextHandler(os.Stderr, nil))
 	local, err := hosts.Resolve(ctx, hosts.Local, origin, a.client.Config.Settings()[hosts.Local])
 	if err != nil {
@@ -119,7 +119,7 @@ func (a *app) runServer(ctx context.Context, plan servePlan) error {
 		Env:     origin.Env, Log: log,
 	})
 	defer shared.Close()
-	server, err := serve.Open(a.served(), shared.Serve, log)
+	server, err := serve.Open(servedStore(a), shared.Serve, log)
 	if err != nil {
 		return err
 	}
@@ -167,8 +167,8 @@ func describeServing(plan servePlan) {
 	say("Let a device in with `orca-ctl pair offer`.")
 }
 
-func (a *app) installService(ctx context.Context, plan servePlan) error {
-	service, err := serve.FindService(a.served(), a.client.Origin.Env)
+func installService(ctx context.Context, a *app, plan servePlan) error {
+	service, err := serve.FindService(servedStore(a), a.client.Origin.Env)
 	if err != nil {
 		return err
 	}
@@ -180,7 +180,7 @@ func (a *app) installService(ctx context.Context, plan servePlan) error {
 	}
 	if plan.relay != nil {
 		// A host key is confirmed now, and a mistake shown, while someone is there.
-		trial, err := plan.relay.ListenAsRelay(ctx, a.dialog(plan.Relay.Relay), plan.Relay.Port)
+		trial, err := plan.relay.ListenAsRelay(ctx, dialogFor(a, plan.Relay.Relay), plan.Relay.Port)
 		if err != nil {
 			return err
 		}
@@ -199,8 +199,8 @@ func (a *app) installService(ctx context.Context, plan servePlan) error {
 	})
 }
 
-func (a *app) uninstallService(ctx context.Context) error {
-	service, err := serve.FindService(a.served(), a.client.Origin.Env)
+func uninstallService(ctx context.Context, a *app) error {
+	service, err := serve.FindService(servedStore(a), a.client.Origin.Env)
 	if err != nil {
 		return err
 	}

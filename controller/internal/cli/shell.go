@@ -10,7 +10,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-func (a *app) shell() *cobra.Command {
+func shellCommand(a *app) *cobra.Command {
 	var f launchFlags
 	command := a.changing(&cobra.Command{
 		Use:               "shell SESSION",
@@ -18,9 +18,9 @@ func (a *app) shell() *cobra.Command {
 		Long:              "Open your login shell in a session's folder. It is a session of its own: detach to keep it, or exit to have it removed.",
 		Example:           "  orca-ctl shell fix-login",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.complete(aSession),
+		ValidArgsFunction: completer(a, aSession),
 	}, func(ctx context.Context, args []string) error {
-		launch, err := a.launchOf(&f)
+		launch, err := launchOf(a, &f)
 		if err != nil {
 			return err
 		}
@@ -28,7 +28,7 @@ func (a *app) shell() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		_, err = a.openTemporary(ctx, started)
+		_, err = openTemporary(ctx, a, started)
 		return err
 	})
 	command.Flags().StringArrayVar(&f.env, "env", nil, "pass `NAME[=VALUE]`")
@@ -37,12 +37,12 @@ func (a *app) shell() *cobra.Command {
 
 // openTemporary opens a terminal session that is of no use once it has exited, and then removes it.
 // It gives the exit, if there was one. Without a terminal it only names the session.
-func (a *app) openTemporary(ctx context.Context, started *ops.Result) (*wire.Session, error) {
+func openTemporary(ctx context.Context, a *app, started *ops.Result) (*wire.Session, error) {
 	session := started.Session
 	if !a.interactive() {
 		return nil, a.done(started, "Started %s. Open it with `orca-ctl attach %s`.", ops.Label(session), plain.Quote(ops.Label(session)))
 	}
-	ended, err := a.openTerminal(ctx, *session, false)
+	ended, err := openTerminal(ctx, a, *session, false)
 	if ended != nil {
 		_, err = a.client.Remove(ctx, ops.On(*session))
 	}

@@ -11,19 +11,19 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-func (a *app) tab() *cobra.Command {
+func tabCommand(a *app) *cobra.Command {
 	setClosed := func(closed bool) change {
 		return func(ctx context.Context, on ops.Command, _ []string) (*ops.Result, error) {
 			return a.client.ChangeTab(ctx, on, wire.TabChange{Closed: &closed})
 		}
 	}
 	return parent("tab", "Rename, move, close and reopen a session's tab",
-		a.onSession(&cobra.Command{
+		onSession(a, &cobra.Command{
 			Use: "rename SESSION TITLE", Short: "Give a tab a title", Args: cobra.ExactArgs(2), Example: "  orca-ctl tab rename claude-1 'Login bug'",
 		}, "Renamed the tab of %s.", func(ctx context.Context, on ops.Command, rest []string) (*ops.Result, error) {
 			return a.client.ChangeTab(ctx, on, wire.TabChange{Title: &rest[0]})
 		}),
-		a.onSession(&cobra.Command{
+		onSession(a, &cobra.Command{
 			Use: "move SESSION ORDER", Short: "Give a tab its order; lower comes first, and fractions fit between", Args: cobra.ExactArgs(2),
 			Example: "  orca-ctl tab move fix-login 0.5",
 		}, "Moved the tab of %s.", func(ctx context.Context, on ops.Command, rest []string) (*ops.Result, error) {
@@ -33,10 +33,10 @@ func (a *app) tab() *cobra.Command {
 			}
 			return a.client.ChangeTab(ctx, on, wire.TabChange{Order: &order})
 		}),
-		a.onSession(&cobra.Command{
+		onSession(a, &cobra.Command{
 			Use: "close SESSION", Short: "Hide a session from lists; it goes on", Example: "  orca-ctl tab close fix-login",
 		}, "Closed the tab of %s; `orca-ctl ps --all` still shows it.", setClosed(true)),
-		a.onSession(&cobra.Command{
+		onSession(a, &cobra.Command{
 			Use: "open SESSION", Short: "Show a closed tab again", Example: "  orca-ctl tab open fix-login",
 		}, "Reopened the tab of %s.", setClosed(false)),
 	)

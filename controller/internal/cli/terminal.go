@@ -59,26 +59,26 @@ type terminalWait struct {
 	ExitCode  *int   `json:"exitCode"`
 }
 
-func (a *app) terminal() *cobra.Command {
+func terminalCommand(a *app) *cobra.Command {
 	return parent("terminal", "Drive terminal sessions from a program, as with Orca's command line",
-		a.terminalCreate(), a.terminalList(),
-		a.onTerminal(&cobra.Command{Use: "show", Short: "Show a terminal"}, func(ctx context.Context, target api.Target) error {
+		terminalCreateCommand(a), terminalListCommand(a),
+		onTerminal(a, &cobra.Command{Use: "show", Short: "Show a terminal"}, func(ctx context.Context, target api.Target) error {
 			session, err := a.client.Show(ctx, target)
-			return a.showTerminal(&ops.Result{Session: &session}, err)
+			return showTerminal(a.console, &ops.Result{Session: &session}, err)
 		}),
-		a.terminalSend(), a.terminalRead(), a.terminalWait(), a.terminalRename(),
-		a.changeTerminal(&cobra.Command{Use: "switch", Short: "Open a terminal's tab, and focus it in an open panel"}, (*ops.Client).SwitchTo),
-		a.changeTerminal(&cobra.Command{Use: "close", Short: "End a terminal's process, and close its tab"}, (*ops.Client).StopAndClose),
+		terminalSendCommand(a), terminalReadCommand(a), terminalWaitCommand(a), terminalRenameCommand(a),
+		changeTerminal(a, &cobra.Command{Use: "switch", Short: "Open a terminal's tab, and focus it in an open panel"}, (*ops.Client).SwitchTo),
+		changeTerminal(a, &cobra.Command{Use: "close", Short: "End a terminal's process, and close its tab"}, (*ops.Client).StopAndClose),
 	)
 }
 
 // onTerminal makes a command that takes --terminal.
-func (a *app) onTerminal(command *cobra.Command, do func(context.Context, api.Target) error) *cobra.Command {
+func onTerminal(a *app, command *cobra.Command, do func(context.Context, api.Target) error) *cobra.Command {
 	var handle string
 	command.Example = "  orca-ctl terminal " + command.Use + " --terminal HANDLE" + command.Example
 	command.Flags().StringVar(&handle, "terminal", "", "the terminal's `handle`, or its session's name")
 	_ = command.MarkFlagRequired("terminal")
-	return a.onHost(command, func(ctx context.Context, _ []string) error {
+	return onHost(a, command, func(ctx context.Context, _ []string) error {
 		err := do(ctx, api.Target{Host: a.host, Session: handle})
 		switch wire.CodeOf(err) {
 		case wire.CodeSessionNotFound:
@@ -91,25 +91,26 @@ func (a *app) onTerminal(command *cobra.Command, do func(context.Context, api.Ta
 }
 
 // changeTerminal makes a command that is one operation on a terminal.
-func (a *app) changeTerminal(command *cobra.Command, operation ops.Change) *cobra.Command {
+func changeTerminal(a *app, command *cobra.Command, operation ops.Change) *cobra.Command {
 	a.addID(command)
-	return a.onTerminal(command, func(ctx context.Context, target api.Target) error {
-		return a.showTerminal(operation(a.client, ctx, ops.Command{Session: target, ID: a.id}))
+	return onTerminal(a, command, func(ctx context.Context, target api.Target) error {
+		result, err := operation(a.client, ctx, ops.Command{Session: target, ID: a.id})
+		return showTerminal(a.console, result, err)
 	})
 }
 
-func (a *app) showTerminal(result *ops.Result, err error) error {
+func showTerminal(out *console, result *ops.Result, err error) error {
 	if err != nil {
 		return err
 	}
 	session := result.Session
-	return a.done(terminalResult{terminalOf(session)}, "%s (%s) is %s: %s", session.ID, session.Tab.Title, session.Verdict, session.Evidence)
+	return out.done(terminalResult{terminalOf(session)}, "%s (%s) is %s: %s", session.ID, session.Tab.Title, session.Verdict, session.Evidence)
 }
 
-func (a *app) terminalCreate() *cobra.Command {
+func terminalCreateCommand(a *app) *cobra.Command {
 	var selector, script string
 	start := wire.Start{Provider: wire.ProviderTerminal}
-	command := a.onHost(&cobra.Command{
+	command := onHost(a, &cobra.Command{
 		Use: "create", Short: "Start a terminal in a workspace", Example: "  orca-ctl terminal create --title tests --command 'make test' --json",
 	}, func(ctx context.Context, _ []string) error {
 		workspace, err := a.client.OnHost(a.host).Select(ctx, selector)
@@ -119,7 +120,8 @@ func (a *app) terminalCreate() *cobra.Command {
 		if start.Cwd = workspace.Path; script != "" {
 			start.Command = []string{"/bin/sh", "-c", script}
 		}
-		return a.showTerminal(a.client.Start(ctx, ops.Start{Host: a.host, Session: start, Launch: ops.Launch{ID: a.id}}))
+		result, err := a.client.Start(ctx, ops.Start{Host: a.host, Session: start, Launch: ops.Launch{ID: a.id}})
+		return showTerminal(a.console, result, err)
 	})
 	flags := command.Flags()
 	flags.StringVar(&selector, "worktree", "", selectorHelp)
@@ -129,9 +131,9 @@ func (a *app) terminalCreate() *cobra.Command {
 	return command
 }
 
-func (a *app) terminalList() *cobra.Command {
+func terminalListCommand(a *app) *cobra.Command {
 	var selector string
-	command := a.onHost(&cobra.Command{
+	command := onHost(a, &cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List every terminal that has not both exited and been closed", Example: "  orca-ctl terminal list --json",
 	}, func(ctx context.Context, _ []string) (err error) {
 		var only wire.Workspace
@@ -140,7 +142,7 @@ func (a *app) terminalList() *cobra.Command {
 				return err
 			}
 		}
-		sessions, err := a.hostSessions(ctx)
+		sessions, err := hostSessions(ctx, a)
 		if err != nil {
 			return err
 		}
@@ -158,10 +160,10 @@ func (a *app) terminalList() *cobra.Command {
 	return command
 }
 
-func (a *app) terminalSend() *cobra.Command {
+func terminalSendCommand(a *app) *cobra.Command {
 	var text string
 	var enter, interrupt bool
-	command := a.changeTerminal(&cobra.Command{Use: "send", Short: "Type into a terminal", Example: " --text 'make test' --enter"}, func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
+	command := changeTerminal(a, &cobra.Command{Use: "send", Short: "Type into a terminal", Example: " --text 'make test' --enter"}, func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
 		keys := []byte(text)
 		if enter {
 			keys = append(keys, '\r')
@@ -179,9 +181,9 @@ func (a *app) terminalSend() *cobra.Command {
 	return command
 }
 
-func (a *app) terminalRename() *cobra.Command {
+func terminalRenameCommand(a *app) *cobra.Command {
 	var title string
-	command := a.changeTerminal(&cobra.Command{Use: "rename", Short: "Give a terminal's tab a title", Example: " --title tests"}, func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
+	command := changeTerminal(a, &cobra.Command{Use: "rename", Short: "Give a terminal's tab a title", Example: " --title tests"}, func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
 		return c.ChangeTab(ctx, on, wire.TabChange{Title: &title})
 	})
 	command.Flags().StringVar(&title, "title", "", "the new `title`")
@@ -189,10 +191,10 @@ func (a *app) terminalRename() *cobra.Command {
 	return command
 }
 
-func (a *app) terminalRead() *cobra.Command {
+func terminalReadCommand(a *app) *cobra.Command {
 	var screen bool
 	var limit uint64
-	command := a.onTerminal(&cobra.Command{Use: "read", Short: "Read a terminal's screen, or its last lines", Example: " --screen"}, func(ctx context.Context, target api.Target) error {
+	command := onTerminal(a, &cobra.Command{Use: "read", Short: "Read a terminal's screen, or its last lines", Example: " --screen"}, func(ctx context.Context, target api.Target) error {
 		var session *wire.Session
 		var lines []string
 		var err error
@@ -213,10 +215,10 @@ func (a *app) terminalRead() *cobra.Command {
 	return command
 }
 
-func (a *app) terminalWait() *cobra.Command {
+func terminalWaitCommand(a *app) *cobra.Command {
 	var asked string
 	var milliseconds uint32
-	command := a.onTerminal(&cobra.Command{Use: "wait", Short: "Wait until a terminal has exited, or its provider is idle", Example: " --for exit --timeout-ms 5000"}, func(ctx context.Context, target api.Target) error {
+	command := onTerminal(a, &cobra.Command{Use: "wait", Short: "Wait until a terminal has exited, or its provider is idle", Example: " --for exit --timeout-ms 5000"}, func(ctx context.Context, target api.Target) error {
 		condition := map[string]string{"exit": "exit", "tui-idle": "idle"}[asked]
 		if condition == "" {
 			return wire.Errorf(wire.CodeUsage, "cannot wait for %q; use exit or tui-idle", asked)

@@ -28,43 +28,43 @@ type mistakesResult struct {
 	Mistakes []wire.Mistake `json:"mistakes"`
 }
 
-func (a *app) ticket() *cobra.Command {
+func ticketCommand(a *app) *cobra.Command {
 	return parent("ticket", "Clarify a request as a ticket, and give it Go",
-		a.ticketIntake(),
-		a.onSite(&cobra.Command{Use: "init", Short: "Give a workspace tickets", Example: "  orca-ctl ticket init --host gpu1 --cwd app"}, a.ticketInit),
-		a.onSite(&cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List the tickets", Example: "  orca-ctl ticket ls"}, a.ticketList),
-		a.onSite(&cobra.Command{Use: "show ID", Short: "Print a ticket", Args: cobra.ExactArgs(1), Example: "  orca-ctl ticket show T-1"}, a.ticketShow),
-		a.onSite(&cobra.Command{Use: "doctor", Short: "Name the file and line of each mistake in the tickets", Example: "  orca-ctl ticket doctor"}, a.ticketDoctor),
-		a.ticketGo(),
+		ticketIntakeCommand(a),
+		onSite(a, &cobra.Command{Use: "init", Short: "Give a workspace tickets", Example: "  orca-ctl ticket init --host gpu1 --cwd app"}, ticketInit),
+		onSite(a, &cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List the tickets", Example: "  orca-ctl ticket ls"}, ticketList),
+		onSite(a, &cobra.Command{Use: "show ID", Short: "Print a ticket", Args: cobra.ExactArgs(1), Example: "  orca-ctl ticket show T-1"}, ticketShow),
+		onSite(a, &cobra.Command{Use: "doctor", Short: "Name the file and line of each mistake in the tickets", Example: "  orca-ctl ticket doctor"}, ticketDoctor),
+		ticketGoCommand(a),
 	)
 }
 
 // onSite makes a command that acts on a workspace's tickets.
-func (a *app) onSite(command *cobra.Command, do func(context.Context, ops.Site, []string) error) *cobra.Command {
+func onSite(a *app, command *cobra.Command, do func(context.Context, *console, ops.Site, []string) error) *cobra.Command {
 	var folder string
-	a.addHost(command)
+	addHost(a, command)
 	command.Flags().StringVar(&folder, "cwd", "", "a `folder` of the workspace, on the host")
 	return a.command(command, func(ctx context.Context, args []string) error {
 		host := cmp.Or(a.host, os.Getenv("ORCA_ENVIRONMENT"), hosts.Local)
-		return do(ctx, a.client.Site(host, folder), args)
+		return do(ctx, a.console, a.client.Site(host, folder), args)
 	})
 }
 
-func (a *app) ticketInit(ctx context.Context, site ops.Site, _ []string) error {
+func ticketInit(ctx context.Context, out *console, site ops.Site, _ []string) error {
 	home, tickets, err := site.InitTickets(ctx)
 	if err != nil {
 		return err
 	}
 	result := ticketsResult{Workspace: home, Tickets: tickets}
-	return a.done(result, "%s has tickets, in .tickets. Make one with `orca-ctl ticket intake TEXT`.", result.Workspace.Path)
+	return out.done(result, "%s has tickets, in .tickets. Make one with `orca-ctl ticket intake TEXT`.", result.Workspace.Path)
 }
 
-func (a *app) ticketList(ctx context.Context, site ops.Site, _ []string) error {
+func ticketList(ctx context.Context, out *console, site ops.Site, _ []string) error {
 	home, tickets, err := site.Tickets(ctx)
 	if err != nil {
 		return err
 	}
-	return a.show(ticketsResult{Workspace: home, Tickets: tickets}, func() {
+	return out.show(ticketsResult{Workspace: home, Tickets: tickets}, func() {
 		if len(tickets) == 0 {
 			say("There is no ticket yet. Make one with `orca-ctl ticket intake TEXT`.")
 			return
@@ -77,16 +77,16 @@ func (a *app) ticketList(ctx context.Context, site ops.Site, _ []string) error {
 			}
 			rows = append(rows, row)
 		}
-		a.table([]string{"TICKET", "STATUS", "TITLE", "ROUTING"}, rows)
+		out.table([]string{"TICKET", "STATUS", "TITLE", "ROUTING"}, rows)
 	})
 }
 
-func (a *app) ticketShow(ctx context.Context, site ops.Site, args []string) error {
+func ticketShow(ctx context.Context, out *console, site ops.Site, args []string) error {
 	_, t, err := site.Ticket(ctx, args[0])
 	if err != nil {
 		return err
 	}
-	return a.show(ticketResult{t}, func() {
+	return out.show(ticketResult{t}, func() {
 		say("%s is %s (%s)", t.ID, t.Status, t.Path)
 		for _, field := range [][2]string{{"Routing", t.Advice}, {"Provider", t.Provider}, {"Branch", t.Branch}, {"Session", t.Session}} {
 			if field[1] != "" {
@@ -97,7 +97,7 @@ func (a *app) ticketShow(ctx context.Context, site ops.Site, args []string) erro
 	})
 }
 
-func (a *app) ticketDoctor(ctx context.Context, site ops.Site, _ []string) error {
+func ticketDoctor(ctx context.Context, out *console, site ops.Site, _ []string) error {
 	_, tickets, err := site.Tickets(ctx)
 	if err != nil {
 		return err
@@ -112,19 +112,19 @@ func (a *app) ticketDoctor(ctx context.Context, site ops.Site, _ []string) error
 	if len(lines) > 0 {
 		return partial{wire.Errorf(wire.CodeBadTicket, "the tickets have %d mistake(s):\n%s", len(lines), strings.Join(lines, "\n")), result}
 	}
-	return a.done(result, "All %d ticket(s) are sound.", len(tickets))
+	return out.done(result, "All %d ticket(s) are sound.", len(tickets))
 }
 
-func (a *app) ticketIntake() *cobra.Command {
+func ticketIntakeCommand(a *app) *cobra.Command {
 	var f launchFlags
 	var start wire.Start
-	command := a.onSite(&cobra.Command{
+	command := onSite(a, &cobra.Command{
 		Use: "intake TEXT|-", Short: "Have an Intake session clarify a request with you, and write its ticket", Args: cobra.MinimumNArgs(1),
 		Long: `Launch an Intake session with your request. It asks what is unclear, writes the ticket, and reports it to the
 workspace's Orchestrator, which is started if there is none. Neither can edit code: only "orca-ctl ticket go" starts the work.`,
 		Example: "  orca-ctl ticket intake 'logins feel slow' --host gpu1 --cwd app --attach",
-	}, func(ctx context.Context, site ops.Site, args []string) error {
-		launch, err := a.launchOf(&f)
+	}, func(ctx context.Context, _ *console, site ops.Site, args []string) error {
+		launch, err := launchOf(a, &f)
 		if err == nil {
 			start.Prompt, err = new(promptFlags).read(strings.Join(args, " "))
 		}
@@ -139,7 +139,7 @@ workspace's Orchestrator, which is started if there is none. Neither can edit co
 			return failure(intake, err)
 		}
 		if f.attach {
-			return a.open(ctx, *intake.Session, false)
+			return openSession(ctx, a, *intake.Session, false)
 		}
 		handoff := ""
 		if intake.Handoff.OK && intake.Orchestrator != nil {
@@ -147,19 +147,19 @@ workspace's Orchestrator, which is started if there is none. Neither can edit co
 		}
 		return a.done(intake, "Launched %s%s. Talk to it with `orca-ctl attach %s`.", ops.Label(intake.Session), handoff, plain.Quote(ops.Label(intake.Session)))
 	})
-	a.addAgentFlags(command, &start, &f, "the `provider`: claude or codex")
+	addAgentFlags(a, command, &start, &f, "the `provider`: claude or codex")
 	command.Flags().StringVar(&start.Options.Model, "model", "", "the `model`")
 	return command
 }
 
-func (a *app) ticketGo() *cobra.Command {
+func ticketGoCommand(a *app) *cobra.Command {
 	var f launchFlags
 	var start wire.Start
-	command := a.onSite(&cobra.Command{
+	command := onSite(a, &cobra.Command{
 		Use: "go ID", Short: "Start implementing a ready ticket, in a new worktree", Args: cobra.ExactArgs(1),
 		Example: "  orca-ctl ticket go T-1 --host gpu1 --cwd app --permissions edits",
-	}, func(ctx context.Context, site ops.Site, args []string) error {
-		launch, err := a.launchOf(&f)
+	}, func(ctx context.Context, _ *console, site ops.Site, args []string) error {
+		launch, err := launchOf(a, &f)
 		if err != nil {
 			return err
 		}
@@ -170,21 +170,21 @@ func (a *app) ticketGo() *cobra.Command {
 		case err != nil:
 			return partial{err, started}
 		case f.attach:
-			return a.open(ctx, *started.Session, false)
+			return openSession(ctx, a, *started.Session, false)
 		}
 		if started.Replayed {
 			return a.done(started, "%s had been given Go already: %s has it, and is %s.", started.Ticket.ID, ops.Label(started.Session), started.Session.Verdict)
 		}
 		return a.done(started, "%s is being implemented by %s, in %s.", started.Ticket.ID, ops.Label(started.Session), started.Session.Cwd)
 	})
-	a.addAgentFlags(command, &start, &f, "the `provider`, if not the one that the Orchestrator advised")
+	addAgentFlags(a, command, &start, &f, "the `provider`, if not the one that the Orchestrator advised")
 	addOptionFlags(command, &start.Options)
-	a.addTrust(command)
+	addTrust(a, command)
 	return command
 }
 
 // addAgentFlags adds the flags of a command that starts a chat whose folder and prompt are decided for it.
-func (a *app) addAgentFlags(command *cobra.Command, start *wire.Start, f *launchFlags, providerHelp string) {
+func addAgentFlags(a *app, command *cobra.Command, start *wire.Start, f *launchFlags, providerHelp string) {
 	command.Flags().StringVar(&start.Provider, "provider", "", providerHelp)
 	offerWords(command, "provider", "claude", "codex")
 	command.Flags().StringVar(&start.Name, "name", "", "the session's `name`")

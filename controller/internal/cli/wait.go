@@ -10,7 +10,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 )
 
-func (a *app) wait() *cobra.Command {
+func waitCommand(a *app) *cobra.Command {
 	var condition string
 	var timeout time.Duration
 	command := a.command(&cobra.Command{
@@ -19,7 +19,7 @@ func (a *app) wait() *cobra.Command {
 		Long:              "Wait until a session is idle with an empty queue, needs input, or has exited. Waiting outlasts a lost link.",
 		Example:           "  orca-ctl wait fix-login --for idle --timeout 10m\n  orca-ctl wait fix-login --for idle,input --json",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.complete(aSession),
+		ValidArgsFunction: completer(a, aSession),
 	}, func(ctx context.Context, args []string) error {
 		condition = strings.ToLower(condition)
 		ctx, cancel := ops.Within(ctx, timeout, condition)

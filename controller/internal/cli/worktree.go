@@ -16,36 +16,36 @@ type worktreeResult struct {
 	Worktree wire.Workspace `json:"worktree"`
 }
 
-func (a *app) worktree() *cobra.Command {
+func worktreeCommand(a *app) *cobra.Command {
 	var selector string
 	showOne := func(ctx context.Context, _ []string) error {
 		found, err := a.client.OnHost(a.host).Select(ctx, selector)
 		if err != nil {
 			return err
 		}
-		return a.showWorkspaces(worktreeResult{found}, found)
+		return showWorkspaces(a.console, worktreeResult{found}, found)
 	}
-	current := a.onHost(&cobra.Command{
+	current := onHost(a, &cobra.Command{
 		Use: "current", Short: "Show the workspace that holds the current folder", Example: "  orca-ctl worktree current --json",
 	}, showOne)
-	show := a.onHost(&cobra.Command{
+	show := onHost(a, &cobra.Command{
 		Use: "show", Short: "Show a workspace", Example: "  orca-ctl worktree show --worktree path:app/src --host gpu1",
 	}, showOne)
 	show.Flags().StringVar(&selector, "worktree", "", selectorHelp)
-	list := a.onHost(&cobra.Command{
+	list := onHost(a, &cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List a host's workspaces", Example: "  orca-ctl worktree list --host gpu1",
 	}, func(ctx context.Context, _ []string) error {
 		all, err := a.client.OnHost(a.host).Worktrees(ctx, selector)
 		if err != nil {
 			return err
 		}
-		return a.showWorkspaces(all, slices.Concat(all.Worktrees, all.Leftovers)...)
+		return showWorkspaces(a.console, all, slices.Concat(all.Worktrees, all.Leftovers)...)
 	})
 	list.Flags().StringVar(&selector, "repo", "", "only those of this repository, as a `selector`")
-	return parent("worktree", "Make, list and remove worktrees", a.worktreeCreate(), list, a.worktreePs(), a.worktreeRemove(), current, show)
+	return parent("worktree", "Make, list and remove worktrees", worktreeCreateCommand(a), list, worktreePsCommand(a), worktreeRemoveCommand(a), current, show)
 }
 
-func (a *app) addTrust(command *cobra.Command) {
+func addTrust(a *app, command *cobra.Command) {
 	command.Flags().BoolVar(&a.trust, "trust", false, "allow the repository's set-up command, now and for as long as it stays the same")
 }
 
@@ -58,10 +58,10 @@ type createdResult struct {
 // agentFlags are the flags of `worktree create` that mean nothing without an agent.
 var agentFlags = []string{"provider", "prompt", "attach", "image", "model", "effort", "permissions", "terminal", "structured"}
 
-func (a *app) worktreeCreate() *cobra.Command {
+func worktreeCreateCommand(a *app) *cobra.Command {
 	var f startFlags
 	var name string
-	command := a.onHost(&cobra.Command{
+	command := onHost(a, &cobra.Command{
 		Use: "create BRANCH", Short: "Make a worktree for a branch, and start an agent in it if you like", Args: cobra.MaximumNArgs(1),
 		Long: `Make a worktree beside the repository, in REPO.worktrees/BRANCH. The repository's .orca-ctl.toml may name untracked
 files to copy and a set-up command. With --provider, --prompt or --attach, an agent is started in it.`,
@@ -81,7 +81,7 @@ files to copy and a set-up command. With --provider, --prompt or --attach, an ag
 			f.start.Cwd = repo.Path
 		}
 		if slices.ContainsFunc(agentFlags, f.command.Flags().Changed) {
-			return a.start(ctx, a.host, &f)
+			return startSession(ctx, a, a.host, &f)
 		}
 		made, err := a.client.Site(a.host, f.start.Cwd).AddWorktree(ctx, a.id, f.worktree)
 		if made == nil {
@@ -97,21 +97,21 @@ files to copy and a set-up command. With --provider, --prompt or --attach, an ag
 	flags.StringVar(&name, "repo", "", selectorHelp)
 	flags.StringVar(&f.worktree.Path, "path", "", "the worktree's `folder`, if not beside the repository")
 	addProviderFlag(command, &f.start)
-	a.addWorktreeFlags(command, &f)
+	addWorktreeFlags(a, command, &f)
 	a.addID(command)
 	f.add(command)
 	return command
 }
 
-func (a *app) addWorktreeFlags(command *cobra.Command, f *startFlags) {
+func addWorktreeFlags(a *app, command *cobra.Command, f *startFlags) {
 	command.Flags().StringVar(&f.worktree.Base, "base", "", "start a new branch from this `revision`, not from HEAD")
-	a.addTrust(command)
+	addTrust(a, command)
 }
 
-func (a *app) worktreeRemove() *cobra.Command {
+func worktreeRemoveCommand(a *app) *cobra.Command {
 	var selector string
 	var force bool
-	command := a.onHost(&cobra.Command{
+	command := onHost(a, &cobra.Command{
 		Use: "rm BRANCH|SELECTOR", Short: "Remove a worktree, unless work would be lost or a session is in it", Args: cobra.MaximumNArgs(1),
 		Long:    "Remove a linked worktree, and the branch that was made for it. A branch with commits of its own is kept, even with --force.",
 		Example: "  orca-ctl worktree rm fix/login --host gpu1",
@@ -132,15 +132,15 @@ type occupiedResult struct {
 	Worktrees []ops.Occupied `json:"worktrees"`
 }
 
-func (a *app) worktreePs() *cobra.Command {
-	return a.onHost(&cobra.Command{
+func worktreePsCommand(a *app) *cobra.Command {
+	return onHost(a, &cobra.Command{
 		Use: "ps", Short: "List a host's workspaces with the sessions in them", Example: "  orca-ctl worktree ps --host gpu1",
 	}, func(ctx context.Context, _ []string) error {
 		all, err := a.client.OnHost(a.host).Worktrees(ctx, "")
 		if err != nil {
 			return err
 		}
-		sessions, err := a.hostSessions(ctx)
+		sessions, err := hostSessions(ctx, a)
 		if err != nil {
 			return err
 		}
