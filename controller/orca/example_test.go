@@ -44,9 +44,9 @@ func ExampleClient_WithID() {
 		must(client.WithID("first-approval").Answer(ctx, session.ID, wire.Answer{State: wire.StateApproved}))
 	}
 	// Output:
-	// asks: rm -rf cache
-	// asks: rm -rf build
-	// asks: rm -rf build
+	// asks: Run: rm -rf cache
+	// asks: Run: rm -rf build
+	// asks: Run: rm -rf build
 }
 
 // Have work done in a worktree of its own, look at it, and throw it away.
