@@ -98,6 +98,12 @@ type Session struct {
 	// Root is the provider's config folder, and with it the account.
 	Root  string `json:"root,omitempty"`
 	Usage *Usage `json:"usage,omitempty"`
+	// Context is how full the model's context was after its last reply, if the provider says.
+	Context *ContextUse `json:"context,omitempty"`
+	// Changes counts what a diff of the session showed when its last turn ended.
+	Changes *Changes `json:"changes,omitempty"`
+	// Viewed is how far a person has read the session, if anyone has.
+	Viewed *Viewed `json:"viewed,omitempty"`
 	// Env holds the names of the variables given at launch, never their values.
 	Env []string `json:"env,omitempty"`
 
@@ -112,6 +118,25 @@ func (s *Session) ExitedError() error {
 		return Errorf(CodeSessionExited, "%s has exited; `orca-ctl resume` would run its command again from the start", s.Name)
 	}
 	return Errorf(CodeSessionExited, "%s has exited; continue it with `orca-ctl resume`", s.Name)
+}
+
+// ContextUse is in tokens.
+type ContextUse struct {
+	Used int64 `json:"used"`
+	Size int64 `json:"size"`
+}
+
+// Changes counts files, and the lines added to and removed from them.
+type Changes struct {
+	Files   int `json:"files"`
+	Added   int `json:"added"`
+	Removed int `json:"removed"`
+}
+
+// Viewed is the last event that a person has had on screen, and that event's time.
+type Viewed struct {
+	Seq  uint64    `json:"seq"`
+	Time time.Time `json:"time"`
 }
 
 // LastKnown is what a host last said of a session, and when.
