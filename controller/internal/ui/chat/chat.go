@@ -30,14 +30,14 @@ const (
 	firstEvents = 100
 	// backlogEvents is more than most terminals keep in their scrollback.
 	backlogEvents = 20_000
-	// firstPatience is how long the first screen waits for its events before it opens without them.
-	firstPatience = 300 * time.Millisecond
+	// firstScreenTimeout is how long the first screen waits for its events before it opens without them.
+	firstScreenTimeout = 300 * time.Millisecond
 	// SettleTime is how long a request is on screen, with no typing, before a key can answer it.
 	SettleTime = 600 * time.Millisecond
-	// leavePatience is how long a detach waits for the commands that are on their way.
-	leavePatience = 2 * time.Second
-	// spinTime is one step of the spinner.
-	spinTime = 125 * time.Millisecond
+	// detachTimeout is how long a detach waits for the commands that are on their way.
+	detachTimeout = 2 * time.Second
+	// spinInterval is one step of the spinner.
+	spinInterval = 125 * time.Millisecond
 )
 
 // ErrTerminal says that the session has been resumed as a terminal.
@@ -72,30 +72,30 @@ func Run(ctx context.Context, c *ops.Client, session wire.Session) error {
 	m.detachKey = detachKey
 	m.release = func() { _ = term.Restore(keyboard, usual) }
 	m.resize(width, height)
-	if l.Prepare(func() { m.awaitFirstEvents(source.news); m.frame() }) {
+	if l.Prepare(func() { m.awaitFirstEvents(source.messages); m.frame() }) {
 		m.drawFirstScreen()
 	}
 
-	l.Go(func() { source.forward(l.Context(), l, m.hear) })
+	l.Go(func() { source.forward(l.Context(), l, m.handle) })
 	keeper := &draftKeeper{model: m}
 	err = l.Run(keeper)
 	m.release()
 	lines := keeper.unsent()
 	if !l.Stuck() {
-		lines, err = m.farewell(), cmp.Or(err, m.err)
+		lines, err = m.exitLines(), cmp.Or(err, m.err)
 	}
 	// Bubble Tea leaves the mode on if it ends before its first frame.
 	_, _ = io.WriteString(os.Stdout, ansi.ResetModeBracketedPaste+strings.Join(append(lines, ""), "\n"))
 	return err
 }
 
-func (m *model) awaitFirstEvents(news <-chan tea.Msg) {
-	patience := time.After(firstPatience)
-	for m.phase == blank && m.err == nil && m.trouble == "" {
+func (m *model) awaitFirstEvents(messages <-chan tea.Msg) {
+	timeout := time.After(firstScreenTimeout)
+	for m.phase == loading && m.err == nil && m.readError == "" {
 		select {
-		case msg := <-news:
-			m.hear(msg)
-		case <-patience:
+		case msg := <-messages:
+			m.handle(msg)
+		case <-timeout:
 			return
 		}
 	}
@@ -111,18 +111,18 @@ func (m *model) drawFirstScreen() {
 	_, _ = io.WriteString(m.out, screen)
 }
 
-// farewell gives all that is not in the scrollback yet, and the way back.
-func (m *model) farewell() []string {
-	m.feed.Hush()
+// exitLines gives the lines that are not in the scrollback yet, and says how to attach again.
+func (m *model) exitLines() []string {
+	m.feed.Flush()
 	m.collect()
 	lines := append(m.unprinted, m.provisional...)
 	for _, p := range m.outbox {
-		lines = append(lines, m.keepsake("Detached before the host answered; this may or may not have arrived:", p.prompt.Text)...)
+		lines = append(lines, m.copyable("Detached before the host answered; this may or may not have arrived:", p.prompt.Text)...)
 	}
-	if draft := m.composer.Prompt(m.composer.Draft()).Text; m.doubtAbout(m.composer.Draft()) >= 0 {
-		lines = append(lines, m.keepsake("This may or may not have arrived:", draft)...)
+	if draft := m.composer.Prompt(m.composer.Draft()).Text; m.findUnconfirmed(m.composer.Draft()) >= 0 {
+		lines = append(lines, m.copyable("This may or may not have arrived:", draft)...)
 	} else if draft != "" {
-		lines = append(lines, m.keepsake("Not sent:", draft)...)
+		lines = append(lines, m.copyable("Not sent:", draft)...)
 	}
 	if m.err != nil {
 		return lines

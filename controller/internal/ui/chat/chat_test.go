@@ -30,8 +30,8 @@ var idle = ops.Status{
 func open(t *testing.T) *model {
 	m := newModel(loop.New(t.Context()), &ops.Client{Client: new(client.Client)}, idle.Session, io.Discard)
 	m.resize(40, 20)
-	m.hear(idle)
-	m.hear(history(nil))
+	m.handle(idle)
+	m.handle(history(nil))
 	m.drawFirstScreen()
 	return m
 }
@@ -62,7 +62,7 @@ func approval(seq uint64, id, command string) wire.Event {
 func TestTypingNeverAnswersARequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := open(t)
-		m.Update(arrivals{approval(1, "r", "rm -r x")})
+		m.Update(newEvents{approval(1, "r", "rm -r x")})
 		m.pass(SettleTime / 2)
 		m.keys("y")
 		m.pass(time.Hour)
@@ -80,10 +80,10 @@ func TestTypingNeverAnswersARequest(t *testing.T) {
 func TestKeyForOneRequestDoesNotAnswerTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := open(t)
-		m.Update(arrivals{approval(1, "r1", "ls"), approval(2, "r2", "rm -r x")})
+		m.Update(newEvents{approval(1, "r1", "ls"), approval(2, "r2", "rm -r x")})
 		m.pass(SettleTime)
 		m.keys("y")
-		m.Update(arrivals{{Kind: wire.KindResolution, ID: "r1", State: wire.StateApproved}})
+		m.Update(newEvents{{Kind: wire.KindResolution, ID: "r1", State: wire.StateApproved}})
 		for range 40 {
 			m.pass(SettleTime / 10)
 			m.keys("y")
@@ -101,7 +101,7 @@ func TestKeyForOneRequestDoesNotAnswerTheNext(t *testing.T) {
 func TestTallRequestIsPrintedWhole(t *testing.T) {
 	m := open(t)
 	m.printing = true
-	m.Update(arrivals{approval(1, "r", "first\n"+strings.Repeat("middle\n", 50)+"last")})
+	m.Update(newEvents{approval(1, "r", "first\n"+strings.Repeat("middle\n", 50)+"last")})
 	m.keys("x")
 	printed := strings.Join(m.unprinted, "\n")
 	if strings.Count(printed, "first") != 1 || strings.Count(printed, "middle") != 50 || !strings.Contains(printed, "last") {
@@ -118,20 +118,20 @@ func TestRepeatAfterAnUnknownOutcomeKeepsItsID(t *testing.T) {
 		if m.proceed(); m.composer.Draft() != "go" || len(m.outbox) != 0 {
 			t.Fatalf("after %s the draft is %q, with %d in the outbox", code, m.composer.Draft(), len(m.outbox))
 		}
-		if m.keys("\r"); m.outbox[0].ID != id || !m.outbox[0].left {
+		if m.keys("\r"); m.outbox[0].ID != id || !m.outbox[0].dispatched {
 			t.Fatalf("after %s the repeat is %+v", code, m.outbox[0])
 		}
 	}
 	m.sent(m.outbox[0], wire.Errorf(wire.CodeOutcomeUnknown, "lost"))
-	m.Update(arrivals{{Kind: wire.KindPrompt, ID: id, Text: "go"}})
+	m.Update(newEvents{{Kind: wire.KindPrompt, ID: id, Text: "go"}})
 	if !m.composer.Empty() || !strings.Contains(m.screen(), "did arrive") {
-		t.Fatalf("the journal did not settle it:\n%s", m.screen())
+		t.Fatalf("the journal did not confirm it:\n%s", m.screen())
 	}
-	if m.Update(arrivals{{Kind: wire.KindPrompt, ID: "another"}}); strings.Contains(m.screen(), "did arrive") {
+	if m.Update(newEvents{{Kind: wire.KindPrompt, ID: "another"}}); strings.Contains(m.screen(), "did arrive") {
 		t.Errorf("the note outlasts its turn:\n%s", m.screen())
 	}
 	if m.keys("go\r"); m.outbox[0].ID == id {
-		t.Error("a new prompt took the settled id")
+		t.Error("a new prompt took the confirmed id")
 	}
 }
 
@@ -139,7 +139,7 @@ func TestFailedPromptsAreKeptAndNotSent(t *testing.T) {
 	m := open(t)
 	m.keys("one\rtwo\rthree")
 	m.sent(m.outbox[0], errors.New("disk full"))
-	left := strings.Join(m.farewell(), "\n")
+	left := strings.Join(m.exitLines(), "\n")
 	for _, text := range []string{"\none\n", "\ntwo\n", "\nthree\n", "disk full", "orca-ctl attach gpu1/fix"} {
 		if !strings.Contains(left, text) {
 			t.Errorf("%q is not in:\n%s", text, left)
@@ -192,7 +192,7 @@ func TestIdleChatDoesNothing(t *testing.T) {
 	}
 }
 
-func TestHistoryReplacesTheGlimpse(t *testing.T) {
+func TestHistoryReplacesTheTail(t *testing.T) {
 	m := newModel(loop.New(t.Context()), &ops.Client{Client: new(client.Client)}, idle.Session, io.Discard)
 	m.resize(80, 20)
 	m.printing = true
@@ -200,7 +200,7 @@ func TestHistoryReplacesTheGlimpse(t *testing.T) {
 	for i := range events {
 		events[i] = wire.Event{Seq: uint64(i + 6), Kind: wire.KindText, Text: "word\n\n"}
 	}
-	m.Update(glimpse(events[len(events)-firstEvents:]))
+	m.Update(journalTail(events[len(events)-firstEvents:]))
 	if screen := m.screen(); !strings.Contains(screen, "word") || len(m.shown.Lines) != m.rows() || len(m.unprinted) != 1 {
 		t.Fatalf("%d lines are to be printed above:\n%s", len(m.unprinted), screen)
 	}
@@ -235,7 +235,7 @@ func TestPairedDeviceIsOfferedOnlyItsScope(t *testing.T) {
 				refused(keys, "control")
 			}
 
-			m.Update(arrivals{approval(1, "r", "make")})
+			m.Update(newEvents{approval(1, "r", "make")})
 			m.pass(SettleTime)
 			if offered := strings.Contains(m.screen(), "y approve"); offered != (scope == "answer") {
 				t.Fatalf("the card for %s:\n%s", scope, m.screen())

@@ -22,12 +22,12 @@ import (
 type Draft struct {
 	Text   string           `json:"text,omitempty"`
 	Tokens []composer.Token `json:"tokens,omitempty"`
-	// Doubts keep their ids, so that sending one again delivers it once.
-	Doubts []Doubt `json:"doubts,omitempty"`
+	// Unconfirmed prompts keep their ids, so that sending one again delivers it once.
+	Unconfirmed []UnconfirmedPrompt `json:"doubts,omitempty"`
 }
 
-// Doubt is a prompt that may or may not have reached the host.
-type Doubt struct {
+// UnconfirmedPrompt is a prompt that may or may not have reached the host.
+type UnconfirmedPrompt struct {
 	ID    string `json:"id"`
 	Text  string `json:"text"`
 	Steer bool   `json:"steer,omitempty"`
@@ -35,7 +35,7 @@ type Doubt struct {
 
 // Same reports whether two drafts of one session say the same.
 func (d Draft) Same(other Draft) bool {
-	return d.Text == other.Text && slices.Equal(d.Doubts, other.Doubts)
+	return d.Text == other.Text && slices.Equal(d.Unconfirmed, other.Unconfirmed)
 }
 
 // Words gives the draft's text with its pastes in place.
@@ -47,9 +47,9 @@ func (d Draft) Words() string {
 
 func (d Draft) all() string {
 	text := d.Text
-	for _, doubt := range d.Doubts {
-		if doubt.Text != d.Text {
-			text += "\n" + doubt.Text
+	for _, prompt := range d.Unconfirmed {
+		if prompt.Text != d.Text {
+			text += "\n" + prompt.Text
 		}
 	}
 	return text
@@ -57,30 +57,30 @@ func (d Draft) all() string {
 
 func (m *model) draft() Draft {
 	d := Draft{Text: m.composer.Draft()}
-	for _, p := range m.doubts {
+	for _, p := range m.unconfirmed {
 		if p.draft == d.Text {
-			d.Doubts = append(d.Doubts, Doubt{p.ID, p.draft, p.prompt.Steer})
+			d.Unconfirmed = append(d.Unconfirmed, UnconfirmedPrompt{p.ID, p.draft, p.prompt.Steer})
 		}
 	}
 	for _, p := range m.outbox {
 		if !p.admitted {
-			d.Doubts = append(d.Doubts, Doubt{p.ID, p.draft, p.prompt.Steer})
+			d.Unconfirmed = append(d.Unconfirmed, UnconfirmedPrompt{p.ID, p.draft, p.prompt.Steer})
 		}
 	}
 	d.Tokens = m.composer.Tokens(d.all())
 	return d
 }
 
-// restore sends nothing: a doubt waits in the composer, or in its history.
+// restore sends nothing: an unconfirmed prompt waits in the composer, or in its history.
 func (m *model) restore(d Draft) {
 	m.composer.SetTokens(d.Tokens)
 	m.composer.SetDraft(d.Text)
-	for _, doubt := range d.Doubts {
-		p := &outgoing{Attempt: ops.Attempt{ID: doubt.ID, Unknown: true}, draft: doubt.Text, prompt: m.composer.Prompt(doubt.Text)}
-		p.prompt.Steer = doubt.Steer
-		m.doubts = append(m.doubts, p)
-		if m.composer.Remember(doubt.Text); m.composer.Empty() {
-			m.composer.SetDraft(doubt.Text)
+	for _, prompt := range d.Unconfirmed {
+		p := &outgoing{Attempt: ops.Attempt{ID: prompt.ID, Unknown: true}, draft: prompt.Text, prompt: m.composer.Prompt(prompt.Text)}
+		p.prompt.Steer = prompt.Steer
+		m.unconfirmed = append(m.unconfirmed, p)
+		if m.composer.Remember(prompt.Text); m.composer.Empty() {
+			m.composer.SetDraft(prompt.Text)
 		}
 		m.warn("A prompt may or may not have arrived. Sending it again unchanged is safe; Up finds it.")
 	}
@@ -94,7 +94,7 @@ func (m *model) edit() {
 		after, err = inEditor(before)
 		return err
 	}, func(err error) {
-		if m.touch(); err != nil || after == before {
+		if m.markTyping(); err != nil || after == before {
 			m.report(err)
 			return
 		}

@@ -24,7 +24,7 @@ func (m *model) press(press tea.KeyPressMsg) {
 	case name == m.detachKey.Press(), name == "ctrl+d" && m.composer.Empty() && m.reply.Empty():
 		m.detach()
 	case name == "ctrl+c":
-		m.touch()
+		m.markTyping()
 		m.menu, m.cleared = nil, m.composer.Take()
 		if m.notice = look.Key("Ctrl-C", "again detaches"); m.may(permit.Control) {
 			m.notice = look.Key("Ctrl-C", "again detaches; Esc interrupts")
@@ -46,7 +46,7 @@ func (m *model) press(press tea.KeyPressMsg) {
 }
 
 func (m *model) compose(press tea.KeyPressMsg) {
-	m.touch()
+	m.markTyping()
 	if m.prompting(press) && (m.request != nil && m.refuse(permit.Answer) || m.refuse(permit.Control)) {
 		return
 	}
@@ -83,8 +83,8 @@ func (m *model) prompting(press tea.KeyPressMsg) bool {
 	return m.composer.Empty() && press.Text != "" && !strings.HasPrefix(press.Text, "/")
 }
 
-// touch notes that the user is writing, so that no request takes their next key.
-func (m *model) touch() {
+// markTyping notes that the user is writing, so that no request takes their next key.
+func (m *model) markTyping() {
 	m.typed = time.Now()
 	if m.request != nil {
 		m.request.focused = false
@@ -96,7 +96,7 @@ func (m *model) paste(text string) {
 	if m.pasteInRequest(text) {
 		return
 	}
-	if m.touch(); !m.refuse(permit.Control) {
+	if m.markTyping(); !m.refuse(permit.Control) {
 		m.report(m.composer.Paste(text))
 	}
 }
@@ -107,7 +107,7 @@ func (m *model) pasteImage() {
 		image, err := attachment.Clipboard(ctx)
 		return func() {
 			if done(err); err == nil {
-				m.touch()
+				m.markTyping()
 				m.composer.Attach(image)
 			}
 		}
@@ -131,7 +131,7 @@ func (m *model) detach() {
 		abandon()
 	}
 	m.leaving, m.notice = true, look.Faint.On("Detaching…")
-	m.loop.After(leavePatience, abandon)
+	m.loop.After(detachTimeout, abandon)
 }
 
 // needsSecret reports whether a dial that may ask could succeed where the last one was refused.

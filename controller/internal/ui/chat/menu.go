@@ -16,7 +16,7 @@ type option struct {
 
 func (m *model) pressInMenu(name string) {
 	menu, count := m.menu, len(m.menu.options)
-	m.touch()
+	m.markTyping()
 	switch {
 	case name == "esc":
 		m.menu = nil

@@ -27,8 +27,8 @@ import (
 type phase int
 
 const (
-	blank phase = iota
-	glimpsed
+	loading phase = iota
+	tailOnly
 	following
 )
 
@@ -71,17 +71,17 @@ type model struct {
 	// cleared is the draft that Ctrl-C last took.
 	cleared string
 	// reply takes a reason or a free answer.
-	reply   *composer.Composer
-	request *request
-	menu    *menu
-	outbox  []*outgoing
-	doubts  []*outgoing
+	reply       *composer.Composer
+	request     *request
+	menu        *menu
+	outbox      []*outgoing
+	unconfirmed []*outgoing
 	// resends holds the attempts to send prompts again, by the prompt's id.
 	resends map[string]*ops.Attempt
 
-	// notice lasts until the next key, and trouble until events come again.
-	notice, trouble string
-	typed, answered time.Time
+	// notice lasts until the next key, and readError until events come again.
+	notice, readError string
+	typed, answered   time.Time
 	// lastKey is the latest key, and answerKey the one that last answered a request.
 	lastKey, answerKey string
 
@@ -112,11 +112,11 @@ func newModel(l *loop.Loop, c *ops.Client, session wire.Session, out io.Writer) 
 func (m *model) Init() tea.Cmd { return m.proceed() }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	m.hear(msg)
+	m.handle(msg)
 	return m, m.proceed()
 }
 
-func (m *model) hear(msg tea.Msg) {
+func (m *model) handle(msg tea.Msg) {
 	switch msg := msg.(type) {
 	case tea.KeyPressMsg:
 		m.press(msg)
@@ -129,15 +129,15 @@ func (m *model) hear(msg tea.Msg) {
 		msg()
 	case ops.Status:
 		m.setStatus(msg)
-	case glimpse:
-		m.phase = glimpsed
+	case journalTail:
+		m.phase = tailOnly
 		m.add(msg)
 	case history:
 		m.begin(msg)
-	case arrivals:
+	case newEvents:
 		m.add(msg)
 	case readFailed:
-		m.trouble = "Cannot read the conversation: " + plain.Line(msg.err.Error())
+		m.readError = "Cannot read the conversation: " + plain.Line(msg.err.Error())
 	case watchFailed:
 		m.err = msg.err
 	}
@@ -168,7 +168,7 @@ func (m *model) proceed() tea.Cmd {
 
 // collect moves the feed's finished lines towards the scrollback.
 func (m *model) collect() {
-	if m.phase == glimpsed {
+	if m.phase == tailOnly {
 		m.provisional = append(m.provisional, m.feed.Take()...)
 	} else {
 		m.unprinted = append(m.unprinted, m.feed.Take()...)
@@ -191,17 +191,17 @@ func (m *model) setStatus(status ops.Status) {
 		m.err = ErrTerminal
 	}
 	if wasOffline {
-		m.trouble = ""
+		m.readError = ""
 		m.notice = strings.Replace(m.notice, noLink, "Not sent, but the link is back now.", 1)
 	}
 }
 
-// begin replaces the glimpse by the history.
+// begin replaces the tail by the history.
 func (m *model) begin(events []wire.Event) {
 	m.phase, m.provisional, m.feed = following, nil, &transcript.Feed{Width: m.width}
 	if !m.inPane && len(events) >= backlogEvents && events[0].Seq > 1 {
 		older := fmt.Sprintf("The %s before these are in: orca-ctl logs %s", plain.Count(int(events[0].Seq-1), "event"), m.address())
-		m.feed.Say(look.Faint.Each(look.Item("… ", older, m.width)))
+		m.feed.Append(look.Faint.Each(look.Item("… ", older, m.width)))
 	}
 	var prompts []string
 	for _, e := range events {
@@ -214,7 +214,7 @@ func (m *model) begin(events []wire.Event) {
 }
 
 func (m *model) add(events []wire.Event) {
-	m.trouble = ""
+	m.readError = ""
 	for _, e := range events {
 		m.feed.Add(e)
 		m.exitShown = e.Kind == wire.KindExit
@@ -222,14 +222,14 @@ func (m *model) add(events []wire.Event) {
 			if m.notice == look.Good.On(didArrive) {
 				m.notice = ""
 			}
-			m.settle(e.ID)
+			m.confirm(e.ID)
 		}
 	}
 }
 
 // tick keeps a timer going only while something on screen moves.
 func (m *model) tick() {
-	period := spinTime
+	period := spinInterval
 	switch {
 	case m.ticking:
 		return

@@ -17,8 +17,8 @@ type outgoing struct {
 	ops.Attempt
 	draft  string
 	prompt wire.Prompt
-	// left says that the call was made, and admitted that the host has said yes to it.
-	left, admitted bool
+	// dispatched says that the call was made, and admitted that the host has said yes to it.
+	dispatched, admitted bool
 }
 
 // submit takes the draft, unless it is certain not to be sent.
@@ -37,29 +37,29 @@ func (m *model) submit(steer bool) {
 	}
 	p := &outgoing{draft: draft, prompt: m.composer.Prompt(draft)}
 	p.prompt.Steer = steer
-	if at := m.doubtAbout(draft); at >= 0 {
-		p = m.doubts[at]
-		m.doubts = slices.Delete(m.doubts, at, at+1)
+	if at := m.findUnconfirmed(draft); at >= 0 {
+		p = m.unconfirmed[at]
+		m.unconfirmed = slices.Delete(m.unconfirmed, at, at+1)
 	}
 	p.Begin()
 	m.composer.Take()
 	m.outbox = append(m.outbox, p)
 }
 
-// doubtAbout finds the prompt of unknown outcome that a draft would repeat.
-func (m *model) doubtAbout(draft string) int {
+// findUnconfirmed finds the prompt of unknown outcome that a draft would repeat.
+func (m *model) findUnconfirmed(draft string) int {
 	text := m.composer.Prompt(draft).Text
-	return slices.IndexFunc(m.doubts, func(p *outgoing) bool { return p.prompt.Text == text })
+	return slices.IndexFunc(m.unconfirmed, func(p *outgoing) bool { return p.prompt.Text == text })
 }
 
 // dispatch sends one prompt at a time, so that they arrive in order.
 func (m *model) dispatch() {
 	at := slices.IndexFunc(m.outbox, func(p *outgoing) bool { return !p.admitted })
-	if at < 0 || m.outbox[at].left {
+	if at < 0 || m.outbox[at].dispatched {
 		return
 	}
 	p := m.outbox[at]
-	p.left = true
+	p.dispatched = true
 	id, prompt := p.ID, p.prompt
 	m.call(func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
 		on.ID = id
@@ -84,38 +84,38 @@ func (m *model) sent(p *outgoing, err error) {
 	}
 	m.warn(why)
 	for _, failed := range m.outbox[at:] {
-		if failed.left = false; failed.Unknown {
-			m.doubts = append(m.doubts, failed)
+		if failed.dispatched = false; failed.Unknown {
+			m.unconfirmed = append(m.unconfirmed, failed)
 		}
 		if m.composer.Empty() {
-			m.touch()
+			m.markTyping()
 			m.composer.SetDraft(failed.draft)
 		} else {
-			m.print(m.keepsake(why+" (Up brings it back)", failed.draft))
+			m.print(m.copyable(why+" (Up brings it back)", failed.draft))
 		}
 		why = "Not sent, since the prompt before it failed"
 	}
 	m.outbox = m.outbox[:at]
 }
 
-// settle takes the journal's word that the host has a prompt.
-func (m *model) settle(id string) {
+// confirm drops a prompt from the outbox, or from the unconfirmed ones, once the journal shows it.
+func (m *model) confirm(id string) {
 	is := func(p *outgoing) bool { return p.ID == id }
 	m.outbox = slices.DeleteFunc(m.outbox, is)
-	at := slices.IndexFunc(m.doubts, is)
+	at := slices.IndexFunc(m.unconfirmed, is)
 	if at < 0 {
 		return
 	}
-	if m.doubtAbout(m.composer.Draft()) == at {
-		m.touch()
+	if m.findUnconfirmed(m.composer.Draft()) == at {
+		m.markTyping()
 		m.composer.Take()
 	}
-	m.doubts = slices.Delete(m.doubts, at, at+1)
+	m.unconfirmed = slices.Delete(m.unconfirmed, at, at+1)
 	m.notice = look.Good.On(didArrive)
 }
 
-// keepsake sets text for the scrollback, unwrapped so that it can be copied.
-func (m *model) keepsake(heading, text string) []string {
+// copyable sets text for the scrollback, unwrapped so that it can be copied.
+func (m *model) copyable(heading, text string) []string {
 	lines := append([]string{""}, look.Item(look.Warn.On("! "), plain.Line(heading), m.width)...)
 	return append(lines, strings.Split(plain.Text(text), "\n")...)
 }
@@ -154,7 +154,7 @@ func (m *model) takeBack(prompt wire.Event) {
 	done := m.announce("Withdrawing")
 	m.call(withdrawal(prompt.ID), func(err error) {
 		if done(err); err == nil && m.composer.Empty() && len(prompt.Images) == 0 {
-			m.touch()
+			m.markTyping()
 			m.composer.Insert(prompt.Text)
 		}
 	})

@@ -36,7 +36,7 @@ type Pane struct {
 
 	// events are those of the model's feed, kept for another width.
 	events []wire.Event
-	// held is their weight.
+	// held is the memory that they take.
 	held int
 	// lines are finished: those of earlier pages, then those of events.
 	lines []string
@@ -62,7 +62,7 @@ func NewPane(l *loop.Loop, c *ops.Client, status ops.Status, draft Draft, detach
 	ctx, stop := context.WithCancel(l.Context())
 	p.stop = stop
 	l.Go(func() { p.source.read(ctx) })
-	l.Go(func() { p.source.forward(ctx, l, p.hear) })
+	l.Go(func() { p.source.forward(ctx, l, p.handle) })
 	return p
 }
 
@@ -81,7 +81,7 @@ func (p *Pane) SetStatus(status ops.Status) {
 	p.source.observe(status)
 }
 
-// Focus says whether the pane gets keys. A request must settle again before it takes one.
+// Focus says whether the pane gets keys. A request then waits for SettleTime again before it takes one.
 func (p *Pane) Focus(focused bool) {
 	if p.m.passive != focused {
 		return
@@ -95,38 +95,38 @@ func (p *Pane) Focus(focused bool) {
 // Input takes a key or a paste, and reports whether the user asked to leave.
 func (p *Pane) Input(msg tea.Msg) (leave bool) {
 	sent := len(p.m.outbox)
-	if p.m.hear(msg); len(p.m.outbox) > sent {
+	if p.m.handle(msg); len(p.m.outbox) > sent {
 		p.end = 0
 	}
 	leave, p.m.leaving = p.m.leaving, false
 	return leave
 }
 
-func (p *Pane) hear(msg tea.Msg) {
+func (p *Pane) handle(msg tea.Msg) {
 	switch msg := msg.(type) {
-	case glimpse:
+	case journalTail:
 		p.events = msg
 	case history:
 		if p.end > 0 {
-			// The glimpse is the history's end, so what is on screen stays there.
+			// The tail is the history's end, so what is on screen stays there.
 			below := len(p.lines) + len(p.unfinished()) - p.end
 			defer func() {
 				p.Proceed(false)
 				p.Scroll(-below)
 			}()
 		}
-		p.events, p.held = slices.Clone(msg), weight(msg...)
+		p.events, p.held = slices.Clone(msg), memorySize(msg...)
 		p.reset()
-	case arrivals:
+	case newEvents:
 		all := len(p.events) + len(msg)
 		if p.events, p.held = hold(p.events, p.held, msg, p.m.feed.Requests()...); len(p.events) < all {
 			defer p.layOut()
 		}
 	}
-	p.m.hear(msg)
+	p.m.handle(msg)
 	if feed := p.m.feed; len(p.events) > keptEvents && p.end == 0 && feed.Began().IsZero() && len(feed.Requests())+len(feed.Waiting()) == 0 {
 		p.events = slices.Clone(p.events[len(p.events)-pageEvents:])
-		p.held = weight(p.events...)
+		p.held = memorySize(p.events...)
 		p.layOut()
 	}
 }
@@ -197,7 +197,7 @@ func (p *Pane) page() {
 	p.paging = true
 	ctx, c, target, first, layout, feed := m.ctx, m.client, api.Of(m.session), p.first, p.layout, &transcript.Feed{Width: m.width}
 	m.loop.Start(func() loop.Outcome {
-		events, err := gather(ctx, c, target, wire.Read{Until: first.Cursor, Tail: new(uint64(pageEvents))})
+		events, err := readAll(ctx, c, target, wire.Read{Until: first.Cursor, Tail: new(uint64(pageEvents))})
 		events = slices.DeleteFunc(events, func(e wire.Event) bool { return e.Seq >= first.Seq })
 		// A page that starts with a prompt splits no turn from the page above it.
 		if at := slices.IndexFunc(events, func(e wire.Event) bool { return e.Kind == wire.KindPrompt }); at > 0 && events[0].Seq > 1 {
@@ -207,9 +207,9 @@ func (p *Pane) page() {
 			feed.Add(e)
 		}
 		for _, e := range feed.Waiting() {
-			feed.Say(transcript.Prompt(e, feed.Width))
+			feed.Append(transcript.Prompt(e, feed.Width))
 		}
-		feed.Hush()
+		feed.Flush()
 		lines := feed.Take()
 		return func() {
 			if p.paging = false; err != nil || layout != p.layout || len(events) == 0 {

@@ -18,7 +18,7 @@ import (
 )
 
 // request is the one pending request that is on screen. Keys reach it only
-// while it is focused, which it never becomes by itself under typing hands.
+// while it is focused, and it never takes the focus while the user is typing.
 type request struct {
 	*wire.Request
 	id  string
@@ -55,7 +55,7 @@ func (r *request) question() *wire.Question {
 
 func (r *request) asksSecret() bool { return r.question() != nil && r.question().Secret }
 
-func (r *request) settled() bool { return !r.since.IsZero() && time.Since(r.since) >= SettleTime }
+func (r *request) answerable() bool { return !r.since.IsZero() && time.Since(r.since) >= SettleTime }
 
 // present puts the oldest pending request on screen, and focuses it when that is safe.
 func (m *model) present() {
@@ -87,10 +87,10 @@ func (m *model) present() {
 	}
 }
 
-// dismiss keeps what was being written for a request that someone else has settled.
+// dismiss keeps what was being written for a request that someone else has answered.
 func (m *model) dismiss() {
 	if text := m.reply.Prompt(m.reply.Take()).Text; !m.request.sending && m.request.writing {
-		m.touch()
+		m.markTyping()
 		m.composer.Insert(text)
 	}
 	m.request = nil
@@ -122,7 +122,7 @@ func (m *model) pressInRequest(press tea.KeyPressMsg) bool {
 	case r == nil:
 		return false
 	case r.sending || !r.focused:
-		if name == "tab" && r.settled() && len(m.suggestions()) == 0 && !m.mentioning() {
+		if name == "tab" && r.answerable() && len(m.suggestions()) == 0 && !m.mentioning() {
 			r.focused = true
 			return true
 		}
@@ -139,7 +139,7 @@ func (m *model) pressInRequest(press tea.KeyPressMsg) bool {
 		}
 		return bounced
 	case name == "tab":
-		m.touch()
+		m.markTyping()
 	case r.writing && name == "esc":
 		r.writing = false
 	case r.writing:

@@ -24,7 +24,7 @@ func TestSecretAnswerIsNeverShownOrKept(t *testing.T) {
 		for _, send := range []bool{true, false} {
 			synctest.Test(t, func(t *testing.T) {
 				m := open(t)
-				m.Update(arrivals{{Seq: 1, Kind: wire.KindRequest, ID: "r1", Request: &wire.Request{
+				m.Update(newEvents{{Seq: 1, Kind: wire.KindRequest, ID: "r1", Request: &wire.Request{
 					Kind: wire.RequestQuestion, Questions: []wire.Question{{Text: "Password?", Secret: true}, {Text: "User?"}},
 				}}})
 				enter(m)
@@ -37,8 +37,8 @@ func TestSecretAnswerIsNeverShownOrKept(t *testing.T) {
 					m.Update(tea.KeyPressMsg{Code: tea.KeyUp})
 					seen += m.screen()
 				}
-				m.Update(arrivals{{Seq: 2, Kind: wire.KindResolution, ID: "r1", State: wire.StateWithdrawn}})
-				if seen += m.screen() + m.draft().all() + strings.Join(m.farewell(), ""); strings.Contains(seen, "hunter") {
+				m.Update(newEvents{{Seq: 2, Kind: wire.KindResolution, ID: "r1", State: wire.StateWithdrawn}})
+				if seen += m.screen() + m.draft().all() + strings.Join(m.exitLines(), ""); strings.Contains(seen, "hunter") {
 					t.Errorf("%s: the secret is in %q", name, seen)
 				}
 			})

@@ -12,14 +12,14 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// What a source tells, beside a ops.Status.
+// The messages of a source, beside an ops.Status.
 type (
-	// glimpse is the end of a journal, to show until its history has come.
-	glimpse []wire.Event
+	// journalTail is the end of a journal, to show until its history has come.
+	journalTail []wire.Event
 	// history is the journal so far, or as much of its end as a chat shows.
 	history []wire.Event
-	// arrivals follow the history.
-	arrivals []wire.Event
+	// newEvents follow the history.
+	newEvents []wire.Event
 	// readFailed is tried again when the session or its host changes.
 	readFailed struct{ err error }
 	// watchFailed ends the chat.
@@ -32,29 +32,29 @@ type source struct {
 	session wire.Session
 	// backlog bounds the history.
 	backlog uint64
-	// last is the session as the host last told of it.
-	last wire.Session
-	news chan tea.Msg
+	// last is the session as the host last reported it.
+	last     wire.Session
+	messages chan tea.Msg
 	// changed says that a read that has ended may now find more.
 	changed chan struct{}
 }
 
 func newSource(c *ops.Client, session wire.Session, backlog uint64) *source {
-	return &source{client: c, session: session, backlog: backlog, news: make(chan tea.Msg), changed: make(chan struct{}, 1)}
+	return &source{client: c, session: session, backlog: backlog, messages: make(chan tea.Msg), changed: make(chan struct{}, 1)}
 }
 
-func (s *source) tell(ctx context.Context, msg tea.Msg) {
+func (s *source) send(ctx context.Context, msg tea.Msg) {
 	select {
-	case s.news <- msg:
+	case s.messages <- msg:
 	case <-ctx.Done():
 	}
 }
 
-func (s *source) forward(ctx context.Context, l *loop.Loop, hear func(tea.Msg)) {
+func (s *source) forward(ctx context.Context, l *loop.Loop, handle func(tea.Msg)) {
 	for {
 		select {
-		case msg := <-s.news:
-			l.Tell(func() { hear(msg) })
+		case msg := <-s.messages:
+			l.Tell(func() { handle(msg) })
 		case <-ctx.Done():
 			return
 		}
@@ -64,10 +64,10 @@ func (s *source) forward(ctx context.Context, l *loop.Loop, hear func(tea.Msg)) 
 func (s *source) watch(ctx context.Context) {
 	for status, err := range s.client.WatchSession(ctx, s.session) {
 		if err != nil {
-			s.tell(ctx, watchFailed{err})
+			s.send(ctx, watchFailed{err})
 			return
 		}
-		s.tell(ctx, status)
+		s.send(ctx, status)
 		s.observe(status)
 	}
 }
@@ -86,11 +86,11 @@ func (s *source) observe(status ops.Status) {
 	s.last = now
 }
 
-// read tells of the journal's end, then of its history, and then follows it through every run.
+// read sends the journal's end, then its history, and then follows it through every run.
 func (s *source) read(ctx context.Context) {
 	events := s.fetch(ctx, wire.Read{Tail: new(uint64(firstEvents))})
 	if len(events) >= firstEvents && events[0].Seq > 1 {
-		s.tell(ctx, glimpse(events))
+		s.send(ctx, journalTail(events))
 		backlog := s.fetch(ctx, wire.Read{Until: events[0].Cursor, Tail: &s.backlog})
 		backlog = slices.DeleteFunc(backlog, func(e wire.Event) bool { return e.Seq >= events[0].Seq })
 		events = append(backlog, events...)
@@ -98,7 +98,7 @@ func (s *source) read(ctx context.Context) {
 	if ctx.Err() != nil {
 		return
 	}
-	s.tell(ctx, history(events))
+	s.send(ctx, history(events))
 
 	follow := wire.Read{Follow: true}
 	if len(events) > 0 {
@@ -108,10 +108,10 @@ func (s *source) read(ctx context.Context) {
 		for batch, err := range s.client.Events(ctx, api.Of(s.session), follow) {
 			if len(batch) > 0 {
 				follow.After = batch[len(batch)-1].Cursor
-				s.tell(ctx, arrivals(batch))
+				s.send(ctx, newEvents(batch))
 			}
 			if err != nil {
-				s.tell(ctx, readFailed{err})
+				s.send(ctx, readFailed{err})
 			}
 		}
 	}
@@ -120,11 +120,11 @@ func (s *source) read(ctx context.Context) {
 // fetch reads until it succeeds, or ctx ends.
 func (s *source) fetch(ctx context.Context, read wire.Read) []wire.Event {
 	for {
-		events, failure := gather(ctx, s.client, api.Of(s.session), read)
+		events, failure := readAll(ctx, s.client, api.Of(s.session), read)
 		if failure == nil {
 			return events
 		}
-		s.tell(ctx, readFailed{failure})
+		s.send(ctx, readFailed{failure})
 		if !s.awaitChange(ctx) {
 			return nil
 		}
@@ -140,7 +140,7 @@ func (s *source) awaitChange(ctx context.Context) bool {
 	}
 }
 
-func gather(ctx context.Context, c *ops.Client, target api.Target, read wire.Read) (events []wire.Event, failure error) {
+func readAll(ctx context.Context, c *ops.Client, target api.Target, read wire.Read) (events []wire.Event, failure error) {
 	held := 0
 	for batch, err := range c.Events(ctx, target, read) {
 		events, held = hold(events, held, batch)
@@ -154,21 +154,21 @@ const maxHeld = 128 << 20
 
 // hold adds a batch to events, which take held bytes. Past maxHeld it lets go of the older half, but for the requests in keep.
 func hold(events []wire.Event, held int, batch []wire.Event, keep ...wire.Event) ([]wire.Event, int) {
-	events, held = append(events, batch...), held+weight(batch...)
+	events, held = append(events, batch...), held+memorySize(batch...)
 	if held <= maxHeld {
 		return events, held
 	}
 	for held > maxHeld/2 && len(events) > 1 {
-		events, held = events[1:], held-weight(events[0])
+		events, held = events[1:], held-memorySize(events[0])
 	}
 	keep = slices.DeleteFunc(slices.Clone(keep), func(e wire.Event) bool { return e.Seq >= events[0].Seq })
-	if weight(keep...) > maxHeld/4 {
+	if memorySize(keep...) > maxHeld/4 {
 		keep = nil
 	}
-	return slices.Concat(keep, events), held + weight(keep...)
+	return slices.Concat(keep, events), held + memorySize(keep...)
 }
 
-func weight(events ...wire.Event) (bytes int) {
+func memorySize(events ...wire.Event) (bytes int) {
 	const decoded = 512
 	for _, event := range events {
 		text := event.Text

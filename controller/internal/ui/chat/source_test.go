@@ -13,7 +13,7 @@ func TestEndlessEventsAreHeldWithinTheLimit(t *testing.T) {
 	for seq := range uint64(1000) {
 		events, held = hold(events, held, []wire.Event{{Seq: seq + 2, Text: text}}, request)
 	}
-	if held != weight(events...) || held > maxHeld || events[0].Seq != 1 || events[1].Seq == 1 || events[len(events)-1].Seq != 1001 {
+	if held != memorySize(events...) || held > maxHeld || events[0].Seq != 1 || events[1].Seq == 1 || events[len(events)-1].Seq != 1001 {
 		t.Errorf("%d events of %d bytes are held, from %d", len(events), held, events[0].Seq)
 	}
 }

@@ -37,7 +37,7 @@ func (m *model) status() []string {
 	if s.Usage != nil {
 		parts = append(parts, look.Faint.On(look.Usage(*s.Usage)))
 	}
-	if m.phase != following && !m.offline() && m.trouble == "" {
+	if m.phase != following && !m.offline() && m.readError == "" {
 		parts = append(parts, look.Faint.On("loading"))
 	}
 	return look.Flow(m.width, parts...)
@@ -51,8 +51,8 @@ func (m *model) key(key, does string) string {
 	return look.Key(key, does)
 }
 
-// steers reports whether the keys that control the session work here.
-func (m *model) steers() bool { return !m.passive && m.may(permit.Control) }
+// canControl reports whether the keys that control the session work here.
+func (m *model) canControl() bool { return !m.passive && m.may(permit.Control) }
 
 // progress shows that a turn is running.
 func (m *model) progress() []string {
@@ -60,7 +60,7 @@ func (m *model) progress() []string {
 		return nil
 	}
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	mark := look.Accent.On(string(spinner[time.Now().UnixNano()/int64(spinTime)%int64(len(spinner))]) + " ")
+	mark := look.Accent.On(string(spinner[time.Now().UnixNano()/int64(spinInterval)%int64(len(spinner))]) + " ")
 	if m.session.Activity == wire.Starting {
 		return []string{mark + "Starting " + plain.Line(m.session.Provider)}
 	}
@@ -69,7 +69,7 @@ func (m *model) progress() []string {
 		elapsed = look.Faint.On(max(time.Since(began), 0).Truncate(time.Second).String())
 	}
 	parts := []string{look.Clip(mark+cmp.Or(m.feed.Doing(), "Working"), m.width), elapsed}
-	if m.steers() {
+	if m.canControl() {
 		parts = append(parts, look.Key("Esc", "interrupts"))
 	}
 	return look.Flow(m.width, parts...)
@@ -90,20 +90,20 @@ func (m *model) queue() []string {
 	if more := len(lines) - queueRows; more > 0 {
 		lines = append(lines[:queueRows], look.Faint.On(fmt.Sprintf("  and %d more", more)))
 	}
-	if len(m.feed.Waiting()) > 0 && m.steers() {
+	if len(m.feed.Waiting()) > 0 && m.canControl() {
 		lines = append(lines, "  "+look.Key("Ctrl-X", "withdraws"))
 	}
 	unknown := m.unknown()
 	for _, queued := range unknown[max(len(unknown)-queueRows, 0):] {
 		lines = append(lines, look.Warn.On(look.Bold.On("! DELIVERY UNKNOWN: "))+plain.Line(queued.Summary))
 	}
-	if len(unknown) > 0 && m.steers() {
+	if len(unknown) > 0 && m.canControl() {
 		lines = append(lines, look.Indent("  ", look.Flow(m.width-2, look.Key("/resend", "sends it again"), look.Key("Ctrl-X", "dismisses")))...)
 	}
 	return lines
 }
 
-// condition explains any state but a running session on a working link, with the way out.
+// condition explains any state but a running session on a working link, and what to do about it.
 func (m *model) condition() []string {
 	s := m.session
 	alert := func(text string) []string { return look.Item(look.Warn.On("! "), text, m.width) }
@@ -133,12 +133,12 @@ func (m *model) condition() []string {
 	case s.Verdict != wire.Live:
 		lines = alert("Unverifiable: " + plain.Line(s.Evidence))
 	case s.HolderPID == 0:
-		lines = alert("Its holder was killed, so it is no longer heard. /stop it, and then /resume.")
+		lines = alert("Its holder was killed, so its output is no longer recorded. /stop it, and then /resume.")
 	case s.Activity == wire.LoggedOut:
 		lines = alert("Logged out. Sign in with: orca-ctl login " + plain.Line(s.Host+" "+s.Provider))
 	}
-	if m.trouble != "" {
-		lines = append(lines, alert(m.trouble)...)
+	if m.readError != "" {
+		lines = append(lines, alert(m.readError)...)
 	}
 	return lines
 }

@@ -49,11 +49,11 @@ func New() *Composer {
 func (c *Composer) Resize(width, rows int) {
 	c.area.MaxHeight = max(rows, 1)
 	c.area.SetWidth(max(width, 2))
-	c.settle()
+	c.refresh()
 }
 
-// settle scrolls to the cursor, which a text area does only in an update.
-func (c *Composer) settle() { c.area, _ = c.area.Update(nil) }
+// refresh scrolls to the cursor, which a text area does only in an update.
+func (c *Composer) refresh() { c.area, _ = c.area.Update(nil) }
 
 // Draft gives the text as it is on screen.
 func (c *Composer) Draft() string { return c.area.Value() }
@@ -61,7 +61,7 @@ func (c *Composer) Draft() string { return c.area.Value() }
 // SetDraft replaces the text with an earlier draft.
 func (c *Composer) SetDraft(draft string) {
 	c.area.SetValue(draft)
-	c.settle()
+	c.refresh()
 }
 
 // Empty reports whether nothing has been typed.
@@ -87,7 +87,7 @@ func (c *Composer) SetPast(prompts []string) { c.past, c.back = slices.Compact(p
 
 // Press edits the draft, and reports whether the key asks to send it.
 func (c *Composer) Press(press tea.KeyPressMsg) (send bool) {
-	defer c.settle()
+	defer c.refresh()
 	row := c.area.LineInfo()
 	switch name := press.String(); {
 	case name == "enter" && strings.HasSuffix(c.beforeCursor(), `\`):

@@ -50,20 +50,20 @@ func (c *Composer) Insert(text string) {
 	text = strings.ToValidUTF8(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\uFFFD")
 	lines := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
 	if lines > pasteLines || len(text) > pasteBytes || strings.ContainsAny(text, "\t\uFFFD") || plain.Text(text) != text {
-		text = c.mint(Token{Text: text}, "Pasted", plain.Count(lines, "line"))
+		text = c.newToken(Token{Text: text}, "Pasted", plain.Count(lines, "line"))
 	}
 	c.area.InsertString(text)
-	c.settle()
+	c.refresh()
 }
 
 // Attach adds an image at the cursor.
 func (c *Composer) Attach(image wire.Image) {
 	name := strings.ReplaceAll(plain.Brief(image.Name, 40), "\uFFFD", "?")
-	c.area.InsertString(c.mint(Token{Image: &image}, "Image", name) + " ")
-	c.settle()
+	c.area.InsertString(c.newToken(Token{Image: &image}, "Image", name) + " ")
+	c.refresh()
 }
 
-func (c *Composer) mint(t Token, kind, about string) string {
+func (c *Composer) newToken(t Token, kind, about string) string {
 	for n := len(c.tokens) + 1; t.Label == "" || slices.ContainsFunc(c.tokens, func(o Token) bool { return o.Label == t.Label }); n++ {
 		t.Label = fmt.Sprintf("[%s #%d: %s]", kind, n, about)
 	}

@@ -33,7 +33,7 @@ type Loop struct {
 
 // New makes a loop, which must be closed.
 func New(ctx context.Context) *Loop {
-	l := &Loop{ready: make(chan struct{}), watchdog: watchdog{gate: make(chan struct{}, 1)}}
+	l := &Loop{ready: make(chan struct{}), watchdog: watchdog{backpressure: make(chan struct{}, 1)}}
 	l.ctx, l.cancel = context.WithCancel(ctx)
 	return l
 }
@@ -100,8 +100,8 @@ func (l *Loop) Go(worker func()) {
 // Tell hands a worker's outcome to the loop, and waits until that has taken it or has ended.
 func (l *Loop) Tell(outcome Outcome) {
 	select {
-	case l.watchdog.gate <- struct{}{}:
-		<-l.watchdog.gate
+	case l.watchdog.backpressure <- struct{}{}:
+		<-l.watchdog.backpressure
 	case <-l.ctx.Done():
 	}
 	select {
@@ -131,12 +131,12 @@ func (l *Loop) After(d time.Duration, then Outcome) {
 
 // Outside lets go of the terminal while run has it. The loop stands still meanwhile.
 func (l *Loop) Outside(run func() error, done func(error)) {
-	l.Add(tea.Exec(interlude(run), func(err error) tea.Msg { return Outcome(func() { done(err) }) }))
+	l.Add(tea.Exec(foregroundFunc(run), func(err error) tea.Msg { return Outcome(func() { done(err) }) }))
 }
 
-type interlude func() error
+type foregroundFunc func() error
 
-func (i interlude) Run() error        { return i() }
-func (interlude) SetStdin(io.Reader)  {}
-func (interlude) SetStdout(io.Writer) {}
-func (interlude) SetStderr(io.Writer) {}
+func (i foregroundFunc) Run() error        { return i() }
+func (foregroundFunc) SetStdin(io.Reader)  {}
+func (foregroundFunc) SetStdout(io.Writer) {}
+func (foregroundFunc) SetStderr(io.Writer) {}

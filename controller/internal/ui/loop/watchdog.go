@@ -30,8 +30,8 @@ type watchdog struct {
 	// stalled is the step that has taken too long, or nil. Until it ends, later ones wait in queue.
 	stalled *step
 	queue   []func() tea.Cmd
-	// gate is full during a stall, which makes workers wait rather than fill the queue.
-	gate chan struct{}
+	// backpressure is full during a stall, which makes workers wait rather than fill the queue.
+	backpressure chan struct{}
 	// quitKey numbers the keys of a stall, so that a q that is part of a word quits nothing.
 	quitKey int
 }
@@ -69,7 +69,7 @@ func (w *watchdog) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case stallEnded:
 		cmd, w.stalled = w.finish(w.stalled), nil
-		<-w.gate
+		<-w.backpressure
 	case quitDue:
 		if msg.stalled == w.stalled && (msg.key == anyKey || msg.key == w.quitKey) {
 			cmd = tea.Quit
@@ -140,7 +140,7 @@ func (w *watchdog) start(work func(*step)) *step {
 	}()
 	if !s.endsInTime() {
 		w.stalled = s
-		w.gate <- struct{}{}
+		w.backpressure <- struct{}{}
 	}
 	return s
 }

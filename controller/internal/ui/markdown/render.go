@@ -12,8 +12,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 )
 
-// leastText is the width below which quotes and lists are indented no further.
-const leastText = 12
+// minTextWidth is the width below which quotes and lists are indented no further.
+const minTextWidth = 12
 
 // source is the text that a tree's nodes point into.
 type source []byte
@@ -60,7 +60,7 @@ func (s source) block(node ast.Node, width int) []string {
 	case *ast.LinkReferenceDefinition:
 		return look.Wrap(look.Faint.On("["+node.Label.Str(s)+"]: "+node.Destination.Str(s)), width)
 	case *ast.Blockquote:
-		if width >= leastText {
+		if width >= minTextWidth {
 			return look.Indent(look.Faint.On("│")+" ", s.blocks(node, width-2))
 		}
 	case *ast.List:
@@ -92,7 +92,7 @@ func (s source) list(list *ast.List, width int) []string {
 		if len(lines) > 0 && spaced(item) {
 			lines = append(lines, "")
 		}
-		if room := width - look.Width(mark); room < leastText || !item.HasChildren() {
+		if room := width - look.Width(mark); room < minTextWidth || !item.HasChildren() {
 			lines = append(append(lines, look.Clip(mark, width)), s.blocks(item, width)...)
 		} else {
 			lines = append(lines, look.Hang(mark, s.blocks(item, room))...)

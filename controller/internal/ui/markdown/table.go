@@ -14,8 +14,8 @@ import (
 
 const (
 	gutter = " │ "
-	// leastColumn is the width below which a table is better read as records.
-	leastColumn = 10
+	// minColumnWidth is the width below which a table is better read as records.
+	minColumnWidth = 10
 	// maxLabel bounds the bytes of a header that each record repeats. The first record has all of it.
 	maxLabel = 200
 )
@@ -81,7 +81,7 @@ func columns(rows [][]cell, width int) []int {
 	}
 	for ; total > width; total-- {
 		widest := slices.Index(widths, slices.Max(widths))
-		if widths[widest] <= leastColumn {
+		if widths[widest] <= minColumnWidth {
 			return nil
 		}
 		widths[widest]--

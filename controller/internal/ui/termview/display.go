@@ -45,13 +45,13 @@ func (d *display) write(parts ...[]byte) error {
 }
 
 // paint starts afresh with a whole screen.
-func (d *display) paint(offset uint64, output []byte, remark string) error {
+func (d *display) paint(offset uint64, output []byte, message string) error {
 	before := []byte(pushTitle)
 	if d.shown != nil {
 		before = d.shown.Leave()
 	}
 	d.shown = screen.NewShallow(d.size)
-	if err := d.write(d.uncover(), before, line(remark)); err != nil {
+	if err := d.write(d.uncover(), before, line(message)); err != nil {
 		return err
 	}
 	return d.pass(offset, output)
@@ -122,18 +122,18 @@ func (d *display) resume() *uint64 {
 }
 
 // close leaves the terminal in its default modes.
-func (d *display) close(remark string) {
+func (d *display) close(message string) {
 	d.closed = true
 	_ = d.write(d.uncover())
 	if d.shown != nil {
 		_ = d.write(d.shown.Leave(), []byte(popTitle))
 	}
-	_ = d.write(line(remark))
+	_ = d.write(line(message))
 }
 
-func line(remark string) []byte {
-	if remark == "" {
+func line(message string) []byte {
+	if message == "" {
 		return nil
 	}
-	return []byte("[orca-ctl: " + remark + "]\r\n")
+	return []byte("[orca-ctl: " + message + "]\r\n")
 }

@@ -62,7 +62,7 @@ func TestEveryByteTypedIsDeliveredOrReported(t *testing.T) {
 	k.progress(2)
 	k.queue = []byte("67")
 	k.abandon()
-	k.settle(3)
+	k.resync(3)
 	if got := k.report(); got != "4 bytes of your typing did not reach the session" || k.waiting() || k.report() != "" {
 		t.Errorf("got %q, and then %+v", got, k)
 	}

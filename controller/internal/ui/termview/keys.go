@@ -48,8 +48,8 @@ func (k *keys) abandon() {
 	k.queue = nil
 }
 
-// settle learns how much of what was sent the host has received. The rest is lost.
-func (k *keys) settle(received uint64) {
+// resync learns how much of what was sent the host has received. The rest is lost.
+func (k *keys) resync(received uint64) {
 	k.dropped += k.sent - min(max(received, k.taken), k.sent)
 	k.sent, k.taken, k.overdue = received, received, false
 }
@@ -63,7 +63,7 @@ func (k *keys) report() string {
 	return amount(k.dropped) + " of your typing did not reach the session"
 }
 
-func (k *keys) farewell() string {
+func (k *keys) exitNote() string {
 	if k.abandon(); k.dropped == 0 && k.taken < k.sent && (k.overdue || k.detaching) {
 		return "the last " + amount(k.sent-k.taken) + " of your typing may not have reached the session"
 	}
@@ -96,7 +96,7 @@ func (v *view) typed(input []byte, detach bool) {
 		case len(input) == 0:
 		case v.ReadOnly:
 			if len(escape.Typed(input)) > 0 {
-				v.tell(v.readOnlyNote())
+				v.flashNote(v.readOnlyNote())
 			}
 		case v.outage || (v.stream == nil && !unopened) || k.overdue || len(k.queue) > maxPaste:
 			k.dropped += uint64(len(escape.Typed(input)))
@@ -105,7 +105,7 @@ func (v *view) typed(input []byte, detach bool) {
 			if k.sent-k.taken+uint64(len(k.queue)) <= fewKeys {
 				direct = v.stream
 			} else {
-				v.stream.rouse()
+				v.stream.wakeSender()
 			}
 		}
 		if detach {
@@ -124,13 +124,13 @@ func (v *view) enqueue(input []byte) {
 	}
 	if k.queue = append(k.queue, input...); !k.timing {
 		k.timing = true
-		v.after(keyPatience, v.checkKeys)
+		v.after(keyTimeout, v.checkKeys)
 	}
 }
 
 func (v *view) checkKeys() {
 	k := &v.keys
-	left := keyPatience - time.Since(k.since)
+	left := keyTimeout - time.Since(k.since)
 	if k.timing = k.waiting() && left > 0; k.timing {
 		v.after(left, v.checkKeys)
 	} else {
@@ -144,5 +144,5 @@ func (v *view) detach() {
 		v.end(errDetached)
 		return
 	}
-	v.after(detachPatience, func() { v.end(errDetached) })
+	v.after(detachTimeout, func() { v.end(errDetached) })
 }

@@ -22,8 +22,8 @@ type stream struct {
 
 	// view.mu guards the rest.
 	size wire.Size
-	// got is what is on the terminal, and told what the holder knows of that.
-	got, told wire.Ack
+	// got is what is on the terminal, and acked how much of that has been acknowledged.
+	got, acked wire.Ack
 	// ackDue asks for an acknowledgement now, and ackSoon says that it is about to.
 	ackDue, ackSoon bool
 	// paint is set while the next output is a whole screen.
@@ -66,20 +66,20 @@ func (s *stream) control(control wire.Control) {
 	if control.Opened != nil {
 		s.opened()
 		s.stream, s.outage, s.ackDue = s, false, true
-		s.keys.settle(control.Opened.Received)
+		s.keys.resync(control.Opened.Received)
 		if control.Opened.ReadOnly && !s.ReadOnly {
 			s.ReadOnly = true
-			s.tell(s.readOnlyNote())
+			s.flashNote(s.readOnlyNote())
 		}
 	}
 	s.keys.progress(control.Typed)
 	if s.keys.detaching && !s.keys.waiting() {
 		s.end(errDetached)
 	} else if !s.keys.overdue && s.keys.dropped > 0 {
-		s.tell(s.keys.report())
+		s.flashNote(s.keys.report())
 		s.unseen = true
 	}
-	s.rouse()
+	s.wakeSender()
 }
 
 func (s *stream) output(payload []byte) (err error) {
@@ -91,29 +91,29 @@ func (s *stream) output(payload []byte) (err error) {
 	if s.paint == nil {
 		err = s.display.pass(offset, output)
 	} else {
-		var remark string
+		var message string
 		if s.paint.Skipped > 0 {
-			remark = "skipped " + amount(s.paint.Skipped) + " of output to catch up"
-			s.tell(remark)
+			message = "skipped " + amount(s.paint.Skipped) + " of output to catch up"
+			s.flashNote(message)
 		}
-		s.paint, err = nil, s.display.paint(offset, output, remark)
+		s.paint, err = nil, s.display.paint(offset, output, message)
 	}
 	s.got = wire.Ack{Bytes: s.got.Bytes + uint64(len(output)), Offset: offset}
-	if s.got.Bytes-s.told.Bytes >= pace.AckEvery {
+	if s.got.Bytes-s.acked.Bytes >= pace.AckEvery {
 		s.ackDue = true
-		s.rouse()
+		s.wakeSender()
 	} else if !s.ackSoon {
 		s.ackSoon = true
 		s.after(ackDelay, func() {
-			s.ackSoon, s.ackDue = false, s.ackDue || s.got != s.told
-			s.rouse()
+			s.ackSoon, s.ackDue = false, s.ackDue || s.got != s.acked
+			s.wakeSender()
 		})
 	}
 	return err
 }
 
-// rouse has the stream, if there is one, send what is due.
-func (s *stream) rouse() {
+// wakeSender makes the stream, if there is one, send what is due.
+func (s *stream) wakeSender() {
 	if s == nil {
 		return
 	}
@@ -141,7 +141,7 @@ func (s *stream) sendWhenWoken(ctx context.Context) {
 // sendNow spares a key the way through another goroutine.
 func (s *stream) sendNow() {
 	if !s.sending.TryLock() {
-		s.rouse()
+		s.wakeSender()
 		return
 	}
 	defer s.sending.Unlock()
@@ -161,8 +161,8 @@ func (s *stream) send() bool {
 		}
 		input = s.keys.next()
 		// The holder must know that a query has arrived by the time its answer does.
-		if s.ackDue || (s.got != s.told && bytes.IndexByte(input, 0x1b) >= 0) {
-			s.ackDue, s.told, control.Ack = false, s.got, new(s.got)
+		if s.ackDue || (s.got != s.acked && bytes.IndexByte(input, 0x1b) >= 0) {
+			s.ackDue, s.acked, control.Ack = false, s.got, new(s.got)
 		}
 	})
 	if control != (wire.Control{}) && s.conn.Send(wire.TypeControl, control) != nil {

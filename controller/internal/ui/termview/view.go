@@ -24,12 +24,12 @@ import (
 )
 
 const (
-	// outageGrace lets a link come back without a word.
+	// outageGrace lets a link come back before a note is shown.
 	outageGrace = 300 * time.Millisecond
-	// keyPatience is how long keys may be on their way before the user is told.
-	keyPatience = 2 * time.Second
-	// detachPatience is how long a detach waits for word of the last keys.
-	detachPatience = 500 * time.Millisecond
+	// keyTimeout is how long keys may be on their way before the user is acked.
+	keyTimeout = 2 * time.Second
+	// detachTimeout is how long a detach waits for the host to acknowledge the last keys.
+	detachTimeout = 500 * time.Millisecond
 	// flashTime is how long a note about something past stays.
 	flashTime = 4 * time.Second
 	// reopenPause keeps a stream that breaks at once from being reopened in a tight loop.
@@ -39,7 +39,7 @@ const (
 
 	// inputWindow bounds the input that the host has to hold for this viewer.
 	inputWindow = 64 << 10
-	// inputFrame is small enough for a slow link to show progress within keyPatience.
+	// inputFrame is small enough for a slow link to show progress within keyTimeout.
 	inputFrame = 4 << 10
 	// maxPaste bounds the input that waits here.
 	maxPaste = 64 << 20
@@ -102,7 +102,7 @@ func Run(ctx context.Context, c *ops.Client, session wire.Session, options Optio
 		return nil, err
 	}
 	defer v.close()
-	v.spawn(func() { v.obey(ctx, signals) })
+	v.spawn(func() { v.handleSignals(ctx, signals) })
 	v.console.reportResizes(ctx, signals)
 
 	ended, err = v.follow(ctx, c.Quiet())
@@ -117,8 +117,8 @@ func Run(ctx context.Context, c *ops.Client, session wire.Session, options Optio
 
 // follow opens one stream after another.
 func (v *view) follow(ctx context.Context, c *ops.Client) (*wire.Session, error) {
-	for grace := keyPatience; ; grace = outageGrace {
-		ended, err := v.visit(ctx, c, grace)
+	for grace := keyTimeout; ; grace = outageGrace {
+		ended, err := v.showStream(ctx, c, grace)
 		if ended != nil {
 			ended.Host = v.session.Host
 		}
@@ -133,13 +133,13 @@ func (v *view) follow(ctx context.Context, c *ops.Client) (*wire.Session, error)
 	}
 }
 
-// visit opens a stream and shows it. It returns nothing if the stream breaks.
-func (v *view) visit(ctx context.Context, c *ops.Client, grace time.Duration) (*wire.Session, error) {
+// showStream opens a stream and shows it. It returns nothing if the stream breaks.
+func (v *view) showStream(ctx context.Context, c *ops.Client, grace time.Duration) (*wire.Session, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	waiting, opened := context.WithCancel(ctx)
 	defer opened()
-	v.spawn(func() { v.explain(waiting, c, grace) })
+	v.spawn(func() { v.reportOutage(waiting, c, grace) })
 
 	attach := wire.Attach{Viewer: v.name}
 	v.locked(func() { attach.ReadOnly, attach.Size, attach.Resume = v.ReadOnly, v.display.size, v.display.resume() })
@@ -157,8 +157,8 @@ func (v *view) visit(ctx context.Context, c *ops.Client, grace time.Duration) (*
 	return s.receive()
 }
 
-// explain keeps the note about an outage up to date, until ctx ends.
-func (v *view) explain(ctx context.Context, c *ops.Client, grace time.Duration) {
+// reportOutage keeps the note about an outage up to date, until ctx ends.
+func (v *view) reportOutage(ctx context.Context, c *ops.Client, grace time.Duration) {
 	select {
 	case <-ctx.Done():
 		return
@@ -218,13 +218,13 @@ func (v *view) readOnlyNote() string {
 	return fmt.Sprintf("read-only; %s detaches", v.DetachKey)
 }
 
-// tell shows a note for a while. The lock is held.
-func (v *view) tell(note string) {
+// flashNote shows a note for a while. The lock is held.
+func (v *view) flashNote(note string) {
 	v.flash, v.flashUntil = note, time.Now().Add(flashTime)
 	v.after(flashTime, func() {})
 }
 
-func (v *view) obey(ctx context.Context, signals <-chan os.Signal) {
+func (v *view) handleSignals(ctx context.Context, signals <-chan os.Signal) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -239,7 +239,7 @@ func (v *view) obey(ctx context.Context, signals <-chan os.Signal) {
 					v.console.retake()
 				}
 				v.display.resize(v.console.size())
-				v.stream.rouse()
+				v.stream.wakeSender()
 			})
 		}
 	}
@@ -272,7 +272,7 @@ func (v *view) restoreOnPanic() {
 func (v *view) leave() {
 	v.locked(func() {
 		v.closed = true
-		v.display.close(v.keys.farewell())
+		v.display.close(v.keys.exitNote())
 	})
 }
 

@@ -49,7 +49,7 @@ func planBlock(request wire.Request, width int) []string {
 }
 
 func resolutionBlock(c conversation.RequestResolved, width int) []string {
-	outcome := remarkOf(c.Outcome)
+	outcome := noticeLine(c.Outcome)
 	if c.Request == nil {
 		return outcome.lines(width)
 	}
@@ -57,7 +57,7 @@ func resolutionBlock(c conversation.RequestResolved, width int) []string {
 	return append([]string{look.Clip(subject, width)}, look.Indent("  ", outcome.lines(width-2))...)
 }
 
-// Detail renders the whole of what a request asks leave for.
+// Detail renders the whole of what a request asks permission for.
 func Detail(request wire.Request, width int) []string {
 	text := strings.TrimRight(plain.Text(request.Detail), "\n")
 	var lines []string
@@ -149,7 +149,7 @@ func todoBlock(todos []wire.Todo, width int) []string {
 	return lines
 }
 
-func (r remark) lines(width int) []string {
+func (r markedLine) lines(width int) []string {
 	if r.text == "" {
 		return nil
 	}

@@ -78,7 +78,7 @@ func (m *Markdown) draw(change conversation.Change) {
 	case conversation.RequestOpened:
 		m.request(c.Request.Request)
 	default:
-		m.remark(remarkOf(conversation.NoticeIn(change)))
+		m.aside(noticeLine(conversation.NoticeIn(change)))
 	}
 }
 
@@ -111,7 +111,7 @@ func (m *Markdown) tool(call *conversation.ToolCall) {
 func (m *Markdown) request(request wire.Request) {
 	m.under(m.provider)
 	m.paragraph("**Asked:** " + escape(request.Summary))
-	m.remark(remark{text: request.Caution()})
+	m.aside(markedLine{text: request.Caution()})
 	if request.Kind == wire.RequestPlan {
 		m.paragraph(quote(request.Detail))
 	} else {
@@ -121,13 +121,13 @@ func (m *Markdown) request(request wire.Request) {
 	for _, question := range request.Questions {
 		text := escape(question.Text) + "\n"
 		for _, choice := range question.Choices {
-			text += "\n- " + escape(because(choice.Label, choice.Description))
+			text += "\n- " + escape(withReason(choice.Label, choice.Description))
 		}
 		m.paragraph(text)
 	}
 }
 
-func (m *Markdown) remark(r remark) {
+func (m *Markdown) aside(r markedLine) {
 	if r.text != "" {
 		m.paragraph("*" + escape(r.text) + "*")
 	}

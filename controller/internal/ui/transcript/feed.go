@@ -91,16 +91,16 @@ func (f *Feed) Doing() string {
 	return ""
 }
 
-// Say adds lines of the view's own, after any text that is arriving.
-func (f *Feed) Say(lines []string) {
+// Append adds lines of the view's own, after any text that is arriving.
+func (f *Feed) Append(lines []string) {
 	if len(lines) > 0 {
 		f.parent = ""
 		f.put(append([]string{""}, lines...))
 	}
 }
 
-// Hush finishes the text that is arriving, so that what is said next is finished at once.
-func (f *Feed) Hush() {
+// Flush finishes the text that is arriving, so that what is appended next is finished at once.
+func (f *Feed) Flush() {
 	f.finished = append(f.finished, f.open.withMargin(f.open.stream.Close(f.Width-2))...)
 	f.finished = append(f.finished, f.deferred...)
 	f.open, f.deferred = openBlock{}, nil
@@ -121,14 +121,14 @@ func (f *Feed) draw(change conversation.Change) {
 		}
 		f.finished = append(f.finished, f.open.withMargin(f.open.stream.Write(c.Text, f.Width-2))...)
 	case conversation.BlockEnded:
-		f.Hush()
+		f.Flush()
 	case conversation.PromptPlaced:
-		f.Say(promptBlock(c.Prompt, f.Width))
-		f.put(look.Indent("  ", remarkOf(c.Outcome).lines(f.Width-2)))
+		f.Append(promptBlock(c.Prompt, f.Width))
+		f.put(look.Indent("  ", noticeLine(c.Outcome).lines(f.Width-2)))
 	case conversation.DeliveryChanged:
-		f.Say(deliveryRemark(c).lines(f.Width))
+		f.Append(deliveryLine(c).lines(f.Width))
 	case conversation.MessageSent:
-		f.Say(quoteBlock("→ ", messageHeading(c.Message), c.Message.Text, f.Width))
+		f.Append(quoteBlock("→ ", messageHeading(c.Message), c.Message.Text, f.Width))
 	case conversation.SubagentSpoke:
 		f.under(c.Said.Parent(), subagentBlock(c.Said.Text, f.Width-2))
 	case conversation.ToolStarted:
@@ -139,22 +139,22 @@ func (f *Feed) draw(change conversation.Change) {
 		if parent := c.Call.Parent(); parent != "" {
 			f.under(parent, toolBlock(c.Call, f.Width-2))
 		} else {
-			f.Say(toolBlock(c.Call, f.Width))
+			f.Append(toolBlock(c.Call, f.Width))
 		}
 	case conversation.ToolAbandoned:
-		f.Say([]string{toolTitle(c.Call, f.Width)})
+		f.Append([]string{toolTitle(c.Call, f.Width)})
 	case conversation.TodosSet:
 		if c.Changed {
-			f.Say(todoBlock(c.List.Todos, f.Width))
+			f.Append(todoBlock(c.List.Todos, f.Width))
 		}
 	case conversation.RequestOpened:
 		if c.Request.Kind == wire.RequestPlan {
-			f.Say(planBlock(c.Request.Request, f.Width))
+			f.Append(planBlock(c.Request.Request, f.Width))
 		}
 	case conversation.RequestResolved:
-		f.Say(resolutionBlock(c, f.Width))
+		f.Append(resolutionBlock(c, f.Width))
 	case conversation.NoticeAdded:
-		f.Say(remarkOf(c.Notice).lines(f.Width))
+		f.Append(noticeLine(c.Notice).lines(f.Width))
 	}
 }
 
@@ -192,7 +192,7 @@ func (f *Feed) under(parent string, lines []string) {
 		if call == nil {
 			call = &conversation.ToolCall{State: wire.StateStarted, Tool: wire.Tool{Name: "Subagent"}}
 		}
-		f.Say([]string{toolTitle(call, f.Width)})
+		f.Append([]string{toolTitle(call, f.Width)})
 		f.parent = parent
 	}
 	f.put(look.Indent("  ", lines))

@@ -41,22 +41,22 @@ func (p *Printer) draw(change conversation.Change) {
 	case conversation.PromptAdded:
 		p.prompt(c.Prompt)
 	case conversation.MessageSent:
-		p.line(c.Message, remark{"→", look.Accent, messageHeading(c.Message) + "\n" + c.Message.Text})
+		p.line(c.Message, markedLine{"→", look.Accent, messageHeading(c.Message) + "\n" + c.Message.Text})
 	case conversation.SubagentSpoke:
-		p.line(c.Said, remark{"↳", look.Faint, c.Said.Text})
+		p.line(c.Said, markedLine{"↳", look.Faint, c.Said.Text})
 	case conversation.ToolStarted:
 		p.tool(c.Call)
 	case conversation.ToolEnded:
 		p.tool(c.Call)
 	case conversation.TodosSet:
 		for _, todo := range c.List.Todos {
-			p.line(c.List, remarkAt(conversation.Info, todoMark(todo.State)+plain.Line(todo.Text)))
+			p.line(c.List, levelLine(conversation.Info, todoMark(todo.State)+plain.Line(todo.Text)))
 		}
 	case conversation.RequestOpened:
 		p.request(c.Request)
 	default:
 		if notice := conversation.NoticeIn(change); notice != nil {
-			p.line(notice, remarkOf(notice))
+			p.line(notice, noticeLine(notice))
 		}
 	}
 }
@@ -74,9 +74,9 @@ func (p *Printer) prompt(prompt *conversation.Prompt) {
 	if heading := promptHeading(prompt); heading != "" {
 		text = heading + "\n" + text
 	}
-	p.line(prompt, remark{"❯", look.Bold, text})
+	p.line(prompt, markedLine{"❯", look.Bold, text})
 	for _, name := range prompt.Images {
-		p.line(prompt, remark{" ", look.Faint, "image: " + plain.Line(name)})
+		p.line(prompt, markedLine{" ", look.Faint, "image: " + plain.Line(name)})
 	}
 }
 
@@ -84,33 +84,33 @@ func (p *Printer) tool(call *conversation.ToolCall) {
 	title := plain.Brief(call.Name+" "+call.Summary, briefBytes)
 	switch call.State {
 	case wire.StateStarted:
-		p.line(call, remark{"○", look.Accent, title})
+		p.line(call, markedLine{"○", look.Accent, title})
 	case wire.StateCompleted:
-		p.line(call, remark{"✓", look.Faint, title})
+		p.line(call, markedLine{"✓", look.Faint, title})
 	default:
-		p.line(call, remarkAt(conversation.Failure, because(title+" "+string(call.State), plain.Brief(call.Output, briefBytes))))
+		p.line(call, levelLine(conversation.Failure, withReason(title+" "+string(call.State), plain.Brief(call.Output, briefBytes))))
 	}
 }
 
 func (p *Printer) request(request *conversation.Request) {
-	p.line(request, remark{"?", look.Ask, plain.Line(fmt.Sprintf("%s (%s %s)", request.Summary, request.Kind, request.ID))})
-	p.line(request, remark{"!", look.Warn, plain.Line(request.Caution())})
+	p.line(request, markedLine{"?", look.Ask, plain.Line(fmt.Sprintf("%s (%s %s)", request.Summary, request.Kind, request.ID))})
+	p.line(request, markedLine{"!", look.Warn, plain.Line(request.Caution())})
 	body := []string{request.Detail, request.Diff}
 	for _, question := range request.Questions {
 		body = append(body, question.Text)
 		for _, choice := range question.Choices {
-			body = append(body, "- "+because(choice.Label, choice.Description))
+			body = append(body, "- "+withReason(choice.Label, choice.Description))
 		}
 	}
 	for _, text := range body {
 		if !strings.Contains(request.Summary, text) {
-			p.line(request, remark{mark: " ", text: text})
+			p.line(request, markedLine{mark: " ", text: text})
 		}
 	}
 }
 
-// line indents all but the first line of a remark, so that no text can pose as another event.
-func (p *Printer) line(item conversation.Item, r remark) {
+// line indents all but the first line of the text, so that no text can pose as another event.
+func (p *Printer) line(item conversation.Item, r markedLine) {
 	text := strings.TrimRight(plain.Text(r.text), "\n")
 	if text == "" {
 		return

@@ -9,7 +9,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Asking gives the question that a request for leave puts.
+// Asking gives the question that an approval asks.
 func Asking(request wire.Request) string {
 	return strings.TrimSpace("Allow "+plain.Brief(request.Tool, 80)) + "?"
 }

@@ -17,14 +17,14 @@ import (
 // briefBytes bounds a line that stands for something longer.
 const briefBytes = 200
 
-// remark is a text behind a mark. One without text is not drawn.
-type remark struct {
+// markedLine is a text behind a mark. One without text is not drawn.
+type markedLine struct {
 	mark  string
 	style look.Style
 	text  string
 }
 
-var levels = map[conversation.Level]remark{
+var levels = map[conversation.Level]markedLine{
 	conversation.Info:    {mark: "·", style: look.Faint},
 	conversation.Success: {mark: "✓", style: look.Good},
 	conversation.Warning: {mark: "!", style: look.Warn},
@@ -32,25 +32,25 @@ var levels = map[conversation.Level]remark{
 	conversation.Exit:    {mark: "■", style: look.Bold},
 }
 
-func remarkAt(level conversation.Level, text string) remark {
+func levelLine(level conversation.Level, text string) markedLine {
 	r := levels[level]
 	r.text = text
 	return r
 }
 
-// remarkOf gives a notice, which may be nil, in plain text.
-func remarkOf(notice *conversation.Notice) remark {
+// noticeLine gives a notice, which may be nil, in plain text.
+func noticeLine(notice *conversation.Notice) markedLine {
 	if notice == nil {
-		return remark{}
+		return markedLine{}
 	}
-	return remarkAt(notice.Level, strings.TrimSpace(plain.Text(notice.Text(look.Clock))))
+	return levelLine(notice.Level, strings.TrimSpace(plain.Text(notice.Text(look.Clock))))
 }
 
-// deliveryRemark quotes the prompt, which may be far above.
-func deliveryRemark(c conversation.DeliveryChanged) remark {
-	r := remarkOf(c.Outcome)
+// deliveryLine quotes the prompt, which may be far above.
+func deliveryLine(c conversation.DeliveryChanged) markedLine {
+	r := noticeLine(c.Outcome)
 	if c.AfterAll {
-		r = remarkAt(conversation.Success, "Delivered after all")
+		r = levelLine(conversation.Success, "Delivered after all")
 	}
 	if r.text != "" && c.Prompt != nil {
 		if start := plain.Brief(c.Prompt.Text, 40); start != "" {
@@ -60,7 +60,7 @@ func deliveryRemark(c conversation.DeliveryChanged) remark {
 	return r
 }
 
-func because(what, why string) string {
+func withReason(what, why string) string {
 	if why == "" {
 		return what
 	}
