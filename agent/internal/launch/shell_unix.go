@@ -72,8 +72,8 @@ func (s shell) kind() string {
 
 func (s shell) command(nonce string) *spawn.Cmd {
 	cmd := spawn.Command(context.Background(), s.path)
-	// The last `exit` keeps a shell from replacing itself with the command before it.
-	script := strings.Join([]string{"alias", reportCommand, enterCommand, promptHooks[s.kind()], reportCommand, "exit\n"}, "\n")
+	// The last exec passes over the logout files, which may undo what the session needs.
+	script := strings.Join([]string{"alias", reportCommand, enterCommand, promptHooks[s.kind()], "exec " + reportCommand + "\n"}, "\n")
 	switch {
 	case !s.interactive:
 		cmd.Args = append(cmd.Args, "-c", script)
@@ -84,7 +84,7 @@ func (s shell) command(nonce string) *spawn.Cmd {
 		cmd.Args = append(cmd.Args, "-i", "-c", script)
 	}
 	if s.followHandOver {
-		cmd.Stdin = strings.NewReader(reportCommand + "\nexit\n")
+		cmd.Stdin = strings.NewReader(reportCommand + "\n")
 	}
 	if s.login {
 		// The dash makes it a login shell; tcsh takes -l only as its sole argument.
@@ -106,7 +106,7 @@ func (s shell) ask(deadline time.Time) (answer, error) {
 	if err := cmd.Start(); err != nil {
 		return answer{}, err
 	}
-	// Logout files may take their time, and nothing waits for them.
+	// A shell that was handed over to may take its time to end, and nothing waits for it.
 	defer func() { go func() { _ = cmd.Wait() }() }()
 	kill := func() {
 		_ = cmd.Kill()

@@ -180,3 +180,17 @@ func TestAnotherFolderSwapsItsEnvrcForTheCallers(t *testing.T) {
 	a.want(captureFolder(a.agent, environ.Set(here.env, "EDITOR=mine"), there),
 		"HERE=", "THERE=1", "EDITOR=mine", "PATH="+strings.Replace(path, "/here", "/there", 1))
 }
+
+// A logout file may end the ssh-agent or the ticket that the start-up files have just got for the session.
+func TestLogoutFilesAreNotRun(t *testing.T) {
+	for name, file := range map[string]string{"bash": ".bash_logout", "zsh": ".zlogout", "tcsh": ".logout"} {
+		t.Run(name, func(t *testing.T) {
+			a := newAccount(t, name, map[string]string{file: "echo logged-out", ".bashrc": ""})
+			s := shell{agent: a.agent, path: shellOf(a.env), env: a.env, dir: a.home, login: true, interactive: true}
+			said, err := s.command("report-").Output()
+			if err != nil || strings.Count(string(said), "\nreport-") != 2 || strings.Contains(string(said), "logged-out") {
+				t.Errorf("the shell ended with %v after %.100q", err, said[max(0, len(said)-100):])
+			}
+		})
+	}
+}
