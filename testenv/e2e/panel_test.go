@@ -125,7 +125,7 @@ func TestPanelInboxDecidesForSeveralHosts(t *testing.T) {
 	term.Type("yyy")
 	panelShows(term, `touch denied.*In /home.*y approve`)
 	want(t, "requests left to the second host", len(w.ps(second).Pending), 1)
-	term.Keys("n")
+	term.Keys("N")
 	panelShows(term, `2\. SQLite.*1-2 answer`)
 	term.Keys("2")
 	gate.Release()
@@ -135,7 +135,7 @@ func TestPanelInboxDecidesForSeveralHosts(t *testing.T) {
 	if !slices.ContainsFunc(w.events(first.ID), func(e wire.Event) bool { return e.State == wire.StateAnswered && strings.Contains(e.Text, "SQLite") }) {
 		t.Fatal("the answer is not in the journal")
 	}
-	term.Keys("D")
+	term.Keys("M")
 	term.Wait("Nothing needs you")
 	term.Keys("q")
 	term.WaitExit()

@@ -84,7 +84,7 @@ func (m *model) connect(host *api.Host) {
 // outside gives the terminal away for a while.
 func (m *model) outside(run func() error) {
 	m.Loop.Outside(run, func(err error) {
-		if m.inbox.unsettle(); err != nil {
+		if m.inbox.disarm(); err != nil {
 			m.Warn(err.Error())
 		}
 	})

@@ -79,9 +79,17 @@ func (v *inboxView) news(item inbox.Item) bool {
 	return news != nil && news.ID == item.ID
 }
 
-func (v *inboxView) unsettle() { v.card.since = time.Time{} }
+// concerns reports whether a key scrolls or answers the request on screen. Any other key
+// starts the wait again, so that text or a "y" that was meant for something else decides nothing.
+func (v *inboxView) concerns(a action, press tea.KeyPressMsg) bool {
+	_, chosen := v.card.choice(press)
+	return !v.Asking() && (chosen || slices.Contains([]action{"approve", "always", "deny", "scroll_up", "scroll_down"}, a))
+}
 
-func (v *inboxView) settled() bool {
+// disarm starts the wait again, after which a key can decide the request on screen.
+func (v *inboxView) disarm() { v.card.since = time.Time{} }
+
+func (v *inboxView) armed() bool {
 	return !v.card.since.IsZero() && time.Since(v.card.since) >= chat.SettleTime && !v.handled[v.card.key]
 }
 
@@ -96,6 +104,8 @@ func (v *inboxView) act(a action) bool {
 		return false
 	case a == "open":
 		v.open(v.byID[v.items[v.at].Session])
+	case a == "diff":
+		v.showDiff(v.byID[v.items[v.at].Session])
 	case a == "dismiss" && !v.news(v.items[v.at]):
 		v.Warn("This stays until it is decided.")
 	case a == "dismiss":
@@ -132,10 +142,18 @@ func (c *card) choices() []wire.Choice {
 	return c.request.Questions[0].Choices
 }
 
+// choice gives the label of the answer that a digit stands for.
+func (c *card) choice(press tea.KeyPressMsg) (label string, found bool) {
+	if n, _ := strconv.Atoi(press.Text); n >= 1 && n <= len(c.choices()) {
+		return c.choices()[n-1].Label, true
+	}
+	return "", false
+}
+
 func (v *inboxView) input(msg tea.Msg) {
 	press, _ := msg.(tea.KeyPressMsg)
-	if n, _ := strconv.Atoi(press.Text); n >= 1 && n <= len(v.card.choices()) {
-		v.decide(wire.Answer{State: wire.StateAnswered, Answers: [][]string{{v.card.choices()[n-1].Label}}})
+	if label, found := v.card.choice(press); found {
+		v.decide(wire.Answer{State: wire.StateAnswered, Answers: [][]string{{label}}})
 	}
 }
 
@@ -144,8 +162,8 @@ func (v *inboxView) decide(answer wire.Answer) {
 	if v.refuse("approve") {
 		return
 	}
-	if !v.settled() {
-		v.unsettle()
+	if !v.armed() {
+		v.disarm()
 		return
 	}
 	item := v.items[v.at]
@@ -185,10 +203,13 @@ func (v *inboxView) hints() (hints []hint) {
 		add("open", "open")
 		add("dismiss", "seen")
 		add("dismiss_all", "all seen")
+		if inRepository(v.byID[v.items[v.at].Session]) {
+			add("diff", "diff")
+		}
 	case v.card.ticket != nil && !v.going[v.card.key]:
 		add("go", "Go")
 		add("open", "Orchestrator")
-	case request == nil, !v.settled(), v.refusal("approve") != "":
+	case request == nil, !v.armed(), v.refusal("approve") != "":
 		add("open", "open")
 	case request.DefaultToNo:
 		add("open", "open to approve")

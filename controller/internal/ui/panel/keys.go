@@ -33,10 +33,14 @@ type binding struct {
 	scope  scope
 	keys   []string
 	does   string
-	// unsure are keys with Cmd. They act, but are not shown until the terminal says that it reports them.
-	unsure []string
+	// cmdKeys are keys with Cmd. They act, but are not shown until the terminal says that it reports them.
+	cmdKeys []string
 }
 
+// alsoInInbox are the session list's actions that work in the inbox too, unless the user has bound their key to something there.
+var alsoInInbox = []action{"new", "diff"}
+
+// defaultKeys gives a key the same meaning in every list, so that a habit from one does no harm in another.
 func defaultKeys() keymap {
 	b := func(name action, where scope, keys, does string) binding {
 		return binding{action: name, scope: where, keys: strings.Fields(keys), does: does}
@@ -72,14 +76,14 @@ func defaultKeys() keymap {
 
 		b("approve", inInbox, "y", "approve"),
 		b("always", inInbox, "a", "approve for the session"),
-		b("deny", inInbox, "n", "deny"),
-		b("go", inInbox, "g", "give a ready ticket Go"),
-		b("dismiss", inInbox, "d", "mark the news as seen"),
-		b("dismiss_all", inInbox, "D", "mark all news as seen"),
+		b("deny", inInbox, "N", "deny"),
+		b("go", inInbox, ">", "give a ready ticket Go"),
+		b("dismiss", inInbox, "m", "mark the news as seen"),
+		b("dismiss_all", inInbox, "M", "mark all news as seen"),
 
-		b("next_file", inDiff, "n ]", "go to the next file"),
-		b("previous_file", inDiff, "p [", "go to the previous file"),
-		b("refresh", inDiff, "r", "read the changes again"),
+		b("next_file", inDiff, "]", "go to the next file"),
+		b("previous_file", inDiff, "[", "go to the previous file"),
+		b("refresh", inDiff, "ctrl+l", "read the changes again"),
 
 		// Mac terminals type characters for Option, and keep Ctrl-PgUp for themselves, so each of these has a function key too.
 		b("leave", inTab, "ctrl+] ctrl+q", "go back to the list"),
@@ -128,7 +132,7 @@ func bind(c *config.Config) (keymap, error) {
 			b.keys = append(b.keys, key.Presses...)
 		}
 		for _, key := range b.keys {
-			if other := own.find(b.scope, key); other != "" {
+			if other := own.bound(b.scope, key); other != "" {
 				return mistake("%s and %s both have the key %s; give one another", other, b.action, keyName(key))
 			}
 			if b.scope&inTab != 0 && (utf8.RuneCountInString(key) == 1 || key == "space" || key == "enter") {
@@ -146,7 +150,7 @@ func bind(c *config.Config) (keymap, error) {
 		keys[i].keys = nil
 		for _, key := range b.keys {
 			if strings.Contains(key, "super+") {
-				keys[i].unsure = append(keys[i].unsure, key)
+				keys[i].cmdKeys = append(keys[i].cmdKeys, key)
 			} else {
 				keys[i].keys = append(keys[i].keys, key)
 			}
@@ -166,7 +170,7 @@ func altLast(keys []string) []string {
 // showCmd puts the keys with Cmd first. Their twins with Ctrl stay, since a terminal may keep some of the former for itself.
 func (k keymap) showCmd() {
 	for i, b := range k {
-		k[i].keys, k[i].unsure = slices.Concat(b.unsure, b.keys), nil
+		k[i].keys, k[i].cmdKeys = slices.Concat(b.cmdKeys, b.keys), nil
 	}
 }
 
@@ -178,13 +182,23 @@ func (k keymap) actions() string {
 	return strings.Join(names, ", ")
 }
 
-func (k keymap) find(where scope, key string) action {
+// bound gives the action that has a key in one of some views.
+func (k keymap) bound(where scope, key string) action {
 	for _, b := range k {
-		if b.scope&where != 0 && (slices.Contains(b.keys, key) || slices.Contains(b.unsure, key)) {
+		if b.scope&where != 0 && (slices.Contains(b.keys, key) || slices.Contains(b.cmdKeys, key)) {
 			return b.action
 		}
 	}
 	return ""
+}
+
+// find gives what a key does in a view.
+func (k keymap) find(where scope, key string) action {
+	a := k.bound(where, key)
+	if shared := k.bound(inFleet, key); a == "" && where == inInbox && slices.Contains(alsoInInbox, shared) {
+		return shared
+	}
+	return a
 }
 
 // name gives an action's first key, or nothing if it has none.

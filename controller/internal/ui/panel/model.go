@@ -125,7 +125,7 @@ func (m *model) proceed() tea.Cmd {
 	m.draw()
 	m.previews.end()
 	if !m.inbox.drawn {
-		m.inbox.unsettle()
+		m.inbox.disarm()
 	}
 	if m.listed && m.place != m.store.now.Place {
 		m.store.change(func(s *state) { s.Place = m.place })
@@ -183,7 +183,11 @@ func (m *model) show(v view) {
 
 func (m *model) press(press tea.KeyPressMsg) {
 	m.Notice = ""
-	switch a := m.keys.find(m.view.scope(), press.String()); {
+	a := m.keys.find(m.view.scope(), press.String())
+	if !m.inbox.concerns(a, press) {
+		m.inbox.disarm()
+	}
+	switch {
 	case m.Asking() && press.String() == "ctrl+c":
 		m.Cancel()
 	case m.Asking(), a == "":

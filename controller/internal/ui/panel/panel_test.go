@@ -128,7 +128,7 @@ func TestEveryScreenFitsAndIsHarmless(t *testing.T) {
 	state := t.TempDir()
 	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "word ", "日本語", "🎉", "\x1b[2J", "\x1b]0;x\a", "\n", "\t", "\u009b", strings.Repeat("long", 20)}), 0, 5),
 		func(parts []string) string { return strings.Join(parts, "") })
-	keys := rapid.SampledFrom(strings.Fields("j k G tab enter esc down pgdown leave ? / n t s x g f . c u J y d D a p"))
+	keys := rapid.SampledFrom(strings.Fields("j k G tab enter esc down pgdown leave ? / n t s x g f . c u J y d m M N a ] [ b"))
 	rapid.Check(t, func(r *rapid.T) {
 		m := open(t, state)
 		width, height := rapid.SampledFrom([]int{20, 40, 63, 64, 100, 250}).Draw(r, "width"), rapid.IntRange(6, 40).Draw(r, "height")
@@ -197,12 +197,12 @@ func TestGoIsOnlyForTheWordingThatWasSeen(t *testing.T) {
 	}
 	m.key("tab")
 	write(1)
-	m.key("g")
+	m.key(">")
 	write(2)
 	if m.key("y"); m.Calls != 0 || !strings.Contains(m.screen(), "has changed") {
 		t.Fatalf("after an edit:\n%s", m.screen())
 	}
-	for _, key := range []string{"g", "y", "g", "y"} {
+	for _, key := range []string{">", "y", ">", "y"} {
 		m.key(key)
 	}
 	if m.Calls != 1 {
@@ -350,8 +350,8 @@ func TestPairedDeviceIsOfferedOnlyItsScope(t *testing.T) {
 			m.arrive("ls")
 			time.Sleep(chat.SettleTime)
 			m.proceed()
-			if offers(scope == "answer", "y approve", "n deny"); scope == "watch" {
-				refused("y n a d D", "answer")
+			if offers(scope == "answer", "y approve", "N deny"); scope == "watch" {
+				refused("y N a m M", "answer")
 			}
 			m.key("enter")
 			if marked := m.Calls > 0; marked != (scope == "answer") {

@@ -42,6 +42,12 @@ func Run(ctx context.Context, c *ops.Client, host string) (*wire.Session, error)
 	return m.picked, m.err
 }
 
+// Keys gives each key of the list the name of its action, which is the same as in the panel.
+var Keys = map[string]string{
+	"up": "up", "k": "up", "down": "down", "j": "down", "enter": "open", "esc": "back", "q": "quit", "ctrl+d": "quit",
+	"n": "new", "t": "rename", "s": "stop", "x": "remove", "r": "resume", "c": "close", ".": "show_closed",
+}
+
 type model struct {
 	manage.Desk
 	detachKey     termview.Key
@@ -140,11 +146,11 @@ func (m *model) press(press tea.KeyPressMsg) {
 		m.Input(press)
 		m.done = m.done || name == "esc" && len(m.host.Sessions) == 0
 	default:
-		m.pressInList(name)
+		m.actOnList(Keys[name])
 	}
 }
 
-func (m *model) pressInList(name string) {
+func (m *model) actOnList(action string) {
 	sessions := m.sessions()
 	row := m.row(sessions)
 	move := func(by int) {
@@ -155,29 +161,29 @@ func (m *model) pressInList(name string) {
 		m.selected = rows[(min(row, len(rows)-1)+by+len(rows))%len(rows)].ID
 	}
 	switch {
-	case name == "q", name == "esc", name == "ctrl+d":
+	case action == "quit", action == "back":
 		m.done = true
 	case !m.listed:
-	case name == "up", name == "k":
+	case action == "up":
 		move(-1)
-	case name == "down", name == "j":
+	case action == "down":
 		move(1)
-	case name == "a":
+	case action == "show_closed":
 		m.showClosed = !m.showClosed
-	case name == "n", name == "enter" && row == len(sessions) && m.mayStart():
+	case action == "new", action == "open" && row == len(sessions) && m.mayStart():
 		m.openForm()
 	case row < len(sessions):
-		m.act(name, sessions[row])
+		m.act(action, sessions[row])
 	}
 }
 
-func (m *model) act(key string, session wire.Session) {
+func (m *model) act(action string, session wire.Session) {
 	change := map[string]func(wire.Session){
-		"t": m.Rename, "s": m.Stop, "x": m.Remove, "r": m.Resume,
-		"c": func(s wire.Session) { m.ChangeTab(s, wire.TabChange{Closed: new(!s.Tab.Closed)}, nil) },
-	}[key]
+		"rename": m.Rename, "stop": m.Stop, "remove": m.Remove, "resume": m.Resume,
+		"close": func(s wire.Session) { m.ChangeTab(s, wire.TabChange{Closed: new(!s.Tab.Closed)}, nil) },
+	}[action]
 	switch {
-	case key == "enter":
+	case action == "open":
 		m.done, m.picked = true, &session
 	case change == nil:
 	case permit.Has(&session, permit.Control):

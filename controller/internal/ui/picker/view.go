@@ -133,9 +133,9 @@ func (m *model) keys() []string {
 		keys = append(keys, run, look.Key("t", "title"), tab, look.Key("x", "remove"))
 	}
 	if closed := len(m.host.Sessions) - len(sessions); closed > 0 {
-		keys = append(keys, look.Key("a", fmt.Sprintf("show %d closed", closed)))
+		keys = append(keys, look.Key(".", fmt.Sprintf("show %d closed", closed)))
 	} else if m.showClosed {
-		keys = append(keys, look.Key("a", "hide closed"))
+		keys = append(keys, look.Key(".", "hide closed"))
 	}
 	return append(keys, look.Key("q", "quit"))
 }
