@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// searchPatience is how long all hosts get to answer when a session is on none as last seen.
-	searchPatience = 3 * time.Second
+	// searchTimeout is how long all hosts get to answer when a session is on none as last seen.
+	searchTimeout = 3 * time.Second
 	// minIDPrefix keeps a name such as db from being taken for the start of an id.
 	minIDPrefix = 4
 )
@@ -101,7 +101,7 @@ func (f *fleet) search(c *caller, word string) (*wire.Session, error) {
 	}
 	names := f.names()
 	silent := make([]string, len(names))
-	ctx, cancel := context.WithTimeout(c.ctx, searchPatience)
+	ctx, cancel := context.WithTimeout(c.ctx, searchTimeout)
 	defer cancel()
 	quiet := &caller{Request: &api.Request{Origin: c.Origin, Settings: c.Settings}, Conn: c.Conn, ctx: ctx}
 	var asking sync.WaitGroup

@@ -40,7 +40,7 @@ func (f *fleet) removedBefore(c *caller, notFound error) (*wire.Session, error) 
 			continue
 		}
 		// One host's silence must not hold up the command.
-		ctx, cancel := context.WithTimeout(c.ctx, searchPatience)
+		ctx, cancel := context.WithTimeout(c.ctx, searchTimeout)
 		gone := conn.removedBy(ctx, c.Call.ID)
 		if cancel(); gone != nil {
 			gone.Host = name

@@ -23,10 +23,10 @@ import (
 const (
 	noticeVersion = 1
 	ledgerVersion = 1
-	// freshTime is how old an item may be to be told of. The ledger keeps it for twice as long.
-	freshTime = 48 * time.Hour
-	// commandPatience ends a command that hangs.
-	commandPatience = 30 * time.Second
+	// maxNoticeAge is how old an item may be to cause a notification. The ledger keeps it for twice as long.
+	maxNoticeAge = 48 * time.Hour
+	// commandTimeout ends a command that hangs.
+	commandTimeout = 30 * time.Second
 	// maxRunning commands run at once, and maxWaiting wait their turn.
 	maxRunning = 8
 	maxWaiting = 1000
@@ -34,16 +34,16 @@ const (
 	maxRemembered = 10_000
 )
 
-// Fresh remembers which items have been met.
+// Fresh remembers which items have been seen.
 type Fresh map[string]bool
 
-// Pick gives the items that are new, and that their host vouches for now.
+// Pick gives the items that are new, unless they are only the last known.
 func (f Fresh) Pick(items []Item) (fresh []Item) {
 	if len(f) > len(items)+maxRemembered {
-		met := maps.Clone(f)
+		seen := maps.Clone(f)
 		clear(f)
 		for _, item := range items {
-			f[item.Key()] = met[item.Key()]
+			f[item.Key()] = seen[item.Key()]
 		}
 	}
 	for _, item := range items {
@@ -59,7 +59,7 @@ func (f Fresh) Pick(items []Item) (fresh []Item) {
 type Notifier struct {
 	settings config.Notify
 	ledger   statefile.File[map[string]time.Time]
-	met      Fresh
+	seen     Fresh
 	waiting  chan Item
 	// signal writes to the terminal, and is nil without one.
 	signal func(string)
@@ -69,7 +69,7 @@ type Notifier struct {
 // NewNotifier makes a notifier, whose commands wait for Run. signal and warn must not block.
 func NewNotifier(c *config.Config, signal func(string), warn func(error)) *Notifier {
 	return &Notifier{
-		settings: c.Notify, met: Fresh{}, waiting: make(chan Item, maxWaiting), signal: signal, warn: warn,
+		settings: c.Notify, seen: Fresh{}, waiting: make(chan Item, maxWaiting), signal: signal, warn: warn,
 		ledger: statefile.File[map[string]time.Time]{Path: filepath.Join(c.Paths.State, "notified.json"), Version: ledgerVersion},
 	}
 }
@@ -80,7 +80,7 @@ func (n *Notifier) Tell(items []Item) {
 	if !signals && n.settings.Command == "" {
 		return
 	}
-	items = n.claim(slices.DeleteFunc(n.met.Pick(items), func(item Item) bool { return time.Since(item.Time) > freshTime }))
+	items = n.claim(slices.DeleteFunc(n.seen.Pick(items), func(item Item) bool { return time.Since(item.Time) > maxNoticeAge }))
 	if signals && len(items) > 0 {
 		n.signal(n.sequences(items))
 	}
@@ -106,7 +106,7 @@ func (n *Notifier) claim(items []Item) []Item {
 		if *told == nil {
 			*told = map[string]time.Time{}
 		}
-		maps.DeleteFunc(*told, func(_ string, when time.Time) bool { return time.Since(when) > 2*freshTime })
+		maps.DeleteFunc(*told, func(_ string, when time.Time) bool { return time.Since(when) > 2*maxNoticeAge })
 		items = slices.DeleteFunc(items, func(item Item) bool { return !(*told)[item.Key()].IsZero() })
 		for _, item := range items {
 			(*told)[item.Key()] = time.Now()
@@ -167,12 +167,12 @@ func (n *Notifier) run(ctx context.Context, item Item) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, commandPatience)
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	command := spawn.Shell(ctx, n.settings.Command)
 	command.Stdin = bytes.NewReader(append(notice, '\n'))
 	if err = command.Run(); ctx.Err() != nil {
-		return fmt.Errorf("it was ended after %v", commandPatience)
+		return fmt.Errorf("it was ended after %v", commandTimeout)
 	}
 	return err
 }

@@ -14,7 +14,7 @@ func TestSignalsAreOffByDefaultHarmlessAndSentOnce(t *testing.T) {
 	t.Setenv("TMUX", "")
 	item := Item{Host: "gpu1", Session: "s", Name: "fix", Verdict: wire.Live, Item: wire.Item{ID: "r1", Kind: "approval", Summary: "a\a\x1b\\b", Time: time.Now()}}
 	stale, unproved := item, item
-	stale.ID, stale.Time = "r2", time.Now().Add(-2*freshTime)
+	stale.ID, stale.Time = "r2", time.Now().Add(-2*maxNoticeAge)
 	unproved.ID, unproved.Verdict = "r3", wire.Unverifiable
 	for settings, wanted := range map[string]string{
 		"":                       "",

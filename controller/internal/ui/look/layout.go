@@ -9,15 +9,15 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 )
 
-// narrowest holds one wide character: no layout is asked for less.
-const narrowest = 2
+// minWidth holds one wide character: no layout is asked for less.
+const minWidth = 2
 
 // Width counts the columns of styled text.
 func Width(text string) int { return ansi.StringWidth(text) }
 
 // Wrap breaks prose between words. Each line carries its own styles.
 func Wrap(text string, width int) []string {
-	text, width = expandTabs(text), max(width, narrowest)
+	text, width = expandTabs(text), max(width, minWidth)
 	if len(text) <= width && !strings.Contains(text, "\n") {
 		return []string{text}
 	}
@@ -27,7 +27,7 @@ func Wrap(text string, width int) []string {
 
 // Fold breaks code at the last column, and keeps every space.
 func Fold(text string, width int) []string {
-	return split(ansi.Hardwrap(expandTabs(text), max(width, narrowest), true))
+	return split(ansi.Hardwrap(expandTabs(text), max(width, minWidth), true))
 }
 
 func split(text string) []string {
@@ -43,7 +43,7 @@ func split(text string) []string {
 
 // Clip ends one line with an ellipsis where it would pass width.
 func Clip(line string, width int) string {
-	return ansi.Truncate(expandTabs(line), max(width, narrowest), "…")
+	return ansi.Truncate(expandTabs(line), max(width, minWidth), "…")
 }
 
 // Pad fills a line with spaces up to width.

@@ -36,8 +36,8 @@ func (r *row) value() string {
 
 // form asks what session to start.
 type form struct {
-	desk *Desk
-	Order
+	actions *Actions
+	FormOptions
 	quick, host, folder, provider, model, effort, permissions, view, worktree, name, prompt row
 
 	at *row
@@ -45,8 +45,8 @@ type form struct {
 	typed string
 	// folders are what the folder could become.
 	folders []string
-	// proofs holds what hosts have said of providers, and nil while one is being asked.
-	proofs map[[2]string]*wire.Proof
+	// probed holds what hosts have said of providers, and nil while one is being asked.
+	probed map[[2]string]*wire.Proof
 
 	starting bool
 	// attempt keeps the id of a start whose outcome is unknown, so that a repeat starts no second session.
@@ -77,9 +77,9 @@ func (f *form) input(msg tea.Msg) {
 	f.typed, f.folders = "", nil
 	switch name := press.String(); {
 	case name == "esc":
-		f.desk.form = nil
+		f.actions.form = nil
 	case f.starting:
-		f.desk.Notice = look.Faint.On("Still starting… Esc goes on without waiting")
+		f.actions.Notice = look.Faint.On("Still starting… Esc goes on without waiting")
 	case name == "enter":
 		f.start()
 	case name == "tab" && r == &f.folder:
@@ -91,9 +91,9 @@ func (f *form) input(msg tea.Msg) {
 	case r.field != nil:
 		r.field.Input(msg)
 	case name == "right", name == "space":
-		f.choose(r, around(r.options, r.chosen, 1))
+		f.choose(r, cycle(r.options, r.chosen, 1))
 	case name == "left":
-		f.choose(r, around(r.options, r.chosen, -1))
+		f.choose(r, cycle(r.options, r.chosen, -1))
 	case press.Text != "":
 		f.typed = typed + strings.ToLower(press.Text)
 		if at := slices.IndexFunc(r.options, func(o string) bool { return strings.HasPrefix(strings.ToLower(o), f.typed) }); at >= 0 {
@@ -102,30 +102,30 @@ func (f *form) input(msg tea.Msg) {
 	}
 }
 
-// around gives the neighbour of an element, in a ring.
-func around[T comparable](ring []T, from T, by int) T {
+// cycle gives the neighbour of an element, in a ring.
+func cycle[T comparable](ring []T, from T, by int) T {
 	return ring[(max(slices.Index(ring, from), 0)+by+len(ring))%len(ring)]
 }
 
 func (f *form) move(by int) {
-	if f.at = around(f.rows(), f.at, by); f.at == &f.model || f.at == &f.effort {
+	if f.at = cycle(f.rows(), f.at, by); f.at == &f.model || f.at == &f.effort {
 		f.probe()
 	}
 }
 
 // complete asks the host, whose answer counts only if nothing has been typed since.
 func (f *form) complete() {
-	d, host, typed := f.desk, f.host.chosen, f.folder.value()
-	d.Loop.Start(func() loop.Outcome {
-		paths, err := d.Client.CompletePath(d.Loop.Context(), api.Target{Host: host}, typed)
+	a, host, typed := f.actions, f.host.chosen, f.folder.value()
+	a.Loop.Start(func() loop.Outcome {
+		paths, err := a.Client.CompletePath(a.Loop.Context(), api.Target{Host: host}, typed)
 		paths = slices.DeleteFunc(paths, func(p string) bool { return !strings.HasSuffix(p, "/") })
 		return func() {
 			switch common, names := Common(paths); {
 			case f.host.chosen != host || f.folder.value() != typed:
 			case err != nil:
-				d.Warn(err.Error())
+				a.Warn(err.Error())
 			case len(paths) == 0:
-				d.Warn("There is no folder " + typed + "* on " + host)
+				a.Warn("There is no folder " + typed + "* on " + host)
 			default:
 				if f.folders = names; len(common) >= len(typed) {
 					f.folder.field.Set(common)
@@ -136,8 +136,8 @@ func (f *form) complete() {
 }
 
 // Form draws the form for a new session, and gives its title.
-func (d *Desk) Form(width, height int) (title string, frame look.Frame) {
-	f, at := d.form, 0
+func (a *Actions) Form(width, height int) (title string, frame look.Frame) {
+	f, at := a.form, 0
 	for _, r := range f.rows() {
 		label := look.Pointer(r == f.at) + look.Pad(r.label, 12)
 		if r == f.at {
@@ -145,7 +145,7 @@ func (d *Desk) Form(width, height int) (title string, frame look.Frame) {
 		}
 		switch {
 		case r.field == nil:
-			frame.Add(label + r.strip(width-look.Width(label)))
+			frame.Add(label + r.drawOptions(width-look.Width(label)))
 		case r == f.at:
 			frame.Join(r.field.Frame(label, width))
 		default:
@@ -166,8 +166,8 @@ func (d *Desk) Form(width, height int) (title string, frame look.Frame) {
 	return "New session on " + plain.Line(f.host.chosen), frame
 }
 
-// strip sets the options side by side, from as far left as lets the chosen one be seen.
-func (r *row) strip(width int) string {
+// drawOptions sets the options side by side, from as far left as lets the chosen one be seen.
+func (r *row) drawOptions(width int) string {
 	word := func(option string) string {
 		if option == "" {
 			return r.blank

@@ -25,8 +25,8 @@ type Choices struct {
 	View     string       `json:"view,omitempty"`
 }
 
-// Order says what the form for a new session offers.
-type Order struct {
+// FormOptions says what the form for a new session offers.
+type FormOptions struct {
 	// Hosts has at least Host, with which the form opens.
 	Hosts []string
 	Host  string
@@ -39,11 +39,11 @@ type Order struct {
 }
 
 // NewSession opens the form.
-func (d *Desk) NewSession(order Order) {
+func (a *Actions) NewSession(options FormOptions) {
 	f := &form{
-		desk: d, Order: order, proofs: map[[2]string]*wire.Proof{},
-		quick:       row{label: "Quick", blank: "none", options: append([]string{""}, slices.Sorted(maps.Keys(d.Client.Config.Quick))...)},
-		host:        row{label: "Host", options: order.Hosts},
+		actions: a, FormOptions: options, probed: map[[2]string]*wire.Proof{},
+		quick:       row{label: "Quick", blank: "none", options: append([]string{""}, slices.Sorted(maps.Keys(a.Client.Config.Quick))...)},
+		host:        row{label: "Host", options: options.Hosts},
 		folder:      row{label: "Folder", field: NewField("", "")},
 		provider:    row{label: "Provider"},
 		model:       row{label: "Model", blank: "default"},
@@ -54,11 +54,11 @@ func (d *Desk) NewSession(order Order) {
 		name:        row{label: "Name", field: NewField("", "optional")},
 		prompt:      row{label: "Prompt", field: NewField("", "optional")},
 	}
-	f.choose(&f.host, order.Host)
-	f.at, d.form = f.rows()[0], f
+	f.choose(&f.host, options.Host)
+	f.at, a.form = f.rows()[0], f
 }
 
-func (f *form) agent() config.Agent { return f.desk.Client.Config.Quick[f.quick.chosen] }
+func (f *form) agent() config.Agent { return f.actions.Client.Config.Quick[f.quick.chosen] }
 
 // choose sets a row, and those that depend on it.
 func (f *form) choose(r *row, option string) {
@@ -79,12 +79,12 @@ func (f *form) choose(r *row, option string) {
 		f.effort.chosen = ""
 	}
 	f.prompt.field.placeholder = cmp.Or(f.agent().Prompt, "optional")
-	f.offer()
+	f.listModels()
 }
 
 // fill takes choices, and what they leave open from config.toml.
 func (f *form) fill(choices Choices) {
-	c, host := f.desk.Client, f.host.chosen
+	c, host := f.actions.Client, f.host.chosen
 	start := wire.Start{Provider: choices.Provider, Options: choices.Options}
 	c.Config.Complete(host, &start)
 	home := "~"
@@ -110,12 +110,12 @@ func with(list []string, more ...string) []string {
 	return list
 }
 
-func (f *form) subject() [2]string { return [2]string{f.host.chosen, f.provider.chosen} }
+func (f *form) probeKey() [2]string { return [2]string{f.host.chosen, f.provider.chosen} }
 
-// offer lists the models and efforts that the host has named so far.
-func (f *form) offer() {
+// listModels lists the models and efforts that the host has named so far.
+func (f *form) listModels() {
 	models, efforts := []string{""}, []string{""}
-	if proof := f.proofs[f.subject()]; proof != nil {
+	if proof := f.probed[f.probeKey()]; proof != nil {
 		for _, model := range proof.Catalog.Models {
 			if model.Name != f.model.blank {
 				models = with(models, model.Name)
@@ -130,23 +130,23 @@ func (f *form) offer() {
 
 // probe runs the provider on the host, so it waits until its models are wanted.
 func (f *form) probe() {
-	d, subject := f.desk, f.subject()
-	if _, asked := f.proofs[subject]; asked {
+	a, key := f.actions, f.probeKey()
+	if _, asked := f.probed[key]; asked {
 		return
 	}
-	f.proofs[subject] = nil
-	d.Loop.Start(func() loop.Outcome {
-		proof, err := d.Client.Probe(d.Loop.Context(), subject[0], subject[1])
+	f.probed[key] = nil
+	a.Loop.Start(func() loop.Outcome {
+		proof, err := a.Client.Probe(a.Loop.Context(), key[0], key[1])
 		proof.Error = cmp.Or(wire.ErrorOf(err), proof.Error)
 		return func() {
-			f.proofs[subject] = &proof
-			f.offer()
+			f.probed[key] = &proof
+			f.listModels()
 		}
 	})
 }
 
 func (f *form) note() string {
-	switch proof, asked := f.proofs[f.subject()]; {
+	switch proof, asked := f.probed[f.probeKey()]; {
 	case len(f.agent().Command) > 0:
 		return look.Faint.On("Runs: " + plain.Line(strings.Join(f.agent().Command, " ")))
 	case asked && proof == nil:
@@ -176,20 +176,20 @@ func (f *form) request() (wire.Start, Choices, wire.Route) {
 }
 
 func (f *form) start() {
-	d, host := f.desk, f.host.chosen
+	a, host := f.actions, f.host.chosen
 	env, err := f.agent().Environment(os.LookupEnv)
 	if err != nil {
-		d.Warn(err.Error())
+		a.Warn(err.Error())
 		return
 	}
 	session, choices, want := f.request()
-	start := ops.Start{Host: host, Session: session, Launch: ops.Launch{ID: f.attempt.Begin(), Want: want, Env: env, Size: d.Size}}
+	start := ops.Start{Host: host, Session: session, Launch: ops.Launch{ID: f.attempt.Begin(), Want: want, Env: env, Size: a.Size}}
 	if branch := f.worktree.value(); branch != "" {
 		start.Worktree = &wire.Worktree{Branch: branch, Reuse: true}
 	}
 	f.starting = true
 	var started *wire.Session
-	d.Launch("Starting "+cmp.Or(session.Provider, f.quick.chosen), func(ctx context.Context, c *ops.Client) error {
+	a.Launch("Starting "+cmp.Or(session.Provider, f.quick.chosen), func(ctx context.Context, c *ops.Client) error {
 		result, err := c.Start(ctx, start)
 		if result != nil {
 			started = result.Session
@@ -207,19 +207,19 @@ func (f *form) start() {
 			// The dialog and the session's preview say why it is a terminal.
 			return slices.DeleteFunc(warnings, func(text string) bool { return ops.Fallback(started) && strings.HasSuffix(text, started.Reason) })
 		case f.attempt.Unknown && (code == wire.CodeOutcomeUnknown || code == wire.CodeHostUnreachable):
-			d.Warn("The link was lost, so the session may or may not have started. Enter asks again, and starts no second one.")
+			a.Warn("The link was lost, so the session may or may not have started. Enter asks again, and starts no second one.")
 		}
 		return warnings
 	})
 }
 
 func (f *form) started(session wire.Session) {
-	d := f.desk
-	if d.form != f {
+	a := f.actions
+	if a.form != f {
 		return
 	}
-	if d.form = nil; Fallback(&session) != "" {
-		d.dialog = &dialog{text: Fallback(&session), enter: true, yes: func(string) { f.Open(session) }}
+	if a.form = nil; Fallback(&session) != "" {
+		a.dialog = &dialog{text: Fallback(&session), enter: true, yes: func(string) { f.Open(session) }}
 	} else {
 		f.Open(session)
 	}

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// trustTime is how long a set-up command is on screen, with no typing, before a key answers for it.
-	trustTime = 600 * time.Millisecond
+	// trustDelay is how long a set-up command is on screen, with no typing, before a key answers for it.
+	trustDelay = 600 * time.Millisecond
 	// trustMargin counts the rows and columns that a view needs around a question.
 	trustMargin = 6
 )
@@ -27,17 +27,17 @@ type trust struct {
 	since time.Time
 }
 
-// Launch is Request for work that may make a worktree. The desk asks its question
+// Launch is Request for work that may make a worktree. It asks
 // about the set-up command, and then shows its warnings. done may take some of them away.
-func (d *Desk) Launch(doing string, run func(context.Context, *ops.Client) error, done func(warnings []string, err error) []string) {
+func (a *Actions) Launch(doing string, run func(context.Context, *ops.Client) error, done func(warnings []string, err error) []string) {
 	var warnings []string
-	l, c := d.Loop, d.Client.Copy()
+	l, c := a.Loop, a.Client.Copy()
 	c.Warn = func(text string) {
 		warnings = append(warnings, strings.Replace(text, "; add --trust to allow it", "", 1))
 	}
 	c.Trust = func(repo, command string) bool {
 		question := &trust{repo: repo, command: command, answer: make(chan bool, 1)}
-		l.Tell(func() { d.trusts = append(d.trusts, question) })
+		l.Tell(func() { a.trusts = append(a.trusts, question) })
 		select {
 		case trusted := <-question.answer:
 			return trusted
@@ -45,21 +45,21 @@ func (d *Desk) Launch(doing string, run func(context.Context, *ops.Client) error
 			return false
 		}
 	}
-	d.Request(doing, func(ctx context.Context) error { return run(ctx, c) }, func(err error) {
+	a.Request(doing, func(ctx context.Context) error { return run(ctx, c) }, func(err error) {
 		for _, warning := range done(warnings, err) {
-			d.Notice = strings.TrimPrefix(d.Notice+"\n"+look.Alert(plain.Line(warning)), "\n")
+			a.Notice = strings.TrimPrefix(a.Notice+"\n"+look.Alert(plain.Line(warning)), "\n")
 		}
 	})
 }
 
-func (d *Desk) trusting() bool { return d.dialog == nil && len(d.trusts) > 0 }
+func (a *Actions) trusting() bool { return a.dialog == nil && len(a.trusts) > 0 }
 
-func (d *Desk) answerTrust(trusted bool) {
-	d.trusts[0].answer <- trusted
-	d.trusts = d.trusts[1:]
+func (a *Actions) answerTrust(trusted bool) {
+	a.trusts[0].answer <- trusted
+	a.trusts = a.trusts[1:]
 }
 
-func (t *trust) settled() bool { return !t.since.IsZero() && time.Since(t.since) >= trustTime }
+func (t *trust) armed() bool { return !t.since.IsZero() && time.Since(t.since) >= trustDelay }
 
 func (t *trust) lines(width int) []string {
 	// Colours are not dropped here: all that would run must be seen.
@@ -68,35 +68,35 @@ func (t *trust) lines(width int) []string {
 	return append(heading, look.Accent.Each(look.Fold(command, width))...)
 }
 
-func (d *Desk) trustFits() bool {
-	return len(d.trusts[0].lines(int(d.Size.Cols)-trustMargin)) <= int(d.Size.Rows)-trustMargin
+func (a *Actions) trustFits() bool {
+	return len(a.trusts[0].lines(int(a.Size.Cols)-trustMargin)) <= int(a.Size.Rows)-trustMargin
 }
 
-func (d *Desk) drawTrust(width int) look.Frame {
-	t := d.trusts[0]
+func (a *Actions) drawTrust(width int) look.Frame {
+	t := a.trusts[0]
 	if t.since.IsZero() {
 		t.since = time.Now()
-		d.Loop.After(trustTime, func() {})
+		a.Loop.After(trustDelay, func() {})
 	}
 	return look.Frame{Lines: t.lines(width)}
 }
 
-func (d *Desk) inputTrust(msg tea.Msg) {
+func (a *Actions) inputTrust(msg tea.Msg) {
 	press, _ := msg.(tea.KeyPressMsg)
-	switch t, name := d.trusts[0], press.String(); {
-	case t.settled() && (name == "n" || name == "esc" || name == "y" && d.trustFits()):
-		d.answerTrust(name == "y")
+	switch t, name := a.trusts[0], press.String(); {
+	case t.armed() && (name == "n" || name == "esc" || name == "y" && a.trustFits()):
+		a.answerTrust(name == "y")
 	default:
 		t.since = time.Time{}
 	}
 }
 
-func (d *Desk) trustKeys() []string {
+func (a *Actions) trustKeys() []string {
 	no := look.Key("n", "go on without it")
 	switch {
-	case !d.trusts[0].settled():
+	case !a.trusts[0].armed():
 		return []string{look.Faint.On("…")}
-	case !d.trustFits():
+	case !a.trustFits():
 		return []string{look.Alert("Enlarge the window to see and trust all of it"), no}
 	}
 	return []string{look.Key("y", "trust it"), no}

@@ -15,23 +15,23 @@ import (
 func TestOnlyACommandThatWasSeenWholeIsTrusted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		question := &trust{command: strings.Repeat("make\n", 30), answer: make(chan bool, 1)}
-		d := &Desk{Loop: loop.New(t.Context()), Size: wire.Size{Cols: 80, Rows: 24}, trusts: []*trust{question}}
+		a := &Actions{Loop: loop.New(t.Context()), Size: wire.Size{Cols: 80, Rows: 24}, trusts: []*trust{question}}
 		yesAfter := func(wait time.Duration) bool {
-			d.Dialog(77)
+			a.Dialog(77)
 			time.Sleep(wait)
-			d.Input(tea.KeyPressMsg{Code: 'y', Text: "y"})
+			a.Input(tea.KeyPressMsg{Code: 'y', Text: "y"})
 			return len(question.answer) > 0
 		}
-		if yesAfter(trustTime) {
+		if yesAfter(trustDelay) {
 			t.Fatal("a command taller than the screen was trusted")
 		}
-		d.Size.Rows = 50
+		a.Size.Rows = 50
 		for range 5 {
-			if yesAfter(trustTime / 2) {
+			if yesAfter(trustDelay / 2) {
 				t.Fatal("a held key trusted it")
 			}
 		}
-		if !yesAfter(trustTime) || !<-question.answer || d.Asking() {
+		if !yesAfter(trustDelay) || !<-question.answer || a.Asking() {
 			t.Fatal("a yes in good time did not trust it")
 		}
 	})

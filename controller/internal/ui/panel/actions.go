@@ -57,7 +57,7 @@ func (m *model) actOnHost(host *api.Host, a action) bool {
 	return true
 }
 
-// linked keeps a command from waiting for a link, and taking effect when nobody expects it.
+// linked warns if a host is down. A command must not wait for the link, and take effect when nobody expects it.
 func (m *model) linked(host *api.Host) bool {
 	if down(host) {
 		m.Warn("Not done: there is no link to " + host.Name + ". Try again when it is back.")
@@ -69,19 +69,19 @@ func (m *model) linked(host *api.Host) bool {
 func (m *model) connect(host *api.Host) {
 	name := host.Name
 	dial := func(ctx context.Context, c *ops.Client) error {
-		_, err := c.Connect(ctx, name, dialPatience)
+		_, err := c.Connect(ctx, name, dialTimeout)
 		return err
 	}
-	if m.asker.Ask == nil || !look.NeedsSecret(*host) {
+	if m.prompter.Ask == nil || !look.NeedsSecret(*host) {
 		m.Request("Connecting to "+name, func(ctx context.Context) error { return dial(ctx, m.Client) }, nil)
 		return
 	}
-	asker := m.Client.Quiet()
-	asker.Ask = m.asker.Ask
-	m.outside(func() error { return dial(m.Loop.Context(), asker) })
+	prompter := m.Client.Quiet()
+	prompter.Ask = m.prompter.Ask
+	m.outside(func() error { return dial(m.Loop.Context(), prompter) })
 }
 
-// outside gives the terminal away for a while.
+// outside releases the terminal while run runs.
 func (m *model) outside(run func() error) {
 	m.Loop.Outside(run, func(err error) {
 		if m.inbox.disarm(); err != nil {
@@ -164,7 +164,7 @@ func (m *model) newSession() {
 	if r := m.sessions.selected(); r.host != nil && (r.session.Session == nil || first == "") {
 		first = r.host.Name
 	}
-	m.NewSession(manage.Order{
+	m.NewSession(manage.FormOptions{
 		Hosts: names, Host: names[max(slices.Index(names, first), 0)], Last: m.store.now.Choices,
 		Chosen: func(host string, choices manage.Choices) {
 			m.place.Host = host

@@ -48,7 +48,7 @@ func (v *fleetView) query() string {
 	return v.search.Text()
 }
 
-// arrange makes the rows anew, and finds the selection among them.
+// arrange rebuilds the rows, and finds the selection among them.
 func (v *fleetView) arrange() {
 	v.rows, v.totals = v.list(v.place, v.query()), v.fleet.totals()
 	at := slices.IndexFunc(v.rows, func(r row) bool { return r.key != "" && r.key == v.place.Selected })
@@ -89,7 +89,7 @@ func (v *fleetView) act(a action) bool {
 		v.pick(to, cmp.Or(cmp.Compare(to, v.at), 1))
 		return true
 	}
-	// Whatever the key, the row that it met stays selected.
+	// After any key, the selection stays on its row instead of following the most urgent.
 	v.pick(v.at, 1)
 	switch a {
 	case "search":

@@ -67,7 +67,7 @@ func (v *helpView) lines(width int) (lines []string) {
 		lines = append(lines, look.Item(look.Pad(look.Bold.On(keys)+" ", min(20, width/3)), does, width)...)
 	}
 	heading := func(title string) { lines = append(lines, "", look.Accent.On(look.Bold.On(title))) }
-	session := cmp.Or(v.subject(v).session.Session, &wire.Session{})
+	session := cmp.Or(v.target(v).session.Session, &wire.Session{})
 	if session.Scope != "" {
 		lines = append([]string{""}, look.Warn.Each(look.Wrap("This device is "+permit.Only(session.Scope)+" on "+plain.Line(session.Host)+", and keys that need more are left out.", width))...)
 	}

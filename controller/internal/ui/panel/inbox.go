@@ -41,8 +41,8 @@ type inboxView struct {
 // card is the selected item in full.
 type card struct {
 	key string
-	// place tells a request from a later one under the same id.
-	place wire.Cursor
+	// cursor tells a request from a later one under the same id.
+	cursor wire.Cursor
 	// written tells a ticket from a later wording of it.
 	written time.Time
 	request *wire.Request
@@ -236,7 +236,7 @@ func (v *inboxView) hints() (hints []hint) {
 
 func (v *inboxView) draw(a area) look.Frame {
 	if len(v.items) == 0 {
-		v.turnTo(inbox.Item{})
+		v.showCard(inbox.Item{})
 		text := "Nothing needs you."
 		if silent := inbox.Line(nil, v.hosts); silent != "" {
 			text = "Nothing is known to need you: " + silent + "."
@@ -277,7 +277,7 @@ func (v *inboxView) drawList(a area) (f look.Frame) {
 func (v *inboxView) drawItem(a area) look.Frame {
 	item, inner := v.items[v.at], v.inside(a)
 	s := v.byID[item.Session]
-	if v.turnTo(item); !item.Request() && item.Kind != wire.ItemTicket {
+	if v.showCard(item); !item.Request() && item.Kind != wire.ItemTicket {
 		return v.box(a, sessionTitle(s), look.Faint, v.previews.describe(s, inner))
 	}
 	c := &v.card
@@ -332,13 +332,13 @@ func (v *inboxView) drawCard(s api.Placed, a area) []string {
 	return append(slices.Clone(c.lines[c.top:c.top+room]), more)
 }
 
-// turnTo starts a new card, unless it is the item's already.
-func (v *inboxView) turnTo(item inbox.Item) {
-	if c := v.card; c.key != item.Key() || c.place != item.Cursor || !c.written.Equal(item.Time) {
+// showCard starts a new card, unless it is the item's already.
+func (v *inboxView) showCard(item inbox.Item) {
+	if c := v.card; c.key != item.Key() || c.cursor != item.Cursor || !c.written.Equal(item.Time) {
 		if c.stop != nil {
 			c.stop()
 		}
-		v.card = card{key: item.Key(), place: item.Cursor, written: item.Time}
+		v.card = card{key: item.Key(), cursor: item.Cursor, written: item.Time}
 	}
 }
 

@@ -34,21 +34,21 @@ type hint struct {
 }
 
 type model struct {
-	manage.Desk
-	// asker may ask, while the panel has let go of the terminal.
-	asker     *ops.Client
+	manage.Actions
+	// prompter may ask for a passphrase, while the panel has released the terminal.
+	prompter  *ops.Client
 	terminals termview.Options
 	keys      keymap
 	joined    permit.Hosts
 	store     *store
 	place     place
-	// orphans are the drafts of sessions that have been removed.
-	orphans map[string]draft
+	// orphanedDrafts are the drafts of sessions that have been removed.
+	orphanedDrafts map[string]draft
 
 	fleet
-	// listed says that the controller has told of the hosts.
+	// listed says that the controller has sent the list of hosts.
 	listed bool
-	// focused is the time of the last request to show a session that counts as met.
+	// focused is the time of the last `terminal switch` that has been handled.
 	focused time.Time
 
 	view     view
@@ -60,15 +60,15 @@ type model struct {
 	width, height int
 	frame         look.Frame
 	zones         []zone
-	// countdown says that this frame has one; ticking and ageing, that their timers are set.
+	// countdown says that this frame shows one. ticking and ageing say that the timers for countdowns and ages are set.
 	countdown, ticking, ageing bool
-	// leaving waits for commands, unless impatient.
-	leaving, impatient bool
-	err                error
+	// quitting waits for the commands under way, unless forceQuit is set.
+	quitting, forceQuit bool
+	err                 error
 }
 
 func newModel(l *loop.Loop, c *ops.Client, keys keymap) *model {
-	m := &model{Desk: manage.Desk{Loop: l, Client: c.Quiet()}, asker: c, keys: keys, focused: time.Now(), orphans: map[string]draft{}}
+	m := &model{Actions: manage.Actions{Loop: l, Client: c.Quiet()}, prompter: c, keys: keys, focused: time.Now(), orphanedDrafts: map[string]draft{}}
 	var err error
 	if m.store, err = openStore(c.Config.Paths.State); err != nil {
 		m.Warn(err.Error())
@@ -95,7 +95,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.KeyPressMsg:
 		m.press(msg)
 	case tea.PasteMsg:
-		m.give(msg)
+		m.sendInput(msg)
 	case tea.MouseClickMsg, tea.MouseWheelMsg:
 		m.point(msg.(tea.MouseMsg).Mouse())
 	case tea.WindowSizeMsg:
@@ -130,15 +130,15 @@ func (m *model) proceed() tea.Cmd {
 	if m.listed && m.place != m.store.now.Place {
 		m.store.change(func(s *state) { s.Place = m.place })
 	}
-	if m.err != nil || m.leaving && (m.impatient || m.Calls == 0 && !m.previews.busy()) {
+	if m.err != nil || m.quitting && (m.forceQuit || m.Calls == 0 && !m.previews.busy()) {
 		return tea.Quit
 	}
 	m.every(time.Second, &m.ticking, m.countdown)
-	m.every(clockTime, &m.ageing, true)
+	m.every(ageInterval, &m.ageing, true)
 	return m.Loop.Take()
 }
 
-// every draws again after a while, if that is wanted and not yet arranged.
+// every schedules a redraw, if one is wanted and none is scheduled.
 func (m *model) every(period time.Duration, set *bool, wanted bool) {
 	if wanted && !*set {
 		*set = true
@@ -191,13 +191,13 @@ func (m *model) press(press tea.KeyPressMsg) {
 	case m.Asking() && press.String() == "ctrl+c":
 		m.Cancel()
 	case m.Asking(), a == "":
-		m.give(press)
+		m.sendInput(press)
 	default:
 		m.do(a)
 	}
 }
 
-func (m *model) give(msg tea.Msg) {
+func (m *model) sendInput(msg tea.Msg) {
 	if m.Asking() {
 		m.Input(msg)
 	} else {
@@ -205,16 +205,16 @@ func (m *model) give(msg tea.Msg) {
 	}
 }
 
-// do gives an action the meaning that it has wherever the view has none of its own.
+// do runs an action: the view's own handler, or else the default one.
 func (m *model) do(a action) {
 	if m.refuse(a) || m.view.act(a) {
 		return
 	}
 	switch a {
 	case "quit":
-		m.leaving, m.impatient = true, m.leaving
+		m.quitting, m.forceQuit = true, m.quitting
 		m.Notice = look.Faint.On("Waiting for a host to answer…")
-		m.Loop.After(leavePatience, func() { m.impatient = true })
+		m.Loop.After(quitTimeout, func() { m.forceQuit = true })
 	case "help", "tab_help":
 		m.show(&helpView{model: m, from: m.view})
 	case "inbox", "tab_inbox":

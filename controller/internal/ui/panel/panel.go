@@ -29,24 +29,24 @@ import (
 const (
 	// framesPerSecond bounds how long a key waits for its frame.
 	framesPerSecond = 120
-	// gatherPause lets a burst of news from many hosts become one frame.
-	gatherPause = 30 * time.Millisecond
-	// restTime is how long the cursor stays on a session before its preview is read.
-	restTime = 60 * time.Millisecond
-	// screenPause is the least time between two looks at a terminal's screen.
-	screenPause = 250 * time.Millisecond
+	// batchDelay lets a burst of updates from many hosts become one frame.
+	batchDelay = 30 * time.Millisecond
+	// previewDelay is how long the cursor stays on a session before its preview is read.
+	previewDelay = 60 * time.Millisecond
+	// screenInterval is the least time between two looks at a terminal's screen.
+	screenInterval = 250 * time.Millisecond
 	// keptPanes chats go on being read after they have left the screen.
 	keptPanes = 6
-	// savePause gathers the changes of a burst of typing into one write.
-	savePause = 250 * time.Millisecond
-	// draftTime is how long a draft is kept that nobody touches.
-	draftTime = 90 * 24 * time.Hour
-	// leavePatience is how long quitting waits for the commands that are on their way.
-	leavePatience = 2 * time.Second
-	// dialPatience bounds a dial that the user asked for, beside the time that its questions take.
-	dialPatience = 30 * time.Second
-	// clockTime keeps ages true to the minute.
-	clockTime = 20 * time.Second
+	// saveDelay gathers the changes of a burst of typing into one write.
+	saveDelay = 250 * time.Millisecond
+	// draftLifetime is how long a draft is kept that nobody touches.
+	draftLifetime = 90 * 24 * time.Hour
+	// quitTimeout is how long quitting waits for the commands that are on their way.
+	quitTimeout = 2 * time.Second
+	// dialTimeout bounds a dial that the user asked for, beside the time that its questions take.
+	dialTimeout = 30 * time.Second
+	// ageInterval keeps ages true to the minute.
+	ageInterval = 20 * time.Second
 	// wheelLines is how far one notch scrolls.
 	wheelLines = 3
 )
@@ -72,56 +72,56 @@ func Run(ctx context.Context, c *ops.Client, terminals termview.Options) error {
 	if l.Close(); l.Stuck() {
 		return errors.Join(err, m.store.flush())
 	}
-	m.farewell()
+	m.saveOnExit()
 	if err != nil {
 		return err
 	}
 	return m.err
 }
 
-// watch brings the hosts to the loop. It never waits for that, so notifications
+// watch sends the hosts' states to the loop. It never waits for the loop, so notifications
 // go on while a terminal session or an editor has the screen.
 func (m *model) watch() {
 	l, ctx := m.Loop, m.Loop.Context()
-	heard, latest, asides := make(chan []api.Host, 1), make(chan fleet, 1), make(chan loop.Outcome, 64)
-	aside := func(outcome loop.Outcome) {
+	received, latest, events := make(chan []api.Host, 1), make(chan fleet, 1), make(chan loop.Outcome, 64)
+	post := func(outcome loop.Outcome) {
 		select {
-		case asides <- outcome:
+		case events <- outcome:
 		default:
 		}
 	}
 	notifier := inbox.NewNotifier(m.Client.Config,
-		func(sequences string) { aside(func() { l.Add(tea.Raw(sequences)) }) },
-		func(err error) { aside(func() { m.Warn(err.Error()) }) })
+		func(sequences string) { post(func() { l.Add(tea.Raw(sequences)) }) },
+		func(err error) { post(func() { m.Warn(err.Error()) }) })
 	l.Go(func() { notifier.Run(ctx) })
 
 	watcher := m.Client.Quiet()
-	watcher.Warn = func(text string) { aside(func() { m.Warn(text) }) }
-	forOrchestrators := make(chan []api.Host, 1)
-	l.Go(func() { watcher.KeepOrchestrators(ctx, forOrchestrators) })
+	watcher.Warn = func(text string) { post(func() { m.Warn(text) }) }
+	orchestratorHosts := make(chan []api.Host, 1)
+	l.Go(func() { watcher.KeepOrchestrators(ctx, orchestratorHosts) })
 	l.Go(func() {
-		// What is remembered comes first, so that the first frame does not compete with every host's answer.
+		// The cached state comes first, so that the first frame does not compete with every host's answer.
 		if hosts, err := watcher.Hosts(ctx); err == nil {
-			replace(heard, hosts)
-			pause(ctx, gatherPause)
+			replace(received, hosts)
+			pause(ctx, batchDelay)
 		}
 		for hosts, err := range watcher.Watch(ctx) {
 			if err != nil {
 				l.Tell(func() { m.err = err })
 				return
 			}
-			replace(heard, hosts)
+			replace(received, hosts)
 		}
 	})
 	l.Go(func() {
 		for ctx.Err() == nil {
 			select {
-			case hosts := <-heard:
+			case hosts := <-received:
 				now := gather(hosts)
 				replace(latest, now)
-				replace(forOrchestrators, hosts)
+				replace(orchestratorHosts, hosts)
 				notifier.Tell(now.items)
-				pause(ctx, gatherPause)
+				pause(ctx, batchDelay)
 			case <-ctx.Done():
 			}
 		}
@@ -131,7 +131,7 @@ func (m *model) watch() {
 			select {
 			case now := <-latest:
 				l.Tell(func() { m.setFleet(now) })
-			case outcome := <-asides:
+			case outcome := <-events:
 				l.Tell(outcome)
 			case <-ctx.Done():
 				return
@@ -156,21 +156,21 @@ func pause(ctx context.Context, d time.Duration) {
 	}
 }
 
-// farewell saves what is left, and prints the drafts that have nowhere to go.
-func (m *model) farewell() {
+// saveOnExit saves what is left, and prints the drafts that have nowhere to go.
+func (m *model) saveOnExit() {
 	if err := m.store.flush(); err != nil {
 		for id, d := range m.store.unsaved() {
-			m.orphans[id] = d
+			m.orphanedDrafts[id] = d
 		}
 	}
-	for _, d := range m.orphans {
+	for _, d := range m.orphanedDrafts {
 		if words := d.Words(); words != "" {
 			fmt.Printf("Not sent to %s, and not kept:\n%s\n", plain.Line(d.For), plain.Text(words))
 		}
 	}
 }
 
-// fleet is all that the controller has told, which nobody changes.
+// fleet is a read-only snapshot of all hosts and sessions.
 type fleet struct {
 	hosts    []api.Host
 	sessions []api.Placed

@@ -230,7 +230,7 @@ func TestTwoPanelsKeepEachOthersDrafts(t *testing.T) {
 	// The second is on its way when its panel ends.
 	panels[1].key("enter")
 	for _, m := range panels {
-		m.farewell()
+		m.saveOnExit()
 	}
 	m := open(t, state)
 	m.push(asking(1, 2))

@@ -13,12 +13,12 @@ var needs = map[action]permit.Need{
 	"next_file": permit.Control, "previous_file": permit.Control, "refresh": permit.Control,
 }
 
-// subject is what the keys of a view act on, or would once the help is left.
-func (m *model) subject(v view) row {
+// target is what the keys of a view act on, or would once the help is left.
+func (m *model) target(v view) row {
 	var s api.Placed
 	switch v := v.(type) {
 	case *helpView:
-		return m.subject(v.from)
+		return m.target(v.from)
 	case *fleetView:
 		return v.selected()
 	case *tabView:
@@ -35,17 +35,17 @@ func (m *model) subject(v view) row {
 
 // refusal says why the host would refuse an action here, or nothing if it would not.
 func (m *model) refusal(a action) string {
-	r := m.subject(m.view)
+	r := m.target(m.view)
 	if closed, found := m.byID[m.place.Closed]; found && a == "reopen" {
 		r.session = closed
 	}
-	switch need, bounded := needs[a]; {
+	switch need, restricted := needs[a]; {
 	case a == "new", a == "new_tab":
 		return m.startRefusal(r)
 	case r.session.Session == nil, a == "resume" && down(r.host):
 	case a == "intake", a == "go":
 		return m.joined.HostRefusal(r.host)
-	case bounded:
+	case restricted:
 		return permit.Refusal(r.session.Session, need)
 	}
 	return ""

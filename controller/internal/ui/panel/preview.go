@@ -25,8 +25,8 @@ type previews struct {
 	// shown and screenShown say what this frame has.
 	shown       *pane
 	screenShown bool
-	// wanted is the session that the cursor came to last, and rested the one on which it has stayed.
-	wanted, rested string
+	// wanted is the session that the cursor came to last, and dwelledOn the one on which it has stayed.
+	wanted, dwelledOn string
 }
 
 type pane struct {
@@ -76,7 +76,7 @@ func (p *previews) end() {
 			return false
 		}
 		if _, listed := p.byID[pane.id]; !listed {
-			p.orphans[pane.id] = draft{Draft: pane.kept, For: pane.label}
+			p.orphanedDrafts[pane.id] = draft{Draft: pane.kept, For: pane.label}
 		}
 		spare--
 		pane.Close()
@@ -108,13 +108,13 @@ func (p *previews) scroll(by int) {
 	}
 }
 
-// settled reports whether the cursor has stayed on a session, so that passing over one reads nothing.
-func (p *previews) settled(id string) bool {
+// dwelled reports whether the cursor has stayed on a session, so that passing over one reads nothing.
+func (p *previews) dwelled(id string) bool {
 	if p.wanted != id {
-		p.wanted, p.rested = id, ""
-		p.Loop.After(restTime, func() { p.rested = id })
+		p.wanted, p.dwelledOn = id, ""
+		p.Loop.After(previewDelay, func() { p.dwelledOn = id })
 	}
-	return p.rested == id
+	return p.dwelledOn == id
 }
 
 // describe draws a session's facts above its content.
@@ -135,9 +135,9 @@ func (p *previews) content(s api.Placed, a area, focused bool) look.Frame {
 	case at >= 0:
 		p.shown = p.panes[at]
 		p.panes = slices.Delete(p.panes, at, at+1)
-	case focused || p.settled(s.ID):
+	case focused || p.dwelled(s.ID):
 		kept := p.store.now.Drafts[s.ID].Draft
-		p.shown = &pane{Pane: chat.NewPane(p.Loop, p.asker, statusOf(s), kept, p.terminals.DetachKey), id: s.ID, label: s.On.Name + "/" + s.Name, kept: kept}
+		p.shown = &pane{Pane: chat.NewPane(p.Loop, p.prompter, statusOf(s), kept, p.terminals.DetachKey), id: s.ID, label: s.On.Name + "/" + s.Name, kept: kept}
 	default:
 		return look.Frame{}
 	}
@@ -161,7 +161,7 @@ func (p *previews) terminal(s api.Placed, a area) (f look.Frame) {
 		p.screen = nil
 	}
 	run := terminalRun{api.Of(*s.Session), s.Fence, s.Verdict}
-	if (p.screen == nil || p.screen.run != run) && s.On.Contact == api.Connected && p.settled(s.ID) {
+	if (p.screen == nil || p.screen.run != run) && s.On.Contact == api.Connected && p.dwelled(s.ID) {
 		p.follow(run)
 	}
 	if p.screenShown = true; p.screen == nil {
@@ -196,7 +196,7 @@ func (p *previews) follow(run terminalRun) {
 			if err != nil && ctx.Err() == nil {
 				l.Tell(func() { now.err = err })
 			}
-			pause(ctx, screenPause)
+			pause(ctx, screenInterval)
 		}
 	})
 }

@@ -57,7 +57,7 @@ func sortTabs(sessions []api.Placed) {
 // down reports whether a host has failed, and not merely yet to answer.
 func down(host *api.Host) bool { return host.Contact != api.Connected && host.Reason != "" }
 
-func inDoubt(s api.Placed) bool {
+func deliveryUnknown(s api.Placed) bool {
 	return slices.ContainsFunc(s.Queue, func(q wire.Queued) bool { return q.State == wire.StateUnknown })
 }
 
@@ -68,7 +68,7 @@ func urgency(s api.Placed) int {
 		return 3
 	case s.Tab.Closed:
 		return 0
-	case inDoubt(s), s.News != nil && s.News.Kind != wire.ItemFinished && s.News.Kind != wire.ItemBackground:
+	case deliveryUnknown(s), s.News != nil && s.News.Kind != wire.ItemFinished && s.News.Kind != wire.ItemBackground:
 		return 2
 	case s.News != nil:
 		return 1
@@ -208,7 +208,7 @@ func stateOf(s api.Placed) (mark, words string, style look.Style) {
 		return "?", "unverifiable", look.Warn
 	case s.Activity == wire.NeedsInput:
 		return "◆", activity, look.Ask
-	case inDoubt(s):
+	case deliveryUnknown(s):
 		return "!", "prompt unknown", look.Warn
 	case s.News != nil:
 		mark, style = kindOf(s.News.Kind)

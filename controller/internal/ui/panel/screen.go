@@ -184,7 +184,7 @@ func (m *model) header() string {
 	return look.Apart(line, strings.Join(totals, look.Faint.On(" · "))+" ", m.width)
 }
 
-// totals sums the fleet up, the weightiest first.
+// totals sums the fleet up, the most important first.
 func (f fleet) totals() (parts []string) {
 	var down, working int
 	var usage wire.Usage

@@ -97,7 +97,7 @@ func (s *store) keep(l *loop.Loop, warn func(string)) {
 		case <-l.Context().Done():
 			return
 		}
-		pause(l.Context(), savePause)
+		pause(l.Context(), saveDelay)
 		if err := s.flush(); err != nil && !warned {
 			warned = true
 			l.Tell(func() { warn("Drafts cannot be saved, and are printed when you quit: " + err.Error()) })
@@ -119,7 +119,7 @@ func (s *store) flush() error {
 		merged := blankState()
 		merged.take(*saved)
 		merged.take(changed)
-		maps.DeleteFunc(merged.Drafts, func(_ string, d draft) bool { return d.Same(chat.Draft{}) || time.Since(d.Changed) > draftTime })
+		maps.DeleteFunc(merged.Drafts, func(_ string, d draft) bool { return d.Same(chat.Draft{}) || time.Since(d.Changed) > draftLifetime })
 		*saved = merged
 	})
 	if err != nil {

@@ -16,8 +16,8 @@ type tabView struct {
 	id string
 	// from is the list to go back to.
 	from view
-	// met says that the session has been listed, which a new one may not be yet.
-	met bool
+	// wasListed says that the session has been listed, which a new one may not be yet.
+	wasListed bool
 	// open and at are the tabs, and this one's place among them.
 	open []api.Placed
 	at   int
@@ -32,7 +32,7 @@ func (m *model) showTab(id string) {
 	if m.view == m.inbox {
 		m.tab.from = m.inbox
 	}
-	m.tab.id, m.tab.met = id, false
+	m.tab.id, m.tab.wasListed = id, false
 	m.tab.open, m.tab.at = m.tabs(id)
 	m.show(m.tab)
 	m.sessions.choose(id)
@@ -106,8 +106,8 @@ func (v *tabView) hints() []hint {
 
 func (v *tabView) draw(a area) (f look.Frame) {
 	s, listed := v.byID[v.id]
-	if v.met = v.met || listed; !listed {
-		if v.met {
+	if v.wasListed = v.wasListed || listed; !listed {
+		if v.wasListed {
 			f.Add(look.Wrap(" "+look.Alert("This session has been removed, or its host forgotten."), a.width)...)
 		}
 		return f

@@ -26,7 +26,7 @@ func Run(ctx context.Context, c *ops.Client, host string) (*wire.Session, error)
 	}
 	l := loop.New(ctx)
 	defer l.Close()
-	m := &model{Desk: manage.Desk{Loop: l, Client: c.Quiet()}, detachKey: detachKey, joined: permit.Read(c.Config.Paths.State), host: api.Host{Name: host, Contact: api.Connecting}, width: 79, height: 24}
+	m := &model{Actions: manage.Actions{Loop: l, Client: c.Quiet()}, detachKey: detachKey, joined: permit.Read(c.Config.Paths.State), host: api.Host{Name: host, Contact: api.Connecting}, width: 79, height: 24}
 	l.Go(func() {
 		for hosts, err := range m.Client.Watch(l.Context(), host) {
 			if err != nil {
@@ -49,7 +49,7 @@ var Keys = map[string]string{
 }
 
 type model struct {
-	manage.Desk
+	manage.Actions
 	detachKey     termview.Key
 	joined        permit.Hosts
 	width, height int
@@ -100,7 +100,7 @@ func (m *model) openForm() {
 		m.Warn(why)
 		return
 	}
-	m.NewSession(manage.Order{Hosts: []string{m.host.Name}, Host: m.host.Name, Open: func(s wire.Session) { m.done, m.picked = true, &s }})
+	m.NewSession(manage.FormOptions{Hosts: []string{m.host.Name}, Host: m.host.Name, Open: func(s wire.Session) { m.done, m.picked = true, &s }})
 }
 
 func (m *model) setHost(host api.Host) {
@@ -113,8 +113,8 @@ func (m *model) setHost(host api.Host) {
 	}
 	m.listed = true
 	if sessions := m.sessions(); len(sessions) > 0 {
-		needy := slices.IndexFunc(sessions, func(s wire.Session) bool { return s.Verdict == wire.Live && s.Activity == wire.NeedsInput })
-		m.selected = sessions[max(needy, 0)].ID
+		waiting := slices.IndexFunc(sessions, func(s wire.Session) bool { return s.Verdict == wire.Live && s.Activity == wire.NeedsInput })
+		m.selected = sessions[max(waiting, 0)].ID
 	} else if len(host.Sessions) == 0 && !m.Asking() && m.mayStart() {
 		m.openForm()
 	}

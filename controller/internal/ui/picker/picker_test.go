@@ -20,8 +20,8 @@ import (
 
 func TestWatcherIsOfferedOnlyToAttach(t *testing.T) {
 	m := &model{
-		Desk:   manage.Desk{Loop: loop.New(t.Context()), Client: &ops.Client{Client: &client.Client{Config: &config.Config{}}}},
-		joined: permit.Hosts{"desk": {Grant: paired.Grant{Scope: "watch"}}}, width: 79, height: 24,
+		Actions: manage.Actions{Loop: loop.New(t.Context()), Client: &ops.Client{Client: &client.Client{Config: &config.Config{}}}},
+		joined:  permit.Hosts{"desk": {Grant: paired.Grant{Scope: "watch"}}}, width: 79, height: 24,
 	}
 	screen := func() string { return ansi.Strip(m.View().Content) }
 	host := api.Host{Name: "desk", Contact: api.Connected}

@@ -73,7 +73,7 @@ func (m *model) drawList(s *look.Frame, room int) {
 	}
 }
 
-// cells come in the order of their worth, since a narrow screen cuts the last.
+// cells come in order of importance, since a narrow screen cuts the last.
 func (m *model) cells(s wire.Session) []string {
 	title := plain.Line(cmp.Or(s.Tab.Title, s.Name))
 	if title != plain.Line(s.Name) {

@@ -16,8 +16,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Desk is the part of a view that acts on sessions.
-type Desk struct {
+// Actions is the part of a view that acts on sessions.
+type Actions struct {
 	Loop *loop.Loop
 	// Client never asks.
 	Client *ops.Client
@@ -44,66 +44,66 @@ type dialog struct {
 }
 
 // Asking reports whether a dialog or the form takes the keys.
-func (d *Desk) Asking() bool { return d.dialog != nil || d.form != nil || len(d.trusts) > 0 }
+func (a *Actions) Asking() bool { return a.dialog != nil || a.form != nil || len(a.trusts) > 0 }
 
 // FormOpen reports whether there is a Form to draw.
-func (d *Desk) FormOpen() bool { return d.form != nil }
+func (a *Actions) FormOpen() bool { return a.form != nil }
 
-// Input takes a key or a paste while the desk is Asking.
-func (d *Desk) Input(msg tea.Msg) {
-	if d.trusting() {
-		d.inputTrust(msg)
+// Input takes a key or a paste while Asking.
+func (a *Actions) Input(msg tea.Msg) {
+	if a.trusting() {
+		a.inputTrust(msg)
 		return
 	}
-	if d.dialog == nil {
-		d.form.input(msg)
+	if a.dialog == nil {
+		a.form.input(msg)
 		return
 	}
 	press, isKey := msg.(tea.KeyPressMsg)
-	switch dialog, name := d.dialog, press.String(); {
+	switch dialog, name := a.dialog, press.String(); {
 	case dialog.field != nil && name == "enter":
-		d.dialog = nil
+		a.dialog = nil
 		dialog.yes(dialog.field.Text())
 	case dialog.field != nil && name != "esc":
 		dialog.field.Input(msg)
 	case name == "y", name == "enter" && dialog.enter:
-		d.dialog = nil
+		a.dialog = nil
 		dialog.yes("")
 	case isKey:
-		d.dialog = nil
+		a.dialog = nil
 	}
 }
 
 // Cancel closes what is being asked.
-func (d *Desk) Cancel() {
-	d.dialog, d.form = nil, nil
-	for len(d.trusts) > 0 {
-		d.answerTrust(false)
+func (a *Actions) Cancel() {
+	a.dialog, a.form = nil, nil
+	for len(a.trusts) > 0 {
+		a.answerTrust(false)
 	}
 }
 
 // Dialog draws the question that is open, if one is.
-func (d *Desk) Dialog(width int) (f look.Frame) {
-	if d.trusting() {
-		return d.drawTrust(width)
+func (a *Actions) Dialog(width int) (f look.Frame) {
+	if a.trusting() {
+		return a.drawTrust(width)
 	}
-	if d.dialog == nil {
+	if a.dialog == nil {
 		return f
 	}
-	f.Add(look.Wrap(look.Bold.On(d.dialog.text), width)...)
-	if field := d.dialog.field; field != nil {
+	f.Add(look.Wrap(look.Bold.On(a.dialog.text), width)...)
+	if field := a.dialog.field; field != nil {
 		f.Join(field.Frame(look.Pointer(true), width))
 	}
 	return f
 }
 
-// Keys names those that work while the desk is Asking.
-func (d *Desk) Keys() []string {
-	switch dialog := d.dialog; {
-	case d.trusting():
-		return d.trustKeys()
+// Keys names those that work while Asking.
+func (a *Actions) Keys() []string {
+	switch dialog := a.dialog; {
+	case a.trusting():
+		return a.trustKeys()
 	case dialog == nil:
-		return d.form.keys()
+		return a.form.keys()
 	case dialog.field != nil:
 		return []string{look.Key("Enter", "rename"), look.Key("Esc", "cancel")}
 	case dialog.enter:
@@ -113,26 +113,26 @@ func (d *Desk) Keys() []string {
 }
 
 // Confirm asks before yes is done.
-func (d *Desk) Confirm(question string, yes func()) {
-	d.dialog = &dialog{text: question, yes: func(string) { yes() }}
+func (a *Actions) Confirm(question string, yes func()) {
+	a.dialog = &dialog{text: question, yes: func(string) { yes() }}
 }
 
 // Warn shows a notice of something that did not happen.
-func (d *Desk) Warn(text string) { d.Notice = look.Alert(plain.Line(text)) }
+func (a *Actions) Warn(text string) { a.Notice = look.Alert(plain.Line(text)) }
 
 // Request does work off the loop, and shows its progress and its error in place.
-func (d *Desk) Request(doing string, work func(context.Context) error, done func(error)) {
-	ctx, shown := d.Loop.Context(), look.Faint.On(plain.Line(doing)+"…")
-	if d.Calls++; doing != "" {
-		d.Notice = shown
+func (a *Actions) Request(doing string, work func(context.Context) error, done func(error)) {
+	ctx, shown := a.Loop.Context(), look.Faint.On(plain.Line(doing)+"…")
+	if a.Calls++; doing != "" {
+		a.Notice = shown
 	}
-	d.Loop.Start(func() loop.Outcome {
+	a.Loop.Start(func() loop.Outcome {
 		err := work(ctx)
 		return func() {
-			if d.Calls--; err != nil {
-				d.Notice = look.Bad.On("✗ ") + plain.Line(err.Error())
-			} else if d.Notice == shown {
-				d.Notice = ""
+			if a.Calls--; err != nil {
+				a.Notice = look.Bad.On("✗ ") + plain.Line(err.Error())
+			} else if a.Notice == shown {
+				a.Notice = ""
 			}
 			if done != nil {
 				done(err)
@@ -142,16 +142,16 @@ func (d *Desk) Request(doing string, work func(context.Context) error, done func
 }
 
 // Change is Request for a command to a session.
-func (d *Desk) Change(s wire.Session, doing string, change ops.Change, done func(error)) {
-	d.Request(doing, func(ctx context.Context) error {
-		_, err := change(d.Client, ctx, ops.On(s))
+func (a *Actions) Change(s wire.Session, doing string, change ops.Change, done func(error)) {
+	a.Request(doing, func(ctx context.Context) error {
+		_, err := change(a.Client, ctx, ops.On(s))
 		return err
 	}, done)
 }
 
 // ChangeTab edits a session's tab.
-func (d *Desk) ChangeTab(s wire.Session, change wire.TabChange, done func(error)) {
-	d.Change(s, "", func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
+func (a *Actions) ChangeTab(s wire.Session, change wire.TabChange, done func(error)) {
+	a.Change(s, "", func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
 		return c.ChangeTab(ctx, on, change)
 	}, done)
 }
@@ -159,36 +159,36 @@ func (d *Desk) ChangeTab(s wire.Session, change wire.TabChange, done func(error)
 func label(s wire.Session) string { return plain.Line(s.Host + "/" + s.Name) }
 
 // Rename asks for a tab's title.
-func (d *Desk) Rename(s wire.Session) {
-	d.dialog = &dialog{text: "Title of " + label(s), field: NewField("", cmp.Or(s.Tab.Title, s.Name)), yes: func(title string) {
-		d.ChangeTab(s, wire.TabChange{Title: new(cmp.Or(title, s.Tab.Title))}, nil)
+func (a *Actions) Rename(s wire.Session) {
+	a.dialog = &dialog{text: "Title of " + label(s), field: NewField("", cmp.Or(s.Tab.Title, s.Name)), yes: func(title string) {
+		a.ChangeTab(s, wire.TabChange{Title: new(cmp.Or(title, s.Tab.Title))}, nil)
 	}}
 }
 
 // Stop asks first.
-func (d *Desk) Stop(s wire.Session) {
-	d.Confirm("Stop "+label(s)+", and all that it runs?", func() { d.Change(s, "Stopping "+label(s), (*ops.Client).Stop, nil) })
+func (a *Actions) Stop(s wire.Session) {
+	a.Confirm("Stop "+label(s)+", and all that it runs?", func() { a.Change(s, "Stopping "+label(s), (*ops.Client).Stop, nil) })
 }
 
 // Remove asks first.
-func (d *Desk) Remove(s wire.Session) {
+func (a *Actions) Remove(s wire.Session) {
 	if s.Verdict == wire.Live {
-		d.Warn(label(s) + " is live; stop it first")
+		a.Warn(label(s) + " is live; stop it first")
 		return
 	}
-	d.Confirm("Remove "+label(s)+" and its history for good?", func() { d.Change(s, "Removing "+label(s), (*ops.Client).Remove, nil) })
+	a.Confirm("Remove "+label(s)+" and its history for good?", func() { a.Change(s, "Removing "+label(s), (*ops.Client).Remove, nil) })
 }
 
 // Resume runs an exited session again.
-func (d *Desk) Resume(s wire.Session) {
-	resume := ops.Resume{Session: api.Of(s), Launch: ops.Launch{Size: d.Size}}
+func (a *Actions) Resume(s wire.Session) {
+	resume := ops.Resume{Session: api.Of(s), Launch: ops.Launch{Size: a.Size}}
 	var result *ops.Result
-	d.Request("Resuming "+label(s), func(ctx context.Context) (err error) {
-		result, err = d.Client.Resume(ctx, resume)
+	a.Request("Resuming "+label(s), func(ctx context.Context) (err error) {
+		result, err = a.Client.Resume(ctx, resume)
 		return err
 	}, func(err error) {
 		if err == nil && Fallback(result.Session) != "" {
-			d.Notice = Fallback(result.Session)
+			a.Notice = Fallback(result.Session)
 		}
 	})
 }
