@@ -121,6 +121,8 @@ type TabChange struct {
 	Closed *bool    `json:"closed,omitempty"`
 	// Seen takes the session's News away, if that has this id.
 	Seen string `json:"seen,omitempty"`
+	// Viewed moves the session's Viewed forward to the event with this number. So does Seen, to the event of its news.
+	Viewed uint64 `json:"viewed,omitempty"`
 }
 
 // Read selects events. With no field set it is the whole journal so far.

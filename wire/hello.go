@@ -25,13 +25,15 @@ const (
 	CapWork Capability = "work"
 	// CapResumeCwd lets a resume name another folder for its session.
 	CapResumeCwd Capability = "resume.cwd"
+	// CapViewed lets a tab's change say how far a person has read.
+	CapViewed Capability = "tab.viewed"
 	// CapTasks allows stopping one background task.
 	CapTasks Capability = "tasks"
 )
 
 // Capabilities lists all that this version has.
 func Capabilities() []Capability {
-	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapWork, CapResumeCwd, CapTasks}
+	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapWork, CapResumeCwd, CapViewed, CapTasks}
 }
 
 // Hello is the first frame of a gateway's link and of a holder's connection.

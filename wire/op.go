@@ -124,6 +124,7 @@ var operations = map[Op]operation{
 // newFields lists the fields of a call that came later than their operation, and that a peer must not
 // ignore. One that sets such a field is sent only to a peer with the capability.
 var newFields = []newField{
+	{CapViewed, func(c *Call) bool { return c.Tab != nil && c.Tab.Viewed > 0 }},
 	{CapResumeCwd, func(c *Call) bool { return c.Op == OpResume && c.Place != nil }},
 }
 

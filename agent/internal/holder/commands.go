@@ -111,7 +111,9 @@ func (h *holder) editTab(call Call) error {
 		}
 		if news := h.state.News; news != nil && news.ID == change.Seen {
 			h.state.News = nil
+			h.markNewsViewed(news)
 		}
+		h.markViewed(change.Viewed)
 		h.state.dirty = true
 	})
 }

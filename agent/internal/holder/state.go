@@ -44,6 +44,7 @@ type state struct {
 	Options      wire.Options `json:"options"`
 	Usage        wire.Usage   `json:"usage"`
 	Tab          wire.Tab     `json:"tab"`
+	Viewed       *wire.Viewed `json:"viewed,omitempty"`
 	Peers        []wire.Peer  `json:"peers"`
 
 	// dirty says that the stored state is behind this one.
@@ -52,7 +53,7 @@ type state struct {
 
 // stateOf is the state of a session whose journal holds none.
 func stateOf(session wire.Session) state {
-	s := state{Conversation: session.Conversation, Options: session.Options, Tab: session.Tab}
+	s := state{Conversation: session.Conversation, Options: session.Options, Tab: session.Tab, Viewed: session.Viewed}
 	if session.Usage != nil {
 		s.Usage = *session.Usage
 	}
@@ -134,7 +135,7 @@ func (s *state) describe(session *wire.Session) {
 	session.InTurn = s.Exit == nil && (s.InTurn() || s.Reported == wire.Working)
 	session.Pending = append([]wire.Pending{}, s.Pending...)
 	session.Background, session.Queue = s.Background, s.Describe()
-	session.News, session.Peers = s.News, s.Peers
+	session.News, session.Peers, session.Viewed = s.News, s.Peers, s.Viewed
 	session.Conversation, session.Options, session.Tab = s.Conversation, s.Options, s.Tab
 	if usage := s.Usage; usage != (wire.Usage{}) {
 		session.Usage = &usage

@@ -112,7 +112,7 @@ var errUnseen = wire.Errorf(wire.CodeSessionNotFound, "no such session is shared
 // allows refuses a call that the grant does not cover.
 func (g Grant) allows(call wire.Call) error {
 	rule, known := rules[call.Op]
-	if call.Op == wire.OpTab && call.Tab != nil && *call.Tab == (wire.TabChange{Seen: call.Tab.Seen}) {
+	if call.Op == wire.OpTab && call.Tab != nil && *call.Tab == (wire.TabChange{Seen: call.Tab.Seen, Viewed: call.Tab.Viewed}) {
 		rule.scope = Answer // Who answers for the inbox also clears it.
 	}
 	switch {
