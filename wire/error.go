@@ -69,7 +69,8 @@ type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
 	// Instead is the route that could be had, if the one that was demanded is what failed.
-	Instead Route `json:"instead,omitempty"`
+	Instead Route   `json:"instead,omitempty"`
+	Remedy  *Remedy `json:"remedy,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Message }

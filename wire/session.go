@@ -114,10 +114,11 @@ type Session struct {
 
 // ExitedError is the refusal of something that needs the session's process.
 func (s *Session) ExitedError() error {
+	resume := Remedy{Action: ActionResume, Session: s.Name}
 	if s.Provider == ProviderTerminal {
-		return Errorf(CodeSessionExited, "%s has exited; `orca-ctl resume` would run its command again from the start", s.Name)
+		return resume.Errorf(CodeSessionExited, "%s has exited, and its command can only run again from the start", s.Name)
 	}
-	return Errorf(CodeSessionExited, "%s has exited; continue it with `orca-ctl resume`", s.Name)
+	return resume.Errorf(CodeSessionExited, "%s has exited", s.Name)
 }
 
 // ContextUse is in tokens.

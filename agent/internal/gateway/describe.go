@@ -58,7 +58,7 @@ func (g *gateway) describeFork(record *registry.Record, id string) error {
 	}
 	session, parent := &record.Session, parentRecord.Session
 	if parent.Conversation == "" {
-		return wire.Errorf(wire.CodeUnsupported, "%s has no conversation to fork; start a new session with `orca-ctl run`", parent.Name)
+		return wire.Errorf(wire.CodeUnsupported, "%s has no conversation to fork; start a new session", parent.Name)
 	}
 	session.Provider, session.Cwd, session.Env = parent.Provider, cmp.Or(session.Cwd, parent.Cwd), parent.Env
 	session.Root, record.RootSet = parent.Root, parentRecord.RootSet
@@ -83,7 +83,7 @@ func (g *gateway) describeAdopted(ctx context.Context, record *registry.Record, 
 	}
 	at := slices.IndexFunc(all, func(found launch.Found) bool { return found.ID == call.Start.Adopt })
 	if at < 0 {
-		return wire.Errorf(wire.CodeSessionNotFound, "the host has no conversation %q; `orca-ctl adopt HOST` lists those it has", call.Start.Adopt)
+		return wire.Remedy{Action: wire.ActionListConversations}.Errorf(wire.CodeSessionNotFound, "the host has no conversation %q", call.Start.Adopt)
 	}
 	session, found := &record.Session, all[at]
 	session.Provider, session.Cwd, session.Conversation = found.Provider, cmp.Or(session.Cwd, found.Cwd), found.ID

@@ -10,7 +10,6 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/git"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
-	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -75,7 +74,7 @@ func awaitSetup(ctx context.Context, worktrees git.Worktrees, path string) error
 		case setup.State != wire.WorktreeSettingUp:
 			return wire.Errorf(wire.CodeSetupFailed, "nothing was started, since %s", unfinished(path, setup))
 		case errors.Is(ctx.Err(), context.DeadlineExceeded):
-			return wire.Errorf(wire.CodeTimeout, "nothing was started, since %s", unfinished(path, setup))
+			return wire.Remedy{Action: wire.ActionAwaitExit, Session: setup.Session.Name}.Errorf(wire.CodeTimeout, "nothing was started, since %s", unfinished(path, setup))
 		case ctx.Err() != nil:
 			return ctx.Err()
 		}
@@ -90,11 +89,11 @@ func awaitSetup(ctx context.Context, worktrees git.Worktrees, path string) error
 func unfinished(path string, setup git.Setup) string {
 	switch {
 	case setup.State == wire.WorktreeSettingUp:
-		return fmt.Sprintf("the set-up of %s is still running; wait for it with `orca-ctl wait %s --for exit`", path, plain.Quote(setup.Session.Name))
+		return fmt.Sprintf("the set-up of %s is still running, as the session %s", path, setup.Session.Name)
 	case setup.Session != nil:
-		return fmt.Sprintf("the set-up of %s failed (%s); `orca-ctl run --worktree` runs it again", path, setup.Session.Evidence)
+		return fmt.Sprintf("the set-up of %s failed (%s); a start that names the worktree's branch runs it again", path, setup.Session.Evidence)
 	}
-	return fmt.Sprintf("the set-up of %s has not been run; `orca-ctl run --worktree` runs it", path)
+	return fmt.Sprintf("the set-up of %s has not been run; a start that names the worktree's branch runs it", path)
 }
 
 // keepSetupOutcome is called before a session is removed. If it was a worktree's set-up, its record is the only proof of success.

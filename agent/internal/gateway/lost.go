@@ -45,5 +45,5 @@ func (g *gateway) answerLost(call wire.Call, notFound error) (*wire.Reply, error
 	case call.Op == wire.OpRemove && call.Force:
 		return &wire.Reply{Session: &session}, folder.ForgetLost(call.ID, session.Name)
 	}
-	return nil, wire.Errorf(wire.CodeUnverifiable, "%s is unverifiable: %s; end it with `orca-ctl stop`, then `orca-ctl adopt` can continue its conversation", session.Name, session.Evidence)
+	return nil, wire.Remedy{Action: wire.ActionStopAndAdopt, Session: session.Name}.Errorf(wire.CodeUnverifiable, "%s is unverifiable: %s", session.Name, session.Evidence)
 }

@@ -169,7 +169,7 @@ func (g *gateway) resumeFolder(record *registry.Record, call wire.Call) (*launch
 	session := &record.Session
 	if call.Place == nil {
 		if _, err := os.Stat(session.Cwd); errors.Is(err, fs.ErrNotExist) && call.Op == wire.OpResume {
-			return nil, wire.Errorf(wire.CodeFolderNotFound, "the folder of %s, %s, is gone; put it back, or resume with --cwd and the folder to go on in", session.Name, session.Cwd)
+			return nil, wire.Remedy{Action: wire.ActionResumeElsewhere, Session: session.Name}.Errorf(wire.CodeFolderNotFound, "the folder of %s, %s, is gone; put it back", session.Name, session.Cwd)
 		}
 		return nil, nil
 	}

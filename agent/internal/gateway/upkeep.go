@@ -33,7 +33,7 @@ func (g *gateway) uninstall(ctx context.Context, call wire.Call) (*wire.Reply, e
 		return nil, err
 	}
 	if running, _ := g.unended(func(wire.Session) bool { return true }); len(running) > 0 && !call.Force {
-		return nil, wire.Errorf(wire.CodeSessionLive, "the host still has %s; stop them first, or add --force to end them", strings.Join(running, ", "))
+		return nil, wire.Remedy{Action: wire.ActionForceClean}.Errorf(wire.CodeSessionLive, "the host still has %s; stop them first", strings.Join(running, ", "))
 	}
 	var stopping sync.WaitGroup
 	for _, folder := range folders {

@@ -71,7 +71,7 @@ func (g *gateway) enclosing(dir string) (wire.Workspace, error) {
 	repos, err := g.registry.Repos()
 	found, ok := workspace.Resolve(dir, repos.Paths)
 	if !ok && err == nil {
-		err = wire.Errorf(wire.CodeSelectorNotFound, "%s is in no workspace; name a folder of a git checkout, or add a plain one with `orca-ctl repo add --path DIR`", dir)
+		err = wire.Remedy{Action: wire.ActionAddRepo, Args: []string{dir}}.Errorf(wire.CodeSelectorNotFound, "%s is in no workspace; name a folder of a git checkout", dir)
 	}
 	if !ok {
 		return found, err

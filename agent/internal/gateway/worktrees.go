@@ -167,7 +167,7 @@ func (g *gateway) checkUnused(path, gitDir string) error {
 		return workspace.Within(session.Cwd, path) || git.Hosted(gitDir, session.ID) || session.Verdict == wire.Live && git.RunsIn(session.PID, path)
 	})
 	if len(running) > 0 {
-		return wire.Errorf(wire.CodeSessionLive, "%s is in use by %s; stop what is live, and drop what is unverifiable with `orca-ctl rm --forget`", path, strings.Join(running, ", "))
+		return wire.Remedy{Action: wire.ActionForget}.Errorf(wire.CodeSessionLive, "%s is in use by %s; stop what is live", path, strings.Join(running, ", "))
 	}
 	return err
 }

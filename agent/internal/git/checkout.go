@@ -3,13 +3,13 @@ package git
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
+	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 // finishCheckout does the rest of `git worktree add`. Someone may have worked
@@ -34,7 +34,7 @@ func (g Git) finishCheckout(ctx context.Context, hookDue bool) (warnings []strin
 		restored, err = g.restoreFiles(ctx, emptyFile)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("finish the interrupted checkout of %s (`orca-ctl worktree rm --force` removes it): %w", g.Dir, err)
+		return nil, wire.Remedy{Action: wire.ActionDiscardWorktree, Args: []string{g.Dir}}.Errorf(wire.CodeOf(err), "finish the interrupted checkout of %s: %v", g.Dir, err)
 	}
 	if restored {
 		warnings = append(warnings, "the checkout of "+g.Dir+" was incomplete, and has now been finished")

@@ -87,12 +87,12 @@ func (w Worktrees) find(source wire.Workspace, want wire.Worktree, claim registr
 // add runs git, and takes back all that it did if the checkout fails.
 func (w Worktrees) add(ctx context.Context, path string, source wire.Workspace, want wire.Worktree, claim registry.Claim) (warnings []string, err error) {
 	if exists(path) && !emptyFolder(path) {
-		return nil, wire.Errorf(wire.CodeNameInUse, "%s exists already; move it away, or choose another branch, or another folder with `orca-ctl worktree create --path`", path)
+		return nil, wire.Remedy{Action: wire.ActionChoosePath}.Errorf(wire.CodeNameInUse, "%s exists already; move it away, choose another branch", path)
 	}
 	g := w.Git.In(source.Path)
 	o := origin{Version: originVersion, Claim: claim, Created: time.Now().UTC(), BaseName: cmp.Or(want.Base, source.Branch), Base: g.Commit(ctx, cmp.Or(want.Base, "HEAD"))}
 	if o.Base == "" {
-		return nil, cmp.Or(g.Check(ctx), wire.Errorf(wire.CodeFailed, "%s has no commit %s to start from; commit first, or name another with --base", source.Path, cmp.Or(want.Base, "HEAD")))
+		return nil, cmp.Or(g.Check(ctx), wire.Remedy{Action: wire.ActionChooseBase}.Errorf(wire.CodeFailed, "%s has no commit %s to start from; commit first", source.Path, cmp.Or(want.Base, "HEAD")))
 	}
 	if want.Setup != nil && *want.Setup {
 		o.Setup = newSetupID()

@@ -128,7 +128,7 @@ func (w Worktrees) remove(ctx context.Context, worktree wire.Workspace, gitDir s
 	change.Worktree.State = wire.WorktreeRemoving
 	if !how.Force {
 		if lost := w.Git.unsavedWork(ctx, worktree, gitDir, ownsFolder, how.keepBranch); lost != "" {
-			return nil, wire.Errorf(wire.CodeUnsavedWork, "%s has work that would be lost:%s\nCommit and merge or push it, or give it up with `orca-ctl worktree rm --force`", path, lost)
+			return nil, wire.Remedy{Action: wire.ActionDiscardWorktree, Args: []string{path}}.Errorf(wire.CodeUnsavedWork, "%s has work that would be lost:%s\nCommit and merge or push it", path, lost)
 		}
 	}
 	if own := w.Git.inGitDir(gitDir); gitDir != "" && !how.keepBranch {

@@ -26,7 +26,7 @@ func (a admission) awaitProvider() error {
 	case <-a.answered:
 		return nil
 	case <-time.After(providerTimeout):
-		return wire.Errorf(wire.CodeOutcomeUnknown, "the provider has not answered within %v; `orca-ctl ps` shows the outcome once it has", providerTimeout)
+		return wire.Remedy{Action: wire.ActionListSessions}.Errorf(wire.CodeOutcomeUnknown, "the provider has not answered within %v, and the session shows the outcome once it has", providerTimeout)
 	}
 }
 

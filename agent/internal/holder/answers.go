@@ -19,7 +19,7 @@ func (h *holder) answer(call Call) error {
 		return err
 	}
 	if name := h.record.Session.Name; h.run.adapter == nil {
-		return wire.Errorf(wire.CodeUnsupported, "%s is a terminal session, and asks its questions there; answer them with `orca-ctl attach`", name)
+		return wire.Remedy{Action: wire.ActionAttach, Session: name}.Errorf(wire.CodeUnsupported, "%s is a terminal session, and asks its questions there", name)
 	}
 	answer := *call.Answer
 	asked, err := h.run.requests.find(answer.Request, h.state.Requests, h.record.Session.Name)
@@ -57,11 +57,11 @@ func fitAnswer(answer *wire.Answer, asked request) error {
 		answer.Answers = nil
 		return nil
 	case question && answer.State != wire.StateAnswered:
-		return wire.Errorf(wire.CodeUsage, "request %s is a question (%s); use `orca-ctl answer` or `orca-ctl deny`", asked.id, asked.Summary)
+		return wire.Remedy{Action: wire.ActionAnswer}.Errorf(wire.CodeUsage, "request %s is a question (%s)", asked.id, asked.Summary)
 	case !question && answer.State != wire.StateApproved:
-		return wire.Errorf(wire.CodeUsage, "request %s is not a question (%s); use `orca-ctl approve` or `orca-ctl deny`", asked.id, asked.Summary)
+		return wire.Remedy{Action: wire.ActionDecide}.Errorf(wire.CodeUsage, "request %s is not a question (%s)", asked.id, asked.Summary)
 	case answer.Always && asked.Always == "":
-		return wire.Errorf(wire.CodeUnsupported, "the provider cannot remember an approval of request %s; approve it without --always", asked.id)
+		return wire.Errorf(wire.CodeUnsupported, "the provider cannot remember an approval of request %s; approve it just this once", asked.id)
 	case !question:
 		answer.Answers = nil
 		return nil
@@ -71,7 +71,7 @@ func fitAnswer(answer *wire.Answer, asked request) error {
 	answer.Answers = slices.Clone(answer.Answers)
 	for i, question := range asked.Questions {
 		if strings.TrimSpace(strings.Join(answer.Answers[i], "")) == "" {
-			return wire.Errorf(wire.CodeUsage, "the answer to %q is empty; give one, or use `orca-ctl deny`", question.Text)
+			return wire.Errorf(wire.CodeUsage, "the answer to %q is empty; give one, or deny the request", question.Text)
 		}
 		answer.Answers[i] = chosen(question, asked.original.Questions[i], answer.Answers[i])
 	}

@@ -28,7 +28,7 @@ const (
 const helloTimeout = 5 * time.Second
 
 // ErrFrozen says that a holder exists and does not answer. It was sent nothing.
-var ErrFrozen = wire.Errorf(wire.CodeUnverifiable, "the session's holder does not answer; try again, or end the session with `orca-ctl stop`")
+var ErrFrozen = wire.Remedy{Action: wire.ActionStop}.Errorf(wire.CodeUnverifiable, "the session's holder does not answer; try again")
 
 // Call is a wire.Call with what a gateway adds to it.
 type Call struct {
@@ -114,5 +114,5 @@ func Ask(ctx context.Context, agent string, folder registry.Folder, call Call) (
 }
 
 func unverifiable(session wire.Session) error {
-	return wire.Errorf(wire.CodeUnverifiable, "%s is unverifiable: %s; reach it where it runs, or drop it with `orca-ctl rm --forget`", session.Name, session.Evidence)
+	return wire.Remedy{Action: wire.ActionForget, Session: session.Name}.Errorf(wire.CodeUnverifiable, "%s is unverifiable: %s; reach it where it runs", session.Name, session.Evidence)
 }

@@ -127,7 +127,7 @@ func (h *holder) remove(call Call) (err error) {
 	case call.Discard:
 		err = h.folder.Discard()
 	case h.run != nil:
-		return wire.Errorf(wire.CodeSessionLive, "%s is live; end it first with `orca-ctl stop`", h.record.Session.Name)
+		return wire.Remedy{Action: wire.ActionStop, Session: h.record.Session.Name}.Errorf(wire.CodeSessionLive, "%s is live", h.record.Session.Name)
 	default:
 		err = h.folder.Remove(call.ID)
 	}

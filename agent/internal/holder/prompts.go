@@ -17,7 +17,7 @@ func (h *holder) prompt(call Call, prompt wire.Prompt, replaced string) error {
 		return err
 	}
 	if len(h.state.Prompts) >= wire.MaxQueue {
-		return wire.Errorf(wire.CodeTooLarge, "%d prompts are waiting, which is the limit; wait for some, or withdraw them with `orca-ctl queue rm`", wire.MaxQueue)
+		return wire.Remedy{Action: wire.ActionWithdraw, Session: h.record.Session.Name}.Errorf(wire.CodeTooLarge, "%d prompts are waiting, which is the limit; wait for some", wire.MaxQueue)
 	}
 	if h.run.adapter != nil {
 		if err := h.run.adapter.CheckPrompt(prompt); err != nil {
@@ -63,7 +63,7 @@ func (h *holder) dismiss(id string) {
 func (h *holder) withdraw(call Call) error {
 	prompt, found := h.state.Find(call.Target)
 	if !found || prompt.Left && prompt.State != wire.StateUnknown {
-		return wire.Errorf(wire.CodePromptNotFound, "no prompt %q is waiting; if its turn has begun, use `orca-ctl interrupt`", call.Target)
+		return wire.Remedy{Action: wire.ActionInterrupt, Session: h.record.Session.Name}.Errorf(wire.CodePromptNotFound, "no prompt %q is waiting", call.Target)
 	}
 	return h.recordCommand(call, func(*journal.Command) {
 		if prompt.Left {
@@ -77,10 +77,10 @@ func (h *holder) withdraw(call Call) error {
 // resend is a person's decision to send an unknown prompt again, under a new id.
 func (h *holder) resend(call Call) error {
 	if queued, _ := h.state.Find(call.Target); queued.State != wire.StateUnknown {
-		return wire.Errorf(wire.CodePromptNotFound, "no prompt %q is of unknown delivery; `orca-ctl queue ls` lists those that are", call.Target)
+		return wire.Remedy{Action: wire.ActionListQueue, Session: h.record.Session.Name}.Errorf(wire.CodePromptNotFound, "no prompt %q is of unknown delivery", call.Target)
 	}
 	if h.record.Session.Route != wire.Structured {
-		return wire.Errorf(wire.CodeUnsupported, "%s is a terminal session now; the prompt is kept, so `orca-ctl resume --structured` first", h.record.Session.Name)
+		return wire.Remedy{Action: wire.ActionResumeAsChat, Session: h.record.Session.Name}.Errorf(wire.CodeUnsupported, "%s is a terminal session now, and the prompt is kept", h.record.Session.Name)
 	}
 	prompt, err := h.journal.Prompt(call.Target)
 	if err != nil {

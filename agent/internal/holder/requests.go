@@ -64,8 +64,8 @@ func (rs requests) find(id string, made uint64, name string) (request, error) {
 	}
 	if number, prefixed := strings.CutPrefix(id, requestPrefix); prefixed {
 		if n, err := strconv.ParseUint(number, 10, 64); err == nil && n >= 1 && n <= made {
-			return request{}, wire.Errorf(wire.CodeAlreadyAnswered, "request %s has already been answered or withdrawn; `orca-ctl logs` shows how", id)
+			return request{}, wire.Remedy{Action: wire.ActionReadLogs, Session: name}.Errorf(wire.CodeAlreadyAnswered, "request %s has already been answered or withdrawn", id)
 		}
 	}
-	return request{}, wire.Errorf(wire.CodeRequestNotFound, "%s has no request %q; `orca-ctl ps` shows those that wait", name, id)
+	return request{}, wire.Remedy{Action: wire.ActionListSessions}.Errorf(wire.CodeRequestNotFound, "%s has no request %q", name, id)
 }

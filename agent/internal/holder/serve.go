@@ -180,5 +180,5 @@ func notTerminal(name string) error {
 }
 
 func holderLost(name string) error {
-	return wire.Errorf(wire.CodeHolderLost, "the holder of %s was killed, so its process can no longer be spoken to; `orca-ctl stop` it, then `orca-ctl resume` it", name)
+	return wire.Remedy{Action: wire.ActionStopAndResume, Session: name}.Errorf(wire.CodeHolderLost, "the holder of %s was killed, so its process can no longer be spoken to", name)
 }

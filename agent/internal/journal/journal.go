@@ -205,8 +205,8 @@ func (j *Journal) transact(write bool, use func(*bolt.Tx) error) error {
 }
 
 func (j *Journal) damaged(how error) error {
-	return wire.Errorf(wire.CodeJournalDamaged,
-		"the journal %s is damaged (%v) and has been left as it is; restore it from a backup, or carry the conversation on with `orca-ctl fork` and remove this session", j.path, how)
+	return wire.Remedy{Action: wire.ActionFork}.Errorf(wire.CodeJournalDamaged,
+		"the journal %s is damaged (%v) and has been left as it is; restore it from a backup", j.path, how)
 }
 
 func seqKey(seq uint64) []byte { return binary.BigEndian.AppendUint64(nil, seq) }

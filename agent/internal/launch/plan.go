@@ -137,7 +137,7 @@ func given(pairs, needed []string) ([]string, error) {
 		names = append(names, environ.Name(pair))
 	}
 	if missing := environ.Missing(pairs, needed); len(missing) > 0 {
-		return nil, wire.Errorf(wire.CodeEnvMissing, "the session was started with variables whose values are never stored; give them again: --env %s", strings.Join(missing, " --env "))
+		return nil, wire.Remedy{Action: wire.ActionGiveEnv, Args: missing}.Errorf(wire.CodeEnvMissing, "the session was started with %s, and values are never stored", strings.Join(missing, ", "))
 	}
 	slices.Sort(names)
 	return slices.Compact(names), nil

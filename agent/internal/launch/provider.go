@@ -113,7 +113,7 @@ func (plan *Plan) runLogin(shell login, name string, launch *wire.Launch) error 
 	case at.missing != nil:
 		return at.missing
 	case at.Login == nil:
-		return wire.Errorf(wire.CodeUnsupported, "%s has no login command; run it in a terminal with `orca-ctl run --terminal`", name)
+		return wire.Remedy{Action: wire.ActionStartTerminal, Args: []string{name}}.Errorf(wire.CodeUnsupported, "%s has no login command", name)
 	}
 	plan.Program = at.withRoot()
 	plan.Program.Args = append(plan.Program.Args, at.Login...)

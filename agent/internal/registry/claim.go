@@ -88,7 +88,7 @@ func (r Registry) Create(record *Record, stem string) (Folder, error) {
 // place makes room for a new session among the others.
 func place(session *wire.Session, stem string, others []*Record) error {
 	if len(others) >= maxSessions {
-		return wire.Errorf(wire.CodeTooLarge, "the host has %d sessions, which is the limit; remove ended ones with `orca-ctl rm`", len(others))
+		return wire.Remedy{Action: wire.ActionRemove}.Errorf(wire.CodeTooLarge, "the host has %d sessions, which is the limit", len(others))
 	}
 	taken := map[string]bool{}
 	for _, other := range others {
@@ -99,7 +99,7 @@ func place(session *wire.Session, stem string, others []*Record) error {
 		}
 	}
 	if taken[session.Name] {
-		return wire.Errorf(wire.CodeNameInUse, "the name %s is in use on this host; choose another, or remove that session with `orca-ctl rm`", session.Name)
+		return wire.Remedy{Action: wire.ActionRemove, Session: session.Name}.Errorf(wire.CodeNameInUse, "the name %s is in use on this host; choose another", session.Name)
 	}
 	for n := 1; session.Name == "" || taken[session.Name]; n++ {
 		session.Name = fmt.Sprintf("%s-%d", stem, n)

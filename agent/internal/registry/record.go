@@ -99,7 +99,7 @@ func (f Folder) decode(content []byte) (*Record, error) {
 		return nil, newerFormat(f.record())
 	}
 	if err != nil || !intact(content) || record.Version < 1 || record.Session.ID != f.ID() || record.Run != nil && record.Run.Process.PID <= 0 {
-		return nil, wire.Errorf(wire.CodeJournalDamaged, "the record %s is damaged; restore it from a backup, or drop the session with `orca-ctl rm --forget`", f.record())
+		return nil, wire.Remedy{Action: wire.ActionForget, Session: f.ID()}.Errorf(wire.CodeJournalDamaged, "the record %s is damaged; restore it from a backup", f.record())
 	}
 	return record, nil
 }

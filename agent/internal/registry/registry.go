@@ -162,7 +162,7 @@ func validID(id string) bool {
 }
 
 func notFound(id string) error {
-	return wire.Errorf(wire.CodeSessionNotFound, "the host has no session %q; `orca-ctl ps --all` lists those it has", id)
+	return wire.Remedy{Action: wire.ActionListSessions}.Errorf(wire.CodeSessionNotFound, "the host has no session %q", id)
 }
 
 // Hash fingerprints a command's payload, to tell a repeat from a conflict. A

@@ -35,7 +35,7 @@ func (r Registry) Repos() (Repos, error) {
 		return repos, newerFormat(r.repos())
 	}
 	if err != nil || repos.Version < 1 {
-		return repos, wire.Errorf(wire.CodeJournalDamaged, "%s is damaged, and only %q can be read in it; `orca-ctl repo add` makes a new list with those, and keeps this one as repos.json.damaged", r.repos(), repos.Paths)
+		return repos, wire.Remedy{Action: wire.ActionAddRepo}.Errorf(wire.CodeJournalDamaged, "%s is damaged, and only %q can be read in it (adding any folder makes a new list with those, and keeps this one as repos.json.damaged)", r.repos(), repos.Paths)
 	}
 	return repos, nil
 }

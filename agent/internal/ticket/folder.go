@@ -33,7 +33,7 @@ type Folder string
 // Of gives a workspace's tickets.
 func Of(in wire.Workspace) (Folder, error) {
 	if in.Tickets == "" {
-		return "", wire.Errorf(wire.CodeNoTickets, "the workspace %s has no tickets; run `orca-ctl ticket init` there first", in.Path)
+		return "", wire.Remedy{Action: wire.ActionInitTickets, Args: []string{in.Path}}.Errorf(wire.CodeNoTickets, "the workspace %s has no tickets", in.Path)
 	}
 	return Folder(filepath.Join(in.Tickets, workspace.TicketFolder)), nil
 }
@@ -121,7 +121,7 @@ func (f Folder) open(id string) (*document, error) {
 		})
 	}
 	if at < 0 {
-		return nil, wire.Errorf(wire.CodeTicketNotFound, "%s has no ticket %q; `orca-ctl ticket ls` lists them", f, id)
+		return nil, wire.Remedy{Action: wire.ActionListTickets, Args: []string{filepath.Dir(string(f))}}.Errorf(wire.CodeTicketNotFound, "%s has no ticket %q", f, id)
 	}
 	d := load(paths[at])
 	return d, d.check()

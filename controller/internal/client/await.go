@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/remedy"
 	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -134,7 +135,7 @@ func (c *Client) Await(ctx context.Context, session wire.Session, condition stri
 			}
 			return session, nil
 		case session.Verdict == wire.Exited:
-			return session, fmt.Errorf("%w (%s)", session.ExitedError(), session.Evidence)
+			return session, remedy.Spell(fmt.Errorf("%w (%s)", session.ExitedError(), session.Evidence), session.Host)
 		case status.Host.Contact == api.Refused:
 			return session, wire.Errorf(status.Host.Code, "%s", status.Host.Reason)
 		case c.Warn != nil && len(session.Pending) > 0 && session.Pending[0].ID != told:

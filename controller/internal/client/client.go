@@ -17,6 +17,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/appimage"
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
+	"orca-ctl.invalid/orca-ctl/controller/internal/remedy"
 	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/internal/environ"
 	"orca-ctl.invalid/orca-ctl/internal/private"
@@ -106,7 +107,7 @@ func (x *exchange) receive(ctx context.Context, want wire.Type, message any) err
 			return broken(ctx, err)
 		}
 		if frame.Type != api.TypeNotice {
-			return frame.Decode(want, message)
+			return remedy.Spell(frame.Decode(want, message), cmp.Or(x.bound, new(api.Target)).Host)
 		}
 		var notice api.Notice
 		if err := frame.Decode(api.TypeNotice, &notice); err != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/remedy"
 	"orca-ctl.invalid/orca-ctl/internal/pace"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -112,7 +113,7 @@ func (c *Client) lines(ctx context.Context, target *api.Target, read *wire.Read,
 			return broken(ctx, err)
 		}
 		if frame.Type != wire.TypeEvents {
-			return frame.Decode(wire.TypeReply, new(wire.Reply))
+			return remedy.Spell(frame.Decode(wire.TypeReply, new(wire.Reply)), target.Host)
 		}
 		if received += uint64(len(frame.Payload)); read.Paced && received-acked >= pace.AckEvery {
 			acked = received

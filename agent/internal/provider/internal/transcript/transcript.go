@@ -101,5 +101,5 @@ func List(paths []string, describe func(path string) (wire.Conversation, bool)) 
 
 // Missing is the error for a conversation that has no transcript.
 func Missing(name, root, conversation string) error {
-	return wire.Errorf(wire.CodeSessionNotFound, "%s has no conversation %q in %s; `orca-ctl adopt` lists those that it has", name, conversation, root)
+	return wire.Remedy{Action: wire.ActionListConversations}.Errorf(wire.CodeSessionNotFound, "%s has no conversation %q in %s", name, conversation, root)
 }
