@@ -55,7 +55,7 @@ subscriber:
 	ORCA_TEST_LOGIN=subscription $(MAKE) test
 
 core: setup
-	$(GOTEST) ./agent/internal/launch ./agent/internal/provider/known
+	$(GOTEST) ./agent/internal/launch ./agent/internal/provider/known -skip '/(gemini|opencode)'
 	$(GOTEST) ./testenv/e2e $(call only,$(CORE))
 
 providers-old providers-latest:

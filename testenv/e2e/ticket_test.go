@@ -117,8 +117,9 @@ func (w *world) wantRolesConfined(provider string, intake, orchestrator wire.Ses
 	want(t, "changes", w.host.Run(t, `cd app; git status --porcelain src; grep -r Overruled .tickets; true`), "")
 	if provider == "claude" {
 		offered := slices.Sorted(slices.Values(w.heardByModel("overstep as intake").Tools))
+		offered = slices.DeleteFunc(offered, func(name string) bool { return name == "DeferredToolPlaceholder" }) // Only some versions list it.
 		want(t, "Intake's tools", strings.ReplaceAll(strings.Join(offered, " "), "mcp__orca__", ""),
-			"AskUserQuestion DeferredToolPlaceholder Glob Grep Read WebFetch WebSearch list_tickets read_ticket report_ready write_ticket")
+			"AskUserQuestion Glob Grep Read WebFetch WebSearch list_tickets read_ticket report_ready write_ticket")
 	}
 }
 

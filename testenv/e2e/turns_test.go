@@ -44,12 +44,16 @@ func TestPromptsQueueSteerFailAndAreCounted(t *testing.T) {
 		gate.Wait(t)
 		w.fails(4, wire.CodeTimeout, "send", provider, "the kept one", "--id", "kept", "--wait", "--timeout", "50ms")
 		w.ok("send", provider, "the dropped one", "--id", "dropped")
-		want(t, "the queue", fmt.Sprint(w.ok("queue", "ls", provider).Queue), "[{kept queued the kept one} {dropped queued the dropped one}]")
+		queue := w.ok("queue", "ls", provider).Queue
+		if provider == "claude" && providers.Old() { // It gives the running prompt's receipt only with its first whole block.
+			queue = slices.DeleteFunc(queue, func(q wire.Queued) bool { return q.State == wire.StateSent })
+		}
+		want(t, "the queue", fmt.Sprint(queue), "[{kept queued the kept one} {dropped queued the dropped one}]")
 		want(t, "the withdrawn prompt", w.ok("queue", "rm", provider, "dropped").Delivery.State, wire.StateRejected)
 		w.ok("send", provider, "the steering one", "--steer", "--id", "steer")
-		// Codex abandons its response for a steer, and counts no tokens for it. Claude finishes its own.
+		// Codex abandons its response for a steer, and counts no tokens for it. Claude and an old Codex finish their own.
 		taken, responses := wire.StateSent, int64(3)
-		if provider == "codex" {
+		if provider == "codex" && !providers.Old() {
 			taken, responses = wire.StateAccepted, 2
 		}
 		w.follow(provider).until("the steer", func(events []wire.Event) bool { return lastDelivery(events, "steer") == taken })

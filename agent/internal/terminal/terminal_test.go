@@ -79,7 +79,7 @@ func TestTheTerminalWorksWithoutADisk(t *testing.T) {
 	if err := os.WriteFile(term.history.dir, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	run(t, term, wire.TerminalSetup{}, "seq 200000; cat")
+	run(t, term, wire.TerminalSetup{}, "seq -f %070g 190001 200000; cat")
 	shows(t, term, "200000")
 	g := attach(t, term, wire.Attach{Resume: new(uint64(0))})
 	g.read("200000")

@@ -121,7 +121,7 @@ func TestTheSizeIsThatOfTheLastToAct(t *testing.T) {
 func TestAStalledViewerHoldsUpNobodyAndSkipsAhead(t *testing.T) {
 	t.Parallel()
 	term := fresh(t)
-	run(t, term, wire.TerminalSetup{History: 1 << 20}, `read key; seq 300000; read key; seq 300001 330000; cat`)
+	run(t, term, wire.TerminalSetup{History: 1 << 20}, `read key; seq -f %070g 270001 300000; read key; seq 300001 330000; cat`)
 	stalled := attach(t, term, wire.Attach{})
 	press(t, term, "\r")
 	shows(t, term, "300000")
