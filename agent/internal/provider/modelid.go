@@ -2,6 +2,7 @@ package provider
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -16,12 +17,15 @@ func ModelWarning(name string, catalog wire.Catalog, model string) string {
 	return fmt.Sprintf("%s does not list the model %q on this host, so it is passed on unchecked; if it is wrong, turns will fail", name, model)
 }
 
+// modelID matches an ARN, a name with a vendor or a tag, and a name in a well-known family of models.
+var modelID = regexp.MustCompile(`(?i)^(\w\S*[/:@]\S+|o\d\S*|(\w\S*[-._])?` +
+	`(claude|gpt|codex|gemini|gemma|deepseek|qwen|glm|kimi|llama|mistral|codestral|devstral|grok|minimax)[-._\d]\S*)$`)
+
 // isModelID reports whether an unlisted name looks like a model's full id, such as
 // claude-sonnet-4-5-20250929, an ARN or qwen3:30b, and not like a slip in typing a listed name.
 func isModelID(catalog wire.Catalog, name string) bool {
 	letters, digits := splitName(name)
-	bare, _, _ := strings.Cut(name, "[")
-	if letters == "" || !unicode.IsLetter(rune(name[0])) || strings.ContainsFunc(name, unicode.IsSpace) || !strings.ContainsAny(bare, "0123456789-/:") {
+	if !modelID.MatchString(name) {
 		return false
 	}
 	for _, model := range catalog.Models {

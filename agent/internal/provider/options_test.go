@@ -43,7 +43,7 @@ func TestFullModelIDPassesAndATypoDoesNot(t *testing.T) {
 			t.Errorf("%s passed for a provider that takes only what it lists", id)
 		}
 	}
-	for _, typo := range []string{"sonet", "nonesuch", "sonnet-4.5", "opus4", "sonnet[2m]", "claude-sonet-5-5", "claude-sonnet-5.5", "gtp-5.5", "gpt5.5", "4.5", "--help", "opus 4 please"} {
+	for _, typo := range []string{"sonet", "nonesuch", "hal-9000", "no-such-model", "sonnet-4.5", "opus4", "sonnet[2m]", "claude-sonet-5-5", "claude-sonnet-5.5", "gtp-5.5", "gpt5.5", "4.5", "--help", "opus 4 please"} {
 		if err := CheckOptions("agent", catalog, wire.Options{Model: typo}); wire.CodeOf(err) != wire.CodeBadOption {
 			t.Errorf("%s gave %v", typo, err)
 		}
