@@ -127,6 +127,11 @@ func TestClaudeRefusesWhatItRefusesAlone(t *testing.T) {
 			args:  []string{flag},
 			modes: []wire.Permissions{wire.PermitPlan, wire.PermitAsk},
 		},
+		// This has an effect only on a machine that has what Claude's sandbox needs.
+		"a sandbox": {
+			user:  `{"sandbox":{"enabled":true,"allowUnsandboxedCommands":false,"autoAllowBashIfSandboxed":false}}`,
+			modes: []wire.Permissions{wire.PermitEdits},
+		},
 		"no bypass": {
 			user:  `{"permissions":{"defaultMode":"default","disableBypassPermissionsMode":"disable"}}`,
 			modes: []wire.Permissions{wire.PermitFull},
