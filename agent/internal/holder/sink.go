@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/lines"
-	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -73,7 +72,6 @@ func (s sink) take(event wire.Event, original *wire.Request) {
 func (s sink) Ready(conversation string, catalog wire.Catalog) {
 	s.run.catalog = catalog
 	name := s.record.Session.Provider
-	s.warn(provider.ModelWarning(name, catalog, s.state.Options.Model))
 	s.emit(wire.Event{Kind: wire.KindStatus, State: wire.StateReady, Text: plain.Brief(name+" "+catalog.Version, maxSummary), Conversation: conversation})
 	if catalog.LoggedOut {
 		s.emit(wire.Event{Kind: wire.KindStatus, State: wire.StateLoggedOut, Text: name + " is not logged in on this host"})

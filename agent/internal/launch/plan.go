@@ -106,7 +106,7 @@ func (p *Planner) Plan(ctx context.Context, record *registry.Record, launch *wir
 		shell = login{} // It reads its start-up files and runs its hooks itself.
 	}
 	plan.Program.Limits = cmp.Or(launch.Limits, shell.limits)
-	plan.Warnings = slices.DeleteFunc([]string{shell.warning, limitsWarning(launch.Limits)}, func(text string) bool { return text == "" })
+	plan.Warnings = slices.DeleteFunc(append(plan.Warnings, shell.warning, limitsWarning(launch.Limits)), func(text string) bool { return text == "" })
 	env := environ.Set(plan.Program.Env, "PWD="+session.Cwd)
 	if plan.Route != wire.Structured && !slices.Contains(plan.Given, "TERM") {
 		env = environ.Set(env, "TERM="+terminal.Term(launch.Terminal.Term, func(name string) string { return environ.Get(env, name) }))

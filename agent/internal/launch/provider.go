@@ -102,6 +102,7 @@ func (p *Planner) runProvider(ctx context.Context, plan *Plan, shell login, sess
 	if err != nil {
 		return err
 	}
+	plan.Warnings = append(plan.Warnings, provider.ModelWarning(session.Provider, catalog, session.Options.Model))
 	return provider.CheckOptions(session.Provider, catalog, session.Options)
 }
 

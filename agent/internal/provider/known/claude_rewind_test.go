@@ -19,10 +19,12 @@ import (
 func TestClaudeHistoryFollowsARewind(t *testing.T) {
 	conform(t, claudeOnly, func(h *host) {
 		r := h.start(wire.PermitAsk)
-		r.say("kept")
+		r.say("the kumquat")
 		r.say("regretted")
 		r.stop()
 
+		// With a defaultMode there, the TUI would open with an offer of auto mode.
+		h.put(filepath.Join(h.root, "settings.json"), "{}")
 		args, _, err := h.TUI(provider.Spec{Cwd: h.cwd, Root: h.root, Conversation: r.conversation, Options: wire.Options{Permissions: wire.PermitAsk}})
 		h.must(err)
 		term := tmux.Start(h.T, tmux.Options{Argv: append([]string{h.program}, args...), Env: h.env, Dir: h.cwd})
@@ -42,7 +44,7 @@ func TestClaudeHistoryFollowsARewind(t *testing.T) {
 		term.Wait("/rewind")
 		term.Keys("Enter")
 		pressWhile("Up", "❯ (current)")
-		term.Keys("Up", "Up", "Down", "Enter")
+		term.Keys("Enter")
 		pressWhile("1", "Restore conversation")
 		term.Paste(" no more")
 		term.Wait(" no more")
@@ -50,10 +52,15 @@ func TestClaudeHistoryFollowsARewind(t *testing.T) {
 		var got []string
 		term.WaitUntil("the reply in the transcript", func(string) bool {
 			got = h.history(r.conversation)
-			return strings.HasPrefix(got[len(got)-1], "text: ") && strings.HasSuffix(got[len(got)-1], "no more")
+			return strings.HasPrefix(got[len(got)-1], "text: ") && strings.Contains(got[len(got)-1], "no more")
 		})
-		if len(got) != 5 || !slices.Equal(got[:2], []string{"prompt: kept", "text: echo: kept"}) || !strings.Contains(got[2], "rewound") {
-			h.Errorf("history = %q", got)
+		// A repeated key may have gone back one prompt further. The history is what the model was given.
+		var kept []string
+		if h.heard(modelapi.Echo("the kumquat")) {
+			kept = []string{"prompt: the kumquat", "text: " + modelapi.Echo("the kumquat")}
+		}
+		if len(got) != len(kept)+3 || !slices.Equal(got[:len(kept)], kept) || !strings.Contains(got[len(kept)], "rewound") {
+			h.Errorf("history = %q, want it to keep %q", got, kept)
 		}
 	})
 }

@@ -18,10 +18,10 @@ func TestFlaggedRequestSaysWhyAndTakesTwoKeys(t *testing.T) {
 		if !strings.Contains(m.screen(), "Flagged as risky · Dangerous rm") {
 			t.Errorf("the card is:\n%s", m.screen())
 		}
-		if m.keys("\ryes\r"); m.request.sending {
-			t.Fatal("stray keys approved it")
+		if m.keys("\ry"); m.request.sending {
+			t.Fatal("one key approved it")
 		}
-		if m.keys("y\r"); !m.request.sending {
+		if m.keys("\r"); !m.request.sending {
 			t.Error("y and Enter did not approve it")
 		}
 	})
