@@ -144,6 +144,8 @@ func TestClaudeRefusesWhatItRefusesAlone(t *testing.T) {
 						h.put(path, content)
 					}
 				}
+				// Old versions copy --settings to a temporary file that another user may own.
+				h.env = append(h.env, "TMPDIR="+h.home, "CLAUDE_CODE_TMPDIR="+h.home)
 				args := append(h.asUser(), c.args...)
 				// made lets run play the calls in a new folder, and lists those that went through.
 				made := func(folder string, run func(steps []modelapi.Step)) []string {
