@@ -13,7 +13,7 @@ func TestFlaggedRequestSaysWhyAndTakesTwoKeys(t *testing.T) {
 		m := open(t)
 		flagged := approval(1, "r1", "rm -rf ~")
 		flagged.Request.Reason, flagged.Request.DefaultToNo = "Dangerous rm", true
-		m.Update(arrivals{flagged})
+		m.Update(newEvents{flagged})
 		m.pass(SettleTime)
 		if !strings.Contains(m.screen(), "Flagged as risky · Dangerous rm") {
 			t.Errorf("the card is:\n%s", m.screen())
