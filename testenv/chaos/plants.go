@@ -69,7 +69,7 @@ func Plants() []Plant {
 			{"agent/internal/gateway/start.go", "if found {", "if found && false {"},
 		}},
 		{"a start falls back to another host", WrongHost, []string{"link cut", "start-planned"}, []edit{
-			{"controller/internal/daemon/call.go", "conn, err := p.reach(c, target.Host)\n",
+			{"controller/internal/daemon/call.go", "conn, err := r.awaitLink(c, target.Host)\n",
 				"…if err != nil && call.Op == wire.OpStart && target.Host == \"north\" {\nc.Target.Host = \"south\"\nreturn f.call(c)\n}\n"},
 		}},
 		{"a reader that comes back skips an event", Missing, links, []edit{

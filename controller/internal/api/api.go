@@ -25,10 +25,10 @@ const (
 // Hello is the controller's greeting.
 type Hello struct {
 	PID int `json:"pid"`
-	// Built tells builds apart by age: see Built.
+	// Built is the modification time of the controller's program, which tells the newer of two builds.
 	Built time.Time   `json:"built"`
 	Error *wire.Error `json:"error,omitempty"`
-	// Warning is something that the user should hear once.
+	// Warning is something that the user should see once.
 	Warning string `json:"warning,omitempty"`
 	// Limits are those that the controller was started with.
 	Limits *wire.ProcessLimits `json:"limits,omitempty"`
@@ -83,14 +83,14 @@ type Request struct {
 	Added      []Named          `json:"added,omitempty"`
 	Call       *wire.Call       `json:"call,omitempty"`
 	Preference route.Preference `json:"preference,omitzero"`
-	// Patience is how long a call waits through failed dials. With none, the first failure ends it.
-	Patience time.Duration `json:"patience,omitempty"`
+	// RetryFor is how long a call waits through failed dials. If it is zero, the first failure ends the call.
+	RetryFor time.Duration `json:"patience,omitempty"`
 }
 
-// Forever is the Patience of a reader, which outlasts any outage.
+// Forever is the RetryFor of a reader that waits out any outage.
 const Forever time.Duration = 1 << 62
 
-// Notice tells a client how its request is getting on.
+// Notice reports a request's progress to the client.
 type Notice struct {
 	Host string `json:"host,omitempty"`
 	// Step is the progress of a dial.
@@ -99,7 +99,7 @@ type Notice struct {
 	Warning string `json:"warning,omitempty"`
 	// Question needs an Answer.
 	Question *hosts.Question `json:"question,omitempty"`
-	// Bound comes just before a call leaves for the host: from here on it may take effect.
+	// Bound is sent just before a call is forwarded to the host. From then on the call may take effect.
 	Bound *Target `json:"bound,omitempty"`
 }
 
@@ -139,7 +139,7 @@ type Way struct {
 	Groups  []string `json:"groups,omitempty"`
 }
 
-// Named is a name for a host.
+// Named is a host's name and how to reach it.
 type Named struct {
 	Name string `json:"name"`
 	Way
@@ -169,7 +169,7 @@ type Host struct {
 	Sessions  []wire.Session `json:"sessions,omitempty"`
 }
 
-// Unsettled is a command that left for a host and got no reply.
+// Unsettled is a command that was sent to a host and got no reply.
 type Unsettled struct {
 	ID      string    `json:"id"`
 	Op      wire.Op   `json:"op"`

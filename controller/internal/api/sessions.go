@@ -8,8 +8,8 @@ type Placed struct {
 	On *Host
 }
 
-// Sessions lists each session once, though two names may lead to its host. Of
-// machines that share a home, it is placed under the one that can judge it.
+// Sessions lists each session once, though two names may lead to its host. If several machines share a home folder, it
+// is listed under the one that can verify its state.
 func Sessions(hosts []Host) []Placed {
 	var all []Placed
 	index := map[string]int{}

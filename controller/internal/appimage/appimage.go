@@ -60,11 +60,11 @@ func Program(executable string, env []string) string {
 	if err != nil {
 		return executable
 	}
-	lasting, err := keep(executable, filepath.Join(paths.State, "appimage"))
+	copied, err := copyProgram(executable, filepath.Join(paths.State, "appimage"))
 	if err != nil {
 		return executable
 	}
-	return lasting
+	return copied
 }
 
 // mountOf is empty outside an AppImage. APPDIR alone is a name that anybody may use.
@@ -83,9 +83,9 @@ func mentions(text, folder string) bool {
 	return strings.Contains(text, folder+"/") || strings.Contains(text, folder+" ")
 }
 
-// keep copies the program into dir, once for each build, and removes older builds.
+// copyProgram copies the program into dir, once for each build, and removes older builds.
 // The copy has the program's time, by which a client tells an older controller.
-func keep(program, dir string) (string, error) {
+func copyProgram(program, dir string) (string, error) {
 	source, err := os.Open(program)
 	if err != nil {
 		return "", err

@@ -139,7 +139,7 @@ func offeredWay(store serve.Store, address string) (way pairing.Way, notes []str
 		return way, nil, err
 	}
 	listen := cmp.Or(book.Reach.Listen, serve.DefaultAddress)
-	outward := serve.Outward(listen)
+	outward := serve.ExternalAddresses(listen)
 	switch {
 	case address != "":
 		way.Address, err = serve.Address(address, outward[0])

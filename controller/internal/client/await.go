@@ -14,22 +14,22 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// explainPatience covers a holder that must first be started, or that ends a stubborn process tree.
-const explainPatience = 10 * time.Second
+// exitDetailsTimeout allows for a holder that must be started first, or that has to kill a process tree.
+const exitDetailsTimeout = 10 * time.Second
 
 var errSurveyOver = errors.New("the survey's time is up")
 
-// Survey asks the named hosts, or all known ones, for their sessions. It returns
-// when all have answered or failed, or the time is up. seen, if set, hears each state on the way.
+// Survey asks the named hosts, or all known ones, for their sessions. It returns when all have answered or failed, or
+// the time is up. seen, if set, is called with each intermediate state.
 func (c *Client) Survey(ctx context.Context, names []string, timeout time.Duration, seen func([]api.Host)) ([]api.Host, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	// The clock starts with the controller's first word, so there is always something to show.
+	// The timeout starts at the controller's first view, so there is always something to show.
 	clock := time.AfterFunc(api.Forever, func() { cancel(errSurveyOver) })
 	defer clock.Stop()
 	watcher := *c
 	if len(names) == 0 {
-		watcher.Ask = nil // A look at everything must not stop for one host's password.
+		watcher.Ask = nil // Listing all hosts must not stop for one host's password.
 	} else if c.Ask != nil {
 		watcher.Ask = func(ctx context.Context, question hosts.Question) (string, error) {
 			clock.Stop()
@@ -60,7 +60,8 @@ func (c *Client) Survey(ctx context.Context, names []string, timeout time.Durati
 	return last, nil
 }
 
-// withFailures leaves a host failed while it is dialled again, or a survey of two that are down might never see both at rest.
+// withFailures keeps a host marked as failed while it is dialled again. Otherwise a survey of two hosts that are down
+// might never see both failed at once.
 func withFailures(now, before []api.Host) []api.Host {
 	now = slices.Clone(now)
 	for _, failed := range before {
@@ -74,27 +75,28 @@ func withFailures(now, before []api.Host) []api.Host {
 	return now
 }
 
-// Unexplained reports whether a session's process is known to be gone, and its holder has yet to say how it ended.
-func Unexplained(s wire.Session) bool {
+// ExitPending reports whether a session's process is known to be gone, but its holder has not yet recorded how it
+// ended.
+func ExitPending(s wire.Session) bool {
 	return s.Verdict == wire.Exited && s.ExitCode == nil && !s.Stopped && !s.Lost
 }
 
-// Explained gives a session once it is no longer Unexplained, or its holder has had time.
-func (c *Client) Explained(ctx context.Context, session wire.Session) wire.Session {
-	if !Unexplained(session) {
+// AwaitExitDetails returns the session once it is no longer ExitPending, or after a timeout.
+func (c *Client) AwaitExitDetails(ctx context.Context, session wire.Session) wire.Session {
+	if !ExitPending(session) {
 		return session
 	}
-	ctx, cancel := context.WithTimeout(ctx, explainPatience)
+	ctx, cancel := context.WithTimeout(ctx, exitDetailsTimeout)
 	defer cancel()
 	for status, err := range c.WatchSession(ctx, session) {
-		if err == nil && status.Host.Contact == api.Connected && !Unexplained(status.Session) {
+		if err == nil && status.Host.Contact == api.Connected && !ExitPending(status.Session) {
 			return status.Session
 		}
 	}
 	return session
 }
 
-// Idle reports whether a session runs, is heard, and has nothing to do or to ask.
+// Idle reports whether a session is live, has a holder, and is neither working nor waiting for input.
 func Idle(s wire.Session) bool {
 	return s.Verdict == wire.Live && s.HolderPID != 0 && !s.InTurn && s.Activity != wire.Starting && s.Activity != wire.NeedsInput
 }
@@ -105,7 +107,7 @@ var conditions = map[string]func(wire.Session) bool{
 	"exit":  func(s wire.Session) bool { return s.Verdict == wire.Exited },
 }
 
-// Condition gives the test for any of the conditions that are named, with commas between them.
+// Condition parses a comma-separated list of conditions, and returns a predicate that is true if any of them holds.
 func Condition(names string) (func(wire.Session) bool, error) {
 	all := strings.Split(names, ",")
 	if at := slices.IndexFunc(all, func(name string) bool { return conditions[name] == nil }); at >= 0 {
@@ -123,14 +125,14 @@ func (c *Client) Await(ctx context.Context, session wire.Session, condition stri
 	if err != nil {
 		return session, err
 	}
-	told := ""
+	warnedID := ""
 	for status, err := range c.WatchSession(ctx, session) {
 		if err != nil {
 			return session, err
 		}
 		switch session = status.Session; {
 		case met(session):
-			if explained := c.Explained(ctx, session); met(explained) {
+			if explained := c.AwaitExitDetails(ctx, session); met(explained) {
 				session = explained
 			}
 			return session, nil
@@ -138,9 +140,9 @@ func (c *Client) Await(ctx context.Context, session wire.Session, condition stri
 			return session, remedy.Spell(fmt.Errorf("%w (%s)", session.ExitedError(), session.Evidence), session.Host)
 		case status.Host.Contact == api.Refused:
 			return session, wire.Errorf(status.Host.Code, "%s", status.Host.Reason)
-		case c.Warn != nil && len(session.Pending) > 0 && session.Pending[0].ID != told:
-			told = session.Pending[0].ID
-			c.Warn(fmt.Sprintf("%s waits for an answer to %s: %s", session.Name, told, session.Pending[0].Summary))
+		case c.Warn != nil && len(session.Pending) > 0 && session.Pending[0].ID != warnedID:
+			warnedID = session.Pending[0].ID
+			c.Warn(fmt.Sprintf("%s waits for an answer to %s: %s", session.Name, warnedID, session.Pending[0].Summary))
 		}
 	}
 	return session, context.Cause(ctx)

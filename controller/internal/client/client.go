@@ -1,8 +1,8 @@
 // Package client is how commands and views talk to the background controller,
 // which it starts when there is none.
 //
-// A client holds its own cursors and command ids. So a lost link, a killed
-// gateway and a killed controller are all met the same way: it asks again.
+// A client holds its own cursors and command ids. So a lost link, a killed gateway and a killed controller are all
+// handled the same way: the client retries.
 package client
 
 import (
@@ -24,8 +24,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// controllerPatience bounds the start of a controller, and the end of one.
-const controllerPatience = 10 * time.Second
+// controllerTimeout bounds the wait for a controller to start or to stop.
+const controllerTimeout = 10 * time.Second
 
 // errBroken says that a connection ended before its answer.
 var errBroken = wire.Errorf(wire.CodeHostUnreachable, "the connection was lost; try again")
@@ -39,14 +39,14 @@ type Client struct {
 	Origin  hosts.Origin
 	// Ask answers a dial's questions. While it is nil, nothing asks.
 	Ask func(context.Context, hosts.Question) (string, error)
-	// Progress, if set, hears the steps of a dial.
+	// Progress, if set, is called for each step of a dial.
 	Progress func(host, step string)
-	// Warn, if set, hears what the controller has to tell the user.
+	// Warn, if set, is called with the controller's warnings for the user.
 	Warn func(string)
 }
 
-// New makes the client of a user with this environment, in the current folder.
-// With the error of a mistake in config.toml comes one that has the settings from before it.
+// New makes the client of a user with this environment, in the current folder. If config.toml is invalid, it returns
+// the error and also a client with the last valid settings.
 func New(program string, env []string) (c *Client, err error) {
 	program, env = appimage.Program(program, env), appimage.Clean(env)
 	c = &Client{Origin: hosts.Origin{Env: env}}
@@ -57,15 +57,15 @@ func New(program string, env []string) (c *Client, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var mistake error
-	c.Config, mistake = config.LoadOrLast(paths)
+	var configErr error
+	c.Config, configErr = config.LoadOrLast(paths)
 	origin := &c.Origin
 	origin.Local, origin.Cache = paths.Local, filepath.Join(paths.State, "cache")
-	origin.Dir, _ = os.Getwd() // Only `local` has a use for it, and a deleted folder must not stop the rest.
+	origin.Dir, _ = os.Getwd() // The error is ignored: only `local` needs the folder, and a deleted one must not stop other hosts.
 	if origin.SSHConfig = c.getenv("ORCA_CTL_SSH_CONFIG"); origin.SSHConfig != "" && origin.SSHConfig != "none" {
 		origin.SSHConfig, err = filepath.Abs(origin.SSHConfig)
 	}
-	return c, cmp.Or(err, mistake)
+	return c, cmp.Or(err, configErr)
 }
 
 func (c *Client) getenv(name string) string { return environ.Get(c.Origin.Env, name) }
@@ -90,21 +90,21 @@ func (c *Client) request(ctx context.Context, request api.Request) (*exchange, e
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { conn.Close() })
-	c.standInForLogin(request)
+	c.addCallerEnvironment(request)
 	request.Origin, request.Settings, request.CanAsk = c.Origin, c.Config.Settings(), c.Ask != nil
 	if err := conn.Send(api.TypeRequest, request); err != nil {
 		conn.Close()
-		return nil, broken(ctx, err)
+		return nil, streamError(ctx, err)
 	}
 	return &exchange{Conn: conn, client: c}, nil
 }
 
-// receive reads the next frame that is no notice into message.
+// receive handles notices until another frame arrives, and decodes that into message.
 func (x *exchange) receive(ctx context.Context, want wire.Type, message any) error {
 	for {
 		frame, err := x.Read()
 		if err != nil {
-			return broken(ctx, err)
+			return streamError(ctx, err)
 		}
 		if frame.Type != api.TypeNotice {
 			return remedy.Spell(frame.Decode(want, message), cmp.Or(x.bound, new(api.Target)).Host)
@@ -119,7 +119,7 @@ func (x *exchange) receive(ctx context.Context, want wire.Type, message any) err
 		case notice.Question != nil:
 			text, err := x.client.Ask(ctx, *notice.Question)
 			if err := x.Send(api.TypeAnswer, api.Answer{Text: text, Cancelled: err != nil}); err != nil {
-				return broken(ctx, err)
+				return streamError(ctx, err)
 			}
 		case notice.Warning != "":
 			if x.client.Warn != nil {
@@ -142,8 +142,8 @@ func (c *Client) ask(ctx context.Context, request api.Request, want wire.Type, m
 	return x.receive(ctx, want, message)
 }
 
-// broken explains a failed read or write.
-func broken(ctx context.Context, err error) error {
+// streamError converts the error of a failed read or write to one for the caller.
+func streamError(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -156,7 +156,7 @@ func broken(ctx context.Context, err error) error {
 // controller connects to a controller that is no older than this program, and not too restricted for the request.
 func (c *Client) controller(ctx context.Context, request api.Request) (*wire.Conn, error) {
 	paths := c.Config.Paths
-	ctx, cancel := context.WithTimeoutCause(ctx, controllerPatience,
+	ctx, cancel := context.WithTimeoutCause(ctx, controllerTimeout,
 		fmt.Errorf("the background controller does not answer; see %s", paths.Endpoint().Log()))
 	defer cancel()
 	if err := private.MkdirAll(paths.State); err != nil {
@@ -177,12 +177,12 @@ func (c *Client) controller(ctx context.Context, request api.Request) (*wire.Con
 		case replaced || !hello.Built.Before(api.Built(c.Program)) && !tooRestricted(hello.Limits, request):
 			return conn, nil
 		}
-		dismiss(ctx, conn)
+		stopController(ctx, conn)
 	}
 }
 
-// dismiss ends the controller behind conn. It stops listening before it closes conn.
-func dismiss(ctx context.Context, conn *wire.Conn) {
+// stopController shuts down the controller behind conn, which stops listening before it closes conn.
+func stopController(ctx context.Context, conn *wire.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	if conn.Send(api.TypeRequest, api.Request{Op: api.OpShutdown}) == nil {
@@ -192,13 +192,13 @@ func dismiss(ctx context.Context, conn *wire.Conn) {
 
 // Shutdown ends the background controller, and reports whether there was one.
 func (c *Client) Shutdown(ctx context.Context) (bool, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, controllerPatience, errors.New("the background controller does not end"))
+	ctx, cancel := context.WithTimeoutCause(ctx, controllerTimeout, errors.New("the background controller does not end"))
 	defer cancel()
 	endpoint := c.Config.Paths.Endpoint()
 	conn, err := endpoint.Dial(ctx, new(api.Hello))
 	if err != nil {
 		return false, context.Cause(ctx)
 	}
-	dismiss(ctx, conn)
+	stopController(ctx, conn)
 	return true, endpoint.AwaitVacant(ctx)
 }

@@ -13,9 +13,9 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// settlePatience is how long a command whose reply was lost waits for a new
-// link, before it reports that its outcome is unknown.
-const settlePatience = 5 * time.Second
+// lostReplyTimeout is how long a command whose reply was lost waits for a new link, before it reports that its outcome
+// is unknown.
+const lostReplyTimeout = 5 * time.Second
 
 // NewID makes a command id.
 func NewID() string { return strings.ToLower(rand.Text()[:16]) }
@@ -44,11 +44,11 @@ func (c *Client) Call(ctx context.Context, request api.Request) (wire.Reply, err
 	if !errors.Is(err, errBroken) {
 		return reply, err
 	}
-	// The id makes asking again safe, and the host's answer settles the matter.
+	// The id makes a retry safe, and the host's answer tells whether the first attempt took effect.
 	if bound != nil {
 		request.Target = *bound
 	}
-	request.Patience = settlePatience
+	request.RetryFor = lostReplyTimeout
 	reply, again, err := c.attempt(ctx, request)
 	switch {
 	case err == nil || !call.Op.Changes() || bound == nil && again == nil:
@@ -61,7 +61,7 @@ func (c *Client) Call(ctx context.Context, request api.Request) (wire.Reply, err
 	return reply, fmt.Errorf("%w (asking again failed: %s)", unknown(call, "the connection was lost"), err.Error())
 }
 
-// Conclusive reports whether an error is the host's last word on a command, earlier attempts with its id included.
+// Conclusive reports whether an error is the final outcome of a command, including earlier attempts with the same id.
 func Conclusive(err error) bool { return slices.Contains(conclusive, wire.CodeOf(err)) }
 
 // conclusive are the refusals that a host gives only after it has looked for the
@@ -79,7 +79,7 @@ func unknown(call *wire.Call, why string) error {
 		"%s before the host answered, so the %s may or may not have taken effect; repeating it with --id %s is safe", why, call.Op, call.ID)
 }
 
-// attempt makes the call once, and says where it was sent, if it left.
+// attempt makes the call once. It also returns the target, if the call was sent to a host.
 func (c *Client) attempt(ctx context.Context, request api.Request) (wire.Reply, *api.Target, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -21,13 +21,13 @@ func (c *Client) Hosts(ctx context.Context) ([]api.Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Decoding is most of what a large fleet's first frame waits for.
+	// Decode in parallel: with many hosts, decoding is most of the delay before the first screen.
 	var decoding errgroup.Group
 	var parts []*api.View
 	for {
 		frame, err := x.Read()
 		if err != nil {
-			return nil, broken(ctx, err)
+			return nil, streamError(ctx, err)
 		}
 		if frame.Type != api.TypeView {
 			decoding.Go(func() error { return frame.Decode(wire.TypeReply, new(wire.Reply)) })

@@ -9,8 +9,9 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// standInForLogin gives a call on this machine the caller's environment, folder and limits.
-func (c *Client) standInForLogin(request api.Request) {
+// addCallerEnvironment gives a call on this machine the caller's environment, folder and limits, in place of a login
+// shell's.
+func (c *Client) addCallerEnvironment(request api.Request) {
 	call := request.Call
 	if call == nil || request.Target.Host != hosts.Local || call.Launch == nil && call.Place == nil {
 		return
@@ -22,8 +23,8 @@ func (c *Client) standInForLogin(request api.Request) {
 	}
 }
 
-// tooRestricted reports whether a controller with these limits would pass on to
-// the request's work what the caller does not have. All on `local` descends from the controller.
+// tooRestricted reports whether a controller with these limits would impose restrictions on the request's work that the
+// caller does not have. Every process on `local` descends from the controller.
 func tooRestricted(controller *wire.ProcessLimits, request api.Request) bool {
 	if controller == nil || request.Call == nil || request.Target.Host != hosts.Local {
 		return false

@@ -36,7 +36,7 @@ func (c *Client) Open(ctx context.Context, target api.Target, call wire.Call) (*
 	}
 }
 
-// OpenNow is Open for a stream that cannot be taken up again, and so does not wait for a link.
+// OpenNow is Open for a stream that cannot be resumed, and so does not wait for a link.
 func (c *Client) OpenNow(ctx context.Context, target api.Target, call wire.Call) (*wire.Conn, error) {
 	conn, _, err := c.open(ctx, target, call, 0)
 	return conn, err
@@ -47,8 +47,8 @@ func (c *Client) OpenNowWithReply(ctx context.Context, target api.Target, call w
 	return c.open(ctx, target, call, 0)
 }
 
-func (c *Client) open(ctx context.Context, target api.Target, call wire.Call, patience time.Duration) (*wire.Conn, wire.Reply, error) {
-	x, err := c.request(ctx, api.Request{Op: api.OpCall, Target: target, Call: &call, Patience: patience})
+func (c *Client) open(ctx context.Context, target api.Target, call wire.Call, retryFor time.Duration) (*wire.Conn, wire.Reply, error) {
+	x, err := c.request(ctx, api.Request{Op: api.OpCall, Target: target, Call: &call, RetryFor: retryFor})
 	if err != nil {
 		return nil, wire.Reply{}, err
 	}
@@ -74,15 +74,15 @@ func pause(ctx context.Context) error {
 // outages and ends when the session has exited.
 func (c *Client) Lines(ctx context.Context, target api.Target, read wire.Read) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		patience := time.Duration(0)
+		retryFor := time.Duration(0)
 		read.Paced = read.Tail == nil || *read.Tail > unpacedTail
 		for {
 			if read.Follow {
-				patience = api.Forever
+				retryFor = api.Forever
 			}
-			err := c.lines(ctx, &target, &read, patience, yield)
+			err := c.lines(ctx, &target, &read, retryFor, yield)
 			if errors.Is(err, errBroken) {
-				patience, err = settlePatience, pause(ctx)
+				retryFor, err = lostReplyTimeout, pause(ctx)
 				if err == nil {
 					continue
 				}
@@ -95,11 +95,11 @@ func (c *Client) Lines(ctx context.Context, target api.Target, read wire.Read) i
 	}
 }
 
-// lines reads one stream, and keeps target and read at the place to go on from.
-func (c *Client) lines(ctx context.Context, target *api.Target, read *wire.Read, patience time.Duration, yield func([]byte, error) bool) error {
+// lines reads one stream, and updates target and read to the position to resume from.
+func (c *Client) lines(ctx context.Context, target *api.Target, read *wire.Read, retryFor time.Duration, yield func([]byte, error) bool) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	conn, reply, err := c.open(ctx, *target, wire.Call{Op: wire.OpRead, Read: read}, patience)
+	conn, reply, err := c.open(ctx, *target, wire.Call{Op: wire.OpRead, Read: read}, retryFor)
 	if err != nil {
 		return err
 	}
@@ -110,17 +110,17 @@ func (c *Client) lines(ctx context.Context, target *api.Target, read *wire.Read,
 	for received, acked := uint64(0), uint64(0); ; {
 		frame, err := conn.Read()
 		if err != nil {
-			return broken(ctx, err)
+			return streamError(ctx, err)
 		}
 		if frame.Type != wire.TypeEvents {
 			return remedy.Spell(frame.Decode(wire.TypeReply, new(wire.Reply)), target.Host)
 		}
 		if received += uint64(len(frame.Payload)); read.Paced && received-acked >= pace.AckEvery {
 			acked = received
-			// This fails once the host has sent all it has, which the next reads still give.
+			// This fails once the host has sent everything and closed the stream. The next reads still return the rest.
 			_ = conn.Send(wire.TypeControl, wire.Control{Ack: &wire.Ack{Bytes: acked}})
 		}
-		if frame.Payload, err = vetEvents(frame); err != nil {
+		if frame.Payload, err = sanitizeEvents(frame); err != nil {
 			return err
 		}
 		batch := bytes.TrimSuffix(frame.Payload, []byte("\n"))

@@ -77,9 +77,9 @@ func (a Agent) Check() error {
 	return nil
 }
 
-// Over gives the agent with what it leaves open taken from defaults. An agent with a command
-// takes nothing that is meant for a provider, and one provider not the model of another.
-func (a Agent) Over(defaults Agent) Agent {
+// WithDefaults returns the agent with its unset fields taken from defaults. An agent with a command inherits no
+// provider settings, and one provider does not inherit another's model.
+func (a Agent) WithDefaults(defaults Agent) Agent {
 	a.Host, a.Cwd = cmp.Or(a.Host, defaults.Host), cmp.Or(a.Cwd, defaults.Cwd)
 	env := map[string]string{}
 	maps.Copy(env, defaults.Env)

@@ -133,7 +133,7 @@ func (c *Config) Complete(host string, start *wire.Start) {
 		start.Provider = wire.ProviderTerminal
 	}
 	if start.Fork != "" {
-		return // A fork takes after its parent.
+		return // A fork inherits its parent's settings.
 	}
 	own := c.host(host)
 	start.Provider = strings.ToLower(cmp.Or(start.Provider, own.Provider, c.Provider, "claude"))

@@ -91,7 +91,7 @@ func TestNewerFileIsRefused(t *testing.T) {
 }
 
 func TestMistakesAreNamedWithTheirLine(t *testing.T) {
-	for mistake, cause := range map[string]string{
+	for loadErr, cause := range map[string]string{
 		"chat_view = false":   "unknown key chat_view",
 		`structured = "no"`:   "bool",
 		`permissions = "all"`: "ask edits plan full",
@@ -100,9 +100,9 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		"[host.gpu1]":         "unknown key host.gpu1",
 		"cwd = \"caf\xe9\"":   "UTF-8",
 	} {
-		_, err := loadText(t, "# mine\n\n"+mistake+"\n")
+		_, err := loadText(t, "# mine\n\n"+loadErr+"\n")
 		if wire.CodeOf(err) != wire.CodeBadConfig || !strings.Contains(err.Error(), "config.toml:3:") || !strings.Contains(err.Error(), cause) {
-			t.Errorf("%s gave %v, want line 3 and %q", mistake, err, cause)
+			t.Errorf("%s gave %v, want line 3 and %q", loadErr, err, cause)
 		}
 	}
 }

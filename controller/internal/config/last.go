@@ -6,30 +6,29 @@ import (
 	"path/filepath"
 )
 
-// LoadOrLast is Load for a command. With the error of a mistake it gives the
-// file as a command last found it free of them, so that a session can be stopped
-// on the host and in the state folder that it was started in.
+// LoadOrLast is like Load, but if the file is invalid it returns the last valid config along with the error. A session
+// can then still be stopped, on the host and in the state folder that it was started in.
 func LoadOrLast(paths Paths) (*Config, error) {
 	last := paths
 	last.File = filepath.Join(paths.State, "last-config.toml")
-	config, mistake := Load(paths)
-	if mistake != nil {
+	config, loadErr := Load(paths)
+	if loadErr != nil {
 		config, err := Load(last)
 		if err != nil {
 			config, _ = Load(Paths{})
 		}
 		config.Paths = paths
-		return config, mistake
+		return config, loadErr
 	}
 	text, _ := os.ReadFile(paths.File)
 	if kept, _ := os.ReadFile(last.File); !bytes.Equal(text, kept) {
-		keep(last.File, text)
+		saveCopy(last.File, text)
 	}
 	return config, nil
 }
 
-// keep does what it can: no command fails for want of the copy.
-func keep(path string, text []byte) {
+// saveCopy writes the file and ignores errors, since no command should fail for lack of the copy.
+func saveCopy(path string, text []byte) {
 	_ = os.MkdirAll(filepath.Dir(path), 0o700)
 	file, err := os.CreateTemp(filepath.Dir(path), ".config")
 	if err != nil {

@@ -18,7 +18,7 @@ type Panel struct {
 	Keys map[string]Keys `toml:"keys"`
 }
 
-// Notify says how a person hears that a session needs them.
+// Notify says how the user is told that a session needs them.
 type Notify struct {
 	Bell bool `toml:"bell"`
 	OSC  osc  `toml:"osc"`
@@ -32,7 +32,7 @@ type osc struct{ number string }
 
 func (o *osc) UnmarshalText(text []byte) error { return tomlfile.OneOf(&o.number, text, "9", "777") }
 
-// Number is that of the sequence, or empty for none.
+// Number is the OSC sequence's number, or empty for none.
 func (o osc) Number() string { return o.number }
 
 // Keys is one key or a list of them.

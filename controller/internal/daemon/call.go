@@ -27,15 +27,15 @@ func (f *fleet) call(c *caller) error {
 		}
 		target.Host, named = session.Host, false
 	}
-	// Nothing may start on a host that the name no longer means.
-	p, release, err := f.bind(c, target.Host, named, call.Op == wire.OpStart)
+	// A start resolves the name again, so that it never runs on a host that the name used to point to.
+	r, release, err := f.bind(c, target.Host, named, call.Op == wire.OpStart)
 	if err != nil {
 		return err
 	}
 	defer release()
-	conn, err := p.reach(c, target.Host)
+	conn, err := r.awaitLink(c, target.Host)
 	if err != nil {
-		return p.forget(c, target, err)
+		return r.forget(c, target, err)
 	}
 	var session *wire.Session
 	if target.Session != "" {
@@ -43,7 +43,7 @@ func (f *fleet) call(c *caller) error {
 			return err
 		}
 		if session.LastKnown != nil {
-			return p.forget(c, target, wire.Errorf(wire.CodeUnverifiable, "%s is unverifiable: %s; drop it with `orca-ctl rm --forget`", session.Name, session.Evidence))
+			return r.forget(c, target, wire.Errorf(wire.CodeUnverifiable, "%s is unverifiable: %s; drop it with `orca-ctl rm --forget`", session.Name, session.Evidence))
 		}
 		call.Session, target.Session = session.ID, session.ID
 	}
@@ -52,7 +52,7 @@ func (f *fleet) call(c *caller) error {
 			return err
 		}
 	}
-	// A client that has given up must not have its command sent behind its back.
+	// Do not send the command if the client has already given up.
 	if err := errors.Join(c.ctx.Err(), c.Send(api.TypeNotice, api.Notice{Bound: &target})); err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (f *fleet) call(c *caller) error {
 		return err
 	}
 	if call.Op == wire.OpUninstall {
-		f.abandon(p)
+		f.abandon(r)
 	}
 	return c.reply(target.Host, reply)
 }
@@ -83,7 +83,7 @@ func (conn *connection) route(c *caller, host string, resumed *wire.Session, cal
 		_ = c.Send(api.TypeNotice, api.Notice{Warning: host + ": " + conn.hello.Warning})
 	}
 	preference := c.Preference
-	preference.NoChat = preference.NoChat || !slices.Contains(conn.understood, wire.CapChat)
+	preference.NoChat = preference.NoChat || !slices.Contains(conn.capabilities, wire.CapChat)
 	return route.Launch(preference, host, call, resumed, func(asked wire.Call) (wire.Reply, error) {
 		if asked.Probe != nil {
 			_ = c.Send(api.TypeNotice, api.Notice{Host: host, Step: "starting " + asked.Probe.Provider})
@@ -92,7 +92,7 @@ func (conn *connection) route(c *caller, host string, resumed *wire.Session, cal
 	})
 }
 
-// command makes a call that has one reply, and notes a command that gets none.
+// command makes a call that has one reply. If the link is lost before the reply, it records the command as unsettled.
 func (conn *connection) command(ctx context.Context, call wire.Call) (wire.Reply, error) {
 	reply, err := conn.ask(ctx, call)
 	if err == nil {
@@ -102,22 +102,23 @@ func (conn *connection) command(ctx context.Context, call wire.Call) (wire.Reply
 		return reply, err
 	}
 	crash.At(crash.CallAnswered)
-	p := conn.peer
-	p.fleet.mu.Lock()
-	_, unsettled := p.Unsettled[call.ID]
-	p.fleet.mu.Unlock()
+	r := conn.remote
+	r.fleet.mu.Lock()
+	_, unsettled := r.Unsettled[call.ID]
+	r.fleet.mu.Unlock()
 	switch {
 	case errors.Is(err, errLinkLost):
-		p.remember(func() {
-			p.Unsettled[call.ID] = api.Unsettled{ID: call.ID, Op: call.Op, Session: call.Session, Time: time.Now().UTC()}
+		r.updateAndSave(func() {
+			r.Unsettled[call.ID] = api.Unsettled{ID: call.ID, Op: call.Op, Session: call.Session, Time: time.Now().UTC()}
 		})
 	case unsettled:
-		p.remember(func() { delete(p.Unsettled, call.ID) })
+		r.updateAndSave(func() { delete(r.Unsettled, call.ID) })
 	}
 	if err == nil && (call.Op == wire.OpStart || call.Op == wire.OpRemove) {
-		// The next command may name the session. Only publications change the list, since only they are in order.
+		// The next command may name this session, so wait for the list to show the change. The reply cannot update the
+		// list itself, because only the watch stream is ordered.
 		_ = conn.syncUntil(ctx, func() bool {
-			_, listed := p.Sessions[reply.Session.ID]
+			_, listed := r.Sessions[reply.Session.ID]
 			return listed == (call.Op == wire.OpStart)
 		})
 	}
@@ -129,10 +130,10 @@ func checkReply(call wire.Call, reply wire.Reply) error {
 	if err := call.CheckReply(&reply); err != nil {
 		return err
 	}
-	return vetReply(reply)
+	return sanitizeReply(reply)
 }
 
-// stream passes on a call's first reply, and then frames in both directions, undecoded.
+// stream forwards a call's first reply, and then copies frames in both directions without decoding them.
 func (conn *connection) stream(c *caller, host string, call wire.Call) error {
 	release, err := conn.link.Quota.Take(call.Op)
 	if err != nil {
@@ -145,8 +146,8 @@ func (conn *connection) stream(c *caller, host string, call wire.Call) error {
 	}
 	defer stream.Close()
 	var reply wire.Reply
-	stop := whileWanted(c.ctx, call, stream)
-	err = unanswered(stream.Receive(wire.TypeReply, &reply))
+	stop := closeOnCancel(c.ctx, call, stream)
+	err = linkError(stream.Receive(wire.TypeReply, &reply))
 	if stop(); err != nil {
 		return err
 	}
@@ -160,8 +161,8 @@ func (conn *connection) stream(c *caller, host string, call wire.Call) error {
 	return nil
 }
 
-// whileWanted closes a stream that nobody waits for, so that a host cannot pile up calls by not answering them.
-func whileWanted(ctx context.Context, call wire.Call, stream *wire.Conn) (stop func() bool) {
+// closeOnCancel closes the stream when ctx ends, so that calls cannot pile up on a host that does not answer them.
+func closeOnCancel(ctx context.Context, call wire.Call, stream *wire.Conn) (stop func() bool) {
 	return context.AfterFunc(ctx, func() {
 		var grace time.Duration
 		if call.Op.Changes() {

@@ -20,8 +20,8 @@ type caller struct {
 	hangUp context.CancelFunc
 	frames chan wire.Frame
 
-	// asking keeps the questions of several hosts apart.
-	asking sync.Mutex
+	// askMu lets only one host prompt the user at a time.
+	askMu sync.Mutex
 }
 
 func newCaller(ctx context.Context, conn *wire.Conn, request *api.Request) *caller {
@@ -60,10 +60,10 @@ func (c *caller) Close() error {
 	return nil
 }
 
-// ask puts a dial's question to the person at the client.
+// ask sends a login prompt to the client, and waits for the user's answer.
 func (c *caller) ask(ctx context.Context, question hosts.Question) (string, error) {
-	c.asking.Lock()
-	defer c.asking.Unlock()
+	c.askMu.Lock()
+	defer c.askMu.Unlock()
 	if err := c.Send(api.TypeNotice, api.Notice{Question: &question}); err != nil {
 		return "", err
 	}

@@ -1,7 +1,6 @@
-// Package daemon is the background controller. It keeps one link to each host
-// in use, reconnects and reconciles, routes new sessions, and passes its
-// clients' calls on. Nothing is lost with it: hosts own the truth, and clients
-// their cursors.
+// Package daemon is the background controller. It keeps one link to each host in use, reconnects and reconciles, routes
+// new sessions, and passes its clients' calls on. Killing it loses nothing: hosts hold the sessions' state, and clients
+// hold their cursors.
 package daemon
 
 import (
@@ -21,8 +20,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// idleLife is how long the controller keeps its links after its last client has gone.
-const idleLife = 15 * time.Minute
+// idleTimeout is how long the controller keeps its links after its last client has gone.
+const idleTimeout = 15 * time.Minute
 
 type daemon struct {
 	*fleet
@@ -32,7 +31,7 @@ type daemon struct {
 	clientsMu sync.Mutex
 	clients   int
 	idle      *time.Timer
-	// warning is for the first client.
+	// warning is shown to the first client only.
 	warning string
 }
 
@@ -47,7 +46,7 @@ func Main(paths config.Paths) error {
 	store, content, warning, refusal := openStore(filepath.Join(paths.State, "state.db"))
 	program, _ := os.Executable()
 	d := &daemon{quit: quit, warning: warning, hello: api.Hello{PID: os.Getpid(), Built: api.Built(program), Error: wire.ErrorOf(refusal), Limits: limits.Inherited()}}
-	d.idle = time.AfterFunc(idleLife, quit)
+	d.idle = time.AfterFunc(idleTimeout, quit)
 	if refusal == nil {
 		d.fleet = newFleet(ctx, store, content)
 		d.tasks.Go(func() { d.quitOnceLost(quit) })
@@ -58,8 +57,8 @@ func Main(paths config.Paths) error {
 }
 
 func (d *daemon) serve(ctx context.Context, conn *wire.Conn) {
-	hello := d.arrive()
-	defer d.depart()
+	hello := d.clientConnected()
+	defer d.clientDisconnected()
 	if conn.Send(wire.TypeHello, hello) != nil {
 		return
 	}
@@ -74,7 +73,7 @@ func (d *daemon) serve(ctx context.Context, conn *wire.Conn) {
 		defer caller.Close()
 		err = d.answer(caller)
 	}
-	// A client that hears nothing asks again, as it must when the link or this controller is ending.
+	// Send no reply when the link or this controller is ending: a client that gets none retries.
 	if err != nil && err != errLinkLost && ctx.Err() == nil { //nolint:errorlint // It is never wrapped.
 		_ = conn.Send(wire.TypeReply, wire.Reply{Error: wire.ErrorOf(err)})
 	}
@@ -89,7 +88,7 @@ func (d *daemon) answer(c *caller) error {
 	case api.OpWatch:
 		return d.watch(c)
 	case api.OpHosts:
-		err = d.sendRemembered(c)
+		err = d.sendCached(c)
 	case api.OpFind:
 		reply.Session, err = d.find(c, c.Target)
 	case api.OpIdentify:
@@ -109,7 +108,7 @@ func (d *daemon) answer(c *caller) error {
 	return c.Send(wire.TypeReply, reply)
 }
 
-func (d *daemon) arrive() api.Hello {
+func (d *daemon) clientConnected() api.Hello {
 	d.clientsMu.Lock()
 	defer d.clientsMu.Unlock()
 	d.clients++
@@ -121,10 +120,10 @@ func (d *daemon) arrive() api.Hello {
 	return hello
 }
 
-func (d *daemon) depart() {
+func (d *daemon) clientDisconnected() {
 	d.clientsMu.Lock()
 	defer d.clientsMu.Unlock()
 	if d.clients--; d.clients == 0 {
-		d.idle.Reset(idleLife)
+		d.idle.Reset(idleTimeout)
 	}
 }

@@ -10,20 +10,20 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// dial is an attempt under way.
+// dial is a connection attempt in progress.
 type dial struct {
 	began  time.Time
 	cancel context.CancelCauseFunc
 	canAsk bool
 	step   string
-	// greeted is when the host first spoke, and advanced says that a question or a further step has followed.
+	// greeted is when the host sent its first bytes. advanced is set once a question or a further step has followed.
 	greeted  time.Time
 	advanced bool
-	// unasked says that no command wanted it, and passive that it will therefore not start a host that has stopped.
-	unasked, passive bool
+	// background is set if no command asked for the dial. passive is set if it therefore will not start a stopped host.
+	background, passive bool
 }
 
-// stale reports whether the dial has got nowhere for so long that the network may have changed under it.
+// stale reports whether the dial has made no progress for so long that the network may have changed since it began.
 func (d *dial) stale(restarts int) bool {
 	if d.greeted.IsZero() {
 		return !d.advanced && time.Since(d.began) > staleDial<<restarts
@@ -32,50 +32,50 @@ func (d *dial) stale(restarts int) bool {
 }
 
 // connect dials, deploys if need be, and takes the host's snapshot.
-func (p *peer) connect() (*connection, error) {
-	ctx, cancel := context.WithCancelCause(p.ctx)
+func (r *remote) connect() (*connection, error) {
+	ctx, cancel := context.WithCancelCause(r.ctx)
 	defer cancel(nil)
 	d := &dial{began: time.Now(), cancel: cancel}
 	dialog := hosts.Dialog{
-		Progress: func(step string) { p.update(func() { d.step, d.advanced = step, d.advanced || d.step != "" }) },
-		Banner:   func(text string) { p.update(func() { p.banner, d.advanced = text, true }) },
-		Heard:    func() { p.update(func() { d.greeted = time.Now() }) },
+		Progress: func(step string) { r.update(func() { d.step, d.advanced = step, d.advanced || d.step != "" }) },
+		Banner:   func(text string) { r.update(func() { r.banner, d.advanced = text, true }) },
+		Heard:    func() { r.update(func() { d.greeted = time.Now() }) },
 	}
 	var host *hosts.Host
 	var seenBefore bool
-	p.update(func() {
+	r.update(func() {
 		select {
-		case <-p.wake:
+		case <-r.wake:
 		default:
 		}
-		p.dials++
-		p.dialling, p.retryAt, p.banner = d, time.Time{}, ""
-		host, seenBefore, d.canAsk = p.host, p.Registry != "", p.asker() != nil
-		d.unasked, d.passive, p.asked = !p.asked, !p.asked && host.Wakes(), false
+		r.dials++
+		r.dialling, r.retryAt, r.banner = d, time.Time{}, ""
+		host, seenBefore, d.canAsk = r.host, r.Registry != "", r.asker() != nil
+		d.background, d.passive, r.asked = !r.asked, !r.asked && host.Wakes(), false
 	})
 	dialog.Unasked = d.passive
 	if d.canAsk {
-		dialog.Ask = func(ctx context.Context, question hosts.Question) (string, error) { return p.ask(ctx, d, question) }
+		dialog.Ask = func(ctx context.Context, question hosts.Question) (string, error) { return r.ask(ctx, d, question) }
 	}
 	pipe, err := host.Connect(ctx, dialog)
 	var conn *connection
 	if err == nil {
-		conn, err = p.join(ctx, pipe)
+		conn, err = r.join(ctx, pipe)
 	}
 	switch {
 	case err == nil:
 	case errors.Is(context.Cause(ctx), errRestarted):
 		err = errRestarted
 	case seenBefore && wire.CodeOf(err) == wire.CodeHostUnknown:
-		// Away from its network a host's name does not resolve.
+		// A host that was reached before may not resolve from another network. Treat it as unreachable, and retry.
 		err = wire.Errorf(wire.CodeHostUnreachable, "%v", err)
 	}
 	return conn, err
 }
 
 // asker is the latest caller who can answer questions.
-func (p *peer) asker() *caller {
-	for _, c := range slices.Backward(p.callers) {
+func (r *remote) asker() *caller {
+	for _, c := range slices.Backward(r.callers) {
 		if c.CanAsk {
 			return c
 		}
@@ -83,9 +83,9 @@ func (p *peer) asker() *caller {
 	return nil
 }
 
-func (p *peer) ask(ctx context.Context, d *dial, question hosts.Question) (string, error) {
+func (r *remote) ask(ctx context.Context, d *dial, question hosts.Question) (string, error) {
 	var asker *caller
-	p.update(func() { asker, d.advanced = p.asker(), true })
+	r.update(func() { asker, d.advanced = r.asker(), true })
 	if asker == nil {
 		return "", errors.New("the command that could answer has ended")
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// searchTimeout is how long all hosts get to answer when a session is on none as last seen.
+	// searchTimeout is how long the hosts get to answer when a session is not in the cache.
 	searchTimeout = 3 * time.Second
 	// minIDPrefix keeps a name such as db from being taken for the start of an id.
 	minIDPrefix = 4
@@ -29,9 +29,8 @@ func split(target api.Target) api.Target {
 	return target
 }
 
-// matches gives the sessions that a word names: by id, else by name, else by
-// the start of an id. A name must be whole, so that a command meant for a
-// removed session never lands on another whose name begins alike.
+// matches gives the sessions that match a word: by id, else by name, else by the start of an id. A name must match
+// exactly, so that a command meant for a removed session never reaches another with the same prefix.
 func matches(sessions []wire.Session, word string) []wire.Session {
 	for _, fits := range []func(wire.Session) bool{
 		func(s wire.Session) bool { return s.ID == word },
@@ -40,7 +39,7 @@ func matches(sessions []wire.Session, word string) []wire.Session {
 	} {
 		var found []wire.Session
 		for _, session := range sessions {
-			// Two names for one host show a session twice.
+			// A host with two names lists each session twice.
 			if fits(session) && !slices.ContainsFunc(found, func(s wire.Session) bool { return s.ID == session.ID }) {
 				found = append(found, session)
 			}
@@ -52,7 +51,7 @@ func matches(sessions []wire.Session, word string) []wire.Session {
 	return nil
 }
 
-func one(found []wire.Session, word, where string) (*wire.Session, error) {
+func onlyMatch(found []wire.Session, word, where string) (*wire.Session, error) {
 	switch len(found) {
 	case 0:
 		return nil, wire.Errorf(wire.CodeSessionNotFound, "no session %q %s; `orca-ctl ps --all` lists them", word, where)
@@ -68,26 +67,26 @@ func one(found []wire.Session, word, where string) (*wire.Session, error) {
 
 func (f *fleet) lastSeen(word string) []wire.Session {
 	var all []wire.Session
-	for _, host := range f.remembered().Hosts {
+	for _, host := range f.cachedView().Hosts {
 		all = append(all, host.Sessions...)
 	}
 	return matches(all, word)
 }
 
-// find resolves a target to a session as last seen, and dials only if none fits.
+// find resolves a target to a cached session, and dials only if none matches.
 func (f *fleet) find(c *caller, target api.Target) (*wire.Session, error) {
 	if target = split(target); target.Host == "" {
 		return f.search(c, target.Session)
 	}
-	p, release, err := f.bind(c, target.Host, true, false)
+	r, release, err := f.bind(c, target.Host, true, false)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	if found := p.lastSeen(target); len(found) == 1 {
+	if found := r.lastSeen(target); len(found) == 1 {
 		return &found[0], nil
 	}
-	conn, err := p.reach(c, target.Host)
+	conn, err := r.awaitLink(c, target.Host)
 	if err != nil {
 		return nil, err
 	}
@@ -97,43 +96,43 @@ func (f *fleet) find(c *caller, target api.Target) (*wire.Session, error) {
 // search looks for a session on every known host.
 func (f *fleet) search(c *caller, word string) (*wire.Session, error) {
 	if found := f.lastSeen(word); len(found) > 0 {
-		return one(found, word, "")
+		return onlyMatch(found, word, "")
 	}
 	names := f.names()
 	silent := make([]string, len(names))
 	ctx, cancel := context.WithTimeout(c.ctx, searchTimeout)
 	defer cancel()
 	quiet := &caller{Request: &api.Request{Origin: c.Origin, Settings: c.Settings}, Conn: c.Conn, ctx: ctx}
-	var asking sync.WaitGroup
+	var wg sync.WaitGroup
 	for i, name := range names {
-		asking.Go(func() {
+		wg.Go(func() {
 			if f.refresh(quiet, name) != nil {
 				silent[i] = name
 			}
 		})
 	}
-	asking.Wait()
+	wg.Wait()
 	where := "is on any known host"
 	if silent = slices.DeleteFunc(silent, func(name string) bool { return name == "" }); len(silent) > 0 {
 		where = fmt.Sprintf("is on the hosts that answered (%s did not)", strings.Join(silent, ", "))
 	}
-	return one(f.lastSeen(word), word, where)
+	return onlyMatch(f.lastSeen(word), word, where)
 }
 
 func (f *fleet) refresh(c *caller, name string) error {
-	p, release, err := f.bind(c, name, false, false)
+	r, release, err := f.bind(c, name, false, false)
 	if err != nil {
 		return err
 	}
 	defer release()
-	conn, err := p.reach(c, name)
+	conn, err := r.awaitLink(c, name)
 	if err != nil {
 		return err
 	}
 	return conn.sync(c.ctx)
 }
 
-// identify is find for a word that may name a host instead, and then gives nil.
+// identify is like find, but returns nil if the word names a host.
 func (f *fleet) identify(c *caller) (*wire.Session, error) {
 	word := c.Target.Session
 	if split(c.Target).Host != "" {
@@ -147,7 +146,7 @@ func (f *fleet) identify(c *caller) (*wire.Session, error) {
 		return nil, nil
 	}
 	if len(found) == 0 && strings.ContainsAny(word, "@:") {
-		return nil, nil // It is spelled as a destination, so no other host needs asking.
+		return nil, nil // It looks like an SSH destination, so there is no need to search the hosts.
 	}
 	// The known hosts are asked first, so that the name of a session which is new to us is not looked up in DNS.
 	session, err := f.search(c, word)
@@ -157,36 +156,36 @@ func (f *fleet) identify(c *caller) (*wire.Session, error) {
 	return session, err
 }
 
-// lastSeen gives the peer's sessions that fit a target.
-func (p *peer) lastSeen(target api.Target) []wire.Session {
-	p.fleet.mu.Lock()
-	defer p.fleet.mu.Unlock()
+// lastSeen returns the cached sessions that match a target.
+func (r *remote) lastSeen(target api.Target) []wire.Session {
+	r.fleet.mu.Lock()
+	defer r.fleet.mu.Unlock()
 	host := api.Host{Name: target.Host}
-	if p.conn != nil {
+	if r.conn != nil {
 		host.Contact = api.Connected
 	}
-	p.list(&host)
+	r.list(&host)
 	found := matches(host.Sessions, target.Session)
-	// A session that the host has goes before a stray of the same name.
-	if present := slices.DeleteFunc(slices.Clone(found), func(s wire.Session) bool { return p.isStray(s.ID) }); len(present) > 0 {
+	// Prefer a session that the host still has to an orphan of the same name.
+	if present := slices.DeleteFunc(slices.Clone(found), func(s wire.Session) bool { return r.isOrphan(s.ID) }); len(present) > 0 {
 		return present
 	}
 	return found
 }
 
-func (p *peer) isStray(id string) bool {
-	_, is := p.Strays[id]
+func (r *remote) isOrphan(id string) bool {
+	_, is := r.Orphans[id]
 	return is
 }
 
-// find resolves a target on a connected host. It costs a round trip only if nothing fits.
+// find resolves a target on a connected host. It costs a round trip only if no cached session matches.
 func (c *connection) find(ctx context.Context, target api.Target) (*wire.Session, error) {
-	found := c.peer.lastSeen(target)
+	found := c.remote.lastSeen(target)
 	if len(found) == 0 {
 		if err := c.sync(ctx); err != nil {
 			return nil, err
 		}
-		found = c.peer.lastSeen(target)
+		found = c.remote.lastSeen(target)
 	}
-	return one(found, target.Session, "is on "+target.Host)
+	return onlyMatch(found, target.Session, "is on "+target.Host)
 }

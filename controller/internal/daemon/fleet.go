@@ -16,10 +16,10 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/notify"
 )
 
-// fleet is all that the controller knows of hosts. A name is what users say; a
-// peer is a resolved destination with its link, which several names may share.
+// fleet holds all that the controller knows about hosts. A name is what users type. A remote is a resolved destination
+// with its link, which several names may share.
 type fleet struct {
-	// ctx ends with the controller, and tasks waits for all that runs under it.
+	// ctx ends with the controller, and tasks waits for the goroutines that use it.
 	ctx   context.Context
 	tasks sync.WaitGroup
 	store *store
@@ -28,39 +28,39 @@ type fleet struct {
 	unsaved chan struct{}
 	saving  sync.Mutex
 
-	// mu also guards the fields of every peer.
+	// mu also guards the fields of every remote.
 	mu       sync.Mutex
 	known    map[string]knownHost
-	peers    map[string]*peer
-	resolved map[lookup]resolution
-	// naming rises whenever the known names change.
-	naming uint64
-	// dirtyNames and dirtyKeys are what the store is behind on.
+	remotes  map[string]*remote
+	resolved map[resolveKey]resolution
+	// namesRevision increases whenever the known names change.
+	namesRevision uint64
+	// dirtyNames and dirtyKeys are the entries that have changed since the last save.
 	dirtyNames, dirtyKeys map[string]bool
 }
 
-// lookup is all that the meaning of a name depends on, but for the content of SSH config files.
-type lookup struct {
+// resolveKey holds everything that affects how a name resolves, except the content of the SSH config files.
+type resolveKey struct {
 	destination, sshConfig string
 	settings               hosts.Settings
 }
 
 type resolution struct {
 	key string
-	// edited is when the SSH config had last been changed.
+	// edited is the SSH config's modification time when the name was resolved.
 	edited time.Time
 }
 
 func newFleet(ctx context.Context, store *store, content stored) *fleet {
 	f := &fleet{
 		ctx: ctx, store: store, unsaved: make(chan struct{}, 1),
-		known: content.hosts, peers: map[string]*peer{}, resolved: map[lookup]resolution{},
+		known: content.hosts, remotes: map[string]*remote{}, resolved: map[resolveKey]resolution{},
 		dirtyNames: map[string]bool{}, dirtyKeys: map[string]bool{},
 	}
-	for key, memory := range content.seen {
-		f.peers[key] = newPeer(f, key, memory)
+	for key, cachedState := range content.seen {
+		f.remotes[key] = newRemote(f, key, cachedState)
 	}
-	f.tasks.Go(f.keepSaving)
+	f.tasks.Go(f.saveLoop)
 	return f
 }
 
@@ -72,18 +72,17 @@ func (f *fleet) close() {
 	f.store.close()
 }
 
-// bind gives the peer that a name means for this caller, which uses it until
-// release is called. A name is resolved again unless its link is up and the
-// SSH config unchanged; with afresh, always.
-func (f *fleet) bind(c *caller, name string, named, afresh bool) (p *peer, release func(), err error) {
-	if err := f.pin(c, name); err != nil {
+// bind returns the remote that a name resolves to for this caller, and keeps it in use until release is called. The
+// last resolution is reused only if the link is up, the SSH config is unchanged and afresh is false.
+func (f *fleet) bind(c *caller, name string, named, afresh bool) (r *remote, release func(), err error) {
+	if err := f.pinDefaultDistro(c, name); err != nil {
 		return nil, nil, err
 	}
 	f.mu.Lock()
 	entry := f.known[name]
 	f.mu.Unlock()
 	origin, remembered := c.Origin, entry.SSHConfig
-	// A host that the command did not name stays what it was when last reached.
+	// A host that the command did not name keeps the SSH config that it was last reached with.
 	if origin.SSHConfig == "" || !named && entry.Key != "" {
 		origin.SSHConfig = remembered
 	}
@@ -91,13 +90,13 @@ func (f *fleet) bind(c *caller, name string, named, afresh bool) (p *peer, relea
 	if err != nil {
 		return nil, nil, err
 	}
-	asked := lookup{destination: cmp.Or(entry.Destination, name), sshConfig: origin.SSHConfig, settings: settings}
+	asked := resolveKey{destination: cmp.Or(entry.Destination, name), sshConfig: origin.SSHConfig, settings: settings}
 	edited := configEdited(origin)
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	before := f.resolved[asked]
-	if p = f.peers[before.key]; afresh || p == nil || p.conn == nil || !before.edited.Equal(edited) {
+	if r = f.remotes[before.key]; afresh || r == nil || r.conn == nil || !before.edited.Equal(edited) {
 		f.mu.Unlock()
 		host, err := hosts.Resolve(c.ctx, asked.destination, origin, asked.settings)
 		f.mu.Lock()
@@ -105,29 +104,30 @@ func (f *fleet) bind(c *caller, name string, named, afresh bool) (p *peer, relea
 			return nil, nil, err
 		}
 		f.resolved[asked] = resolution{key: host.Key(), edited: edited}
-		if p = f.peers[host.Key()]; p == nil {
-			p = newPeer(f, host.Key(), memory{})
-			// The config now sends the name elsewhere: what ran under it is not to vanish unproved.
-			if old := f.peers[entry.Key]; old != nil && origin.SSHConfig == remembered {
-				p.inherit(old)
+		if r = f.remotes[host.Key()]; r == nil {
+			r = newRemote(f, host.Key(), cachedState{})
+			// The config now points the name at another destination. Keep the old one's sessions listed, since nothing
+			// proves that they have ended.
+			if old := f.remotes[entry.Key]; old != nil && origin.SSHConfig == remembered {
+				r.inherit(old)
 			}
-			f.peers[p.key] = p
+			f.remotes[r.key] = r
 		}
-		p.host, p.understood = host, capability.Own(origin.Env)
+		r.host, r.capabilities = host, capability.Own(origin.Env)
 	}
-	p.candidates[name] = origin.SSHConfig
-	if p.conn != nil {
-		f.adopt(p)
+	r.candidates[name] = origin.SSHConfig
+	if r.conn != nil {
+		f.registerNames(r)
 	}
-	p.callers = append(p.callers, c)
-	return p, func() {
+	r.callers = append(r.callers, c)
+	return r, func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		at := slices.Index(p.callers, c)
-		p.callers = slices.Delete(p.callers, at, at+1)
-		// A first dial goes on without its caller, and makes the name known if it gets through.
-		if p.ctx.Err() == nil && p.dialling == nil && (p.dials > 0 || !p.running) {
-			f.release(p.key)
+		at := slices.Index(r.callers, c)
+		r.callers = slices.Delete(r.callers, at, at+1)
+		// A first dial continues without its caller, and registers the name if it succeeds.
+		if r.ctx.Err() == nil && r.dialling == nil && (r.dials > 0 || !r.running) {
+			f.release(r.key)
 		}
 	}, nil
 }
@@ -140,21 +140,21 @@ func configEdited(origin hosts.Origin) time.Time {
 	return info.ModTime()
 }
 
-// release ends a peer that nothing needs any more, and reports whether it is gone.
+// release stops a remote that has no callers and no names, and reports whether it is gone.
 func (f *fleet) release(key string) bool {
-	p := f.peers[key]
-	if p != nil && (len(p.callers) > 0 || f.named(key)) {
+	r := f.remotes[key]
+	if r != nil && (len(r.callers) > 0 || f.named(key)) {
 		return false
 	}
-	if p != nil {
-		f.end(p)
+	if r != nil {
+		f.end(r)
 	}
 	return true
 }
 
-func (f *fleet) end(p *peer) {
-	p.stop()
-	delete(f.peers, p.key)
-	f.dirtyKeys[p.key] = true
+func (f *fleet) end(r *remote) {
+	r.stop()
+	delete(f.remotes, r.key)
+	f.dirtyKeys[r.key] = true
 	f.saveSoon()
 }

@@ -15,26 +15,27 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// adopt makes the names known that a peer has answered to. A mistyped one never is.
-func (f *fleet) adopt(p *peer) {
-	for name, sshConfig := range p.candidates {
-		if entry, was := f.known[name]; !was || entry.Key != p.key || entry.SSHConfig != sshConfig {
-			f.known[name] = knownHost{Way: entry.Way, SSHConfig: sshConfig, Key: p.key}
+// registerNames adds the names that were used to reach a remote to the known hosts. It is called only once the host has
+// answered, so a mistyped name is never stored.
+func (f *fleet) registerNames(r *remote) {
+	for name, sshConfig := range r.candidates {
+		if entry, was := f.known[name]; !was || entry.Key != r.key || entry.SSHConfig != sshConfig {
+			f.known[name] = knownHost{Way: entry.Way, SSHConfig: sshConfig, Key: r.key}
 			f.nameChanged(name)
 			f.release(entry.Key)
 		}
 	}
-	clear(p.candidates)
+	clear(r.candidates)
 }
 
 func (f *fleet) nameChanged(name string) {
 	f.dirtyNames[name] = true
-	f.naming++
+	f.namesRevision++
 	f.saveSoon()
 	f.changed.Fire()
 }
 
-// named reports whether a known name leads to the peer with this key.
+// named reports whether a known name points to the remote with this key.
 func (f *fleet) named(key string) bool {
 	for _, entry := range f.known {
 		if entry.Key == key {
@@ -55,17 +56,17 @@ func (f *fleet) names() []string {
 	return slices.Sorted(maps.Keys(f.known))
 }
 
-// add makes names known. For one that is, it adds the groups.
+// add registers host names. For a name that is already known, it adds the groups.
 func (f *fleet) add(c *caller) error {
 	for i, host := range c.Added {
 		if host.Destination == host.Name {
 			c.Added[i].Destination, host.Destination = "", ""
 		}
-		if hasWay(host) && (host.Name == hosts.Local || host.Name == "" || strings.ContainsAny(host.Name, "/,*? \t\n") || host.Name[0] == '@' || host.Name[0] == '-') {
+		if isAlias(host) && (host.Name == hosts.Local || host.Name == "" || strings.ContainsAny(host.Name, "/,*? \t\n") || host.Name[0] == '@' || host.Name[0] == '-') {
 			return wire.Errorf(wire.CodeUsage, "%q cannot be the name of a host; choose a plain word other than %s", host.Name, hosts.Local)
 		}
 	}
-	// One host is looked at now, to catch a slip. An import would cost an `ssh -G` for each.
+	// Resolve a single host now, to catch a typo. For an import that would cost one `ssh -G` per host.
 	if len(c.Added) == 1 {
 		host := c.Added[0]
 		settings, err := f.settingsOrPairing(c, host.Name, host.Way)
@@ -82,14 +83,14 @@ func (f *fleet) add(c *caller) error {
 	return f.save()
 }
 
-// hasWay reports whether a name is to stand for more than itself.
-func hasWay(host api.Named) bool { return host.Destination != "" || host.Command != "" }
+// isAlias reports whether a host has a destination or command other than its name.
+func isAlias(host api.Named) bool { return host.Destination != "" || host.Command != "" }
 
 func (f *fleet) addAll(added []api.Named, sshConfig string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, host := range added {
-		if old, was := f.known[host.Name]; was && hasWay(host) && (old.Destination != host.Destination || old.Command != host.Command || old.Via != host.Via) {
+		if old, was := f.known[host.Name]; was && isAlias(host) && (old.Destination != host.Destination || old.Command != host.Command || old.Via != host.Via) {
 			return wire.Errorf(wire.CodeNameInUse, "%s already stands for %s; remove it first with `orca-ctl host rm`", host.Name, cmp.Or(old.Command, old.Destination, host.Name))
 		}
 	}
@@ -99,7 +100,7 @@ func (f *fleet) addAll(added []api.Named, sshConfig string) error {
 			entry.SSHConfig = sshConfig
 		}
 		groups := slices.Compact(slices.Sorted(slices.Values(slices.Concat(entry.Groups, host.Groups))))
-		if hasWay(host) {
+		if isAlias(host) {
 			entry.Way = host.Way
 		}
 		entry.Groups = groups
@@ -109,13 +110,13 @@ func (f *fleet) addAll(added []api.Named, sshConfig string) error {
 	return nil
 }
 
-// settings joins what config.toml says of a host with how it was added.
+// settings merges a host's table in config.toml with the options that it was added with.
 func (f *fleet) settings(c *caller, name string, way api.Way) hosts.Settings {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	settings := c.Settings[strings.ToLower(name)]
 	settings.Command, settings.Via = way.Command, cmp.Or(f.known[way.Via].Destination, way.Via)
-	f.joinWindows(c, cmp.Or(way.Destination, name), &settings)
+	f.inheritWindowsSettings(c, cmp.Or(way.Destination, name), &settings)
 	return settings
 }
 
@@ -131,7 +132,7 @@ func (f *fleet) pairings() paired.Store { return paired.In(filepath.Dir(f.store.
 // name alone is enough, so that a controller with empty state finds it too.
 func (f *fleet) pairing(name string, way api.Way) (pairing.Host, error) {
 	name, must := strings.CutPrefix(cmp.Or(way.Destination, name), paired.Prefix)
-	if !must && hasWay(api.Named{Way: way}) {
+	if !must && isAlias(api.Named{Way: way}) {
 		return pairing.Host{}, nil
 	}
 	all, err := f.pairings().All()
@@ -162,13 +163,13 @@ func (f *fleet) drop(name string) error {
 	return f.save()
 }
 
-// abandon forgets every peer and name that leads to p's state folder, so that
-// no reconnect puts the agent back on a host that was cleaned.
-func (f *fleet) abandon(p *peer) {
+// abandon forgets every remote and name that uses r's state folder, so that no reconnect deploys the agent again after
+// an uninstall.
+func (f *fleet) abandon(r *remote) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, other := range f.peers {
-		if other != p && (p.Registry == "" || other.Registry != p.Registry) {
+	for _, other := range f.remotes {
+		if other != r && (r.Registry == "" || other.Registry != r.Registry) {
 			continue
 		}
 		for name, entry := range f.known {
@@ -184,9 +185,9 @@ func (f *fleet) abandon(p *peer) {
 // focus tells every watcher of a session's host to show that session.
 func (f *fleet) focus(target api.Target) {
 	f.mu.Lock()
-	p := f.peers[f.known[target.Host].Key]
+	r := f.remotes[f.known[target.Host].Key]
 	f.mu.Unlock()
-	if p != nil {
-		p.update(func() { p.focus = &api.Focus{Session: target.Session, Time: time.Now()} })
+	if r != nil {
+		r.update(func() { r.focus = &api.Focus{Session: target.Session, Time: time.Now()} })
 	}
 }

@@ -16,20 +16,20 @@ import (
 )
 
 const (
-	// snapshotPatience bounds a gateway that keeps its heartbeat and says nothing else.
-	snapshotPatience = 30 * time.Second
-	// unsettledLife is how long a command that never reached its host is still mentioned.
-	unsettledLife = 24 * time.Hour
+	// snapshotTimeout bounds the wait for a gateway that sends heartbeats but no snapshot.
+	snapshotTimeout = 30 * time.Second
+	// unsettledTTL is how long a command that never reached its host is still listed.
+	unsettledTTL = 24 * time.Hour
 )
 
-// connection is one link to a peer, and the stream of its publications.
+// connection is one link to a remote, with the stream of its session updates.
 type connection struct {
-	peer    *peer
+	remote  *remote
 	link    *link.Link
 	hello   wire.Hello
 	updates *wire.Conn
-	// understood is what this controller tells the host that it can show.
-	understood []wire.Capability
+	// capabilities is what this controller tells the host that it supports.
+	capabilities []wire.Capability
 	// seq is the number of the last update.
 	seq       uint64
 	published published
@@ -38,18 +38,18 @@ type connection struct {
 	asked, answered uint64
 }
 
-// join greets the gateway, and makes its snapshot the peer's.
-func (p *peer) join(ctx context.Context, pipe io.ReadWriteCloser) (*connection, error) {
-	ctx, cancel := context.WithTimeout(ctx, snapshotPatience)
+// join does the handshake with the gateway, and replaces the cached sessions with its snapshot.
+func (r *remote) join(ctx context.Context, pipe io.ReadWriteCloser) (*connection, error) {
+	ctx, cancel := context.WithTimeout(ctx, snapshotTimeout)
 	defer cancel()
 	keep := context.AfterFunc(ctx, func() { pipe.Close() })
 	l, hello, err := link.Join(pipe, link.Wide)
 	if err != nil {
-		return nil, lostWhileJoining(err)
+		return nil, handshakeError(err)
 	}
-	p.fleet.mu.Lock()
-	c := &connection{peer: p, link: l, hello: hello, understood: p.understood}
-	p.fleet.mu.Unlock()
+	r.fleet.mu.Lock()
+	c := &connection{remote: r, link: l, hello: hello, capabilities: r.capabilities}
+	r.fleet.mu.Unlock()
 	var snapshot wire.Update
 	if c.updates, err = c.open(wire.Call{Op: wire.OpWatch}); err == nil {
 		err = c.published.receive(c, &snapshot)
@@ -62,92 +62,94 @@ func (p *peer) join(ctx context.Context, pipe io.ReadWriteCloser) (*connection, 
 	}
 	if err != nil {
 		l.Close()
-		return nil, lostWhileJoining(err)
+		return nil, handshakeError(err)
 	}
 	var unsettled []api.Unsettled
-	p.remember(func() {
+	r.updateAndSave(func() {
 		c.apply(snapshot)
-		p.boundStrays()
-		p.conn, p.dialling, p.failure, p.restarts = c, nil, nil, 0
-		p.fleet.adopt(p)
-		unsettled = slices.Collect(maps.Values(p.Unsettled))
+		r.trimOrphans()
+		r.conn, r.dialling, r.failure, r.restarts = c, nil, nil, 0
+		r.fleet.registerNames(r)
+		unsettled = slices.Collect(maps.Values(r.Unsettled))
 	})
-	p.fleet.tasks.Go(func() { c.settle(unsettled) })
+	r.fleet.tasks.Go(func() { c.checkOutcomes(unsettled) })
 	return c, nil
 }
 
-func lostWhileJoining(err error) error {
+func handshakeError(err error) error {
 	if _, refused := errors.AsType[*wire.Error](err); refused {
 		return err
 	}
 	return wire.Errorf(wire.CodeHostUnreachable, "the agent on the host did not answer (%v); try again", err)
 }
 
-// replace makes way for a snapshot. Only the registry that listed a session can show it to be gone.
-func (p *peer) replace(registry string) {
-	for id, session := range p.Sessions {
-		if p.Registry != registry && session.Verdict != wire.Exited {
-			p.Strays[id] = stray{Session: session, Registry: p.Registry, Time: p.Time}
+// resetSessions clears the cached sessions before a snapshot. Only the registry that listed a session can prove it
+// gone, so the sessions of any other that have not exited become orphans.
+func (r *remote) resetSessions(registry string) {
+	for id, session := range r.Sessions {
+		if r.Registry != registry && session.Verdict != wire.Exited {
+			r.Orphans[id] = orphan{Session: session, Registry: r.Registry, Time: r.Time}
 		}
 	}
-	maps.DeleteFunc(p.Strays, func(_ string, s stray) bool { return s.Registry == registry })
-	clear(p.Sessions)
-	p.Registry = registry
+	maps.DeleteFunc(r.Orphans, func(_ string, s orphan) bool { return s.Registry == registry })
+	clear(r.Sessions)
+	r.Registry = registry
 }
 
 func (c *connection) apply(update wire.Update) {
-	p := c.peer
+	r := c.remote
 	for i, session := range update.Sessions {
 		// A host that has lost a running session's files knows only its id and process.
-		known := cmp.Or(p.Sessions[session.ID].Name, p.Strays[session.ID].Session.Name)
+		known := cmp.Or(r.Sessions[session.ID].Name, r.Orphans[session.ID].Session.Name)
 		if session.Name == session.ID && session.PID != 0 && known != "" {
 			update.Sessions[i].Name, update.Sessions[i].Tab.Title = known, known
 		}
 	}
 	if c.seq = update.Seq; update.Snapshot {
-		p.replace(c.hello.Registry)
+		r.resetSessions(c.hello.Registry)
 	}
 	for _, session := range update.Sessions {
-		p.Sessions[session.ID] = session
-		delete(p.Strays, session.ID)
+		r.Sessions[session.ID] = session
+		delete(r.Orphans, session.ID)
 	}
 	for _, id := range update.Removed {
-		delete(p.Sessions, id)
+		delete(r.Sessions, id)
 	}
-	p.Time, c.answered = time.Now(), max(c.answered, update.Synced)
+	r.Time, c.answered = time.Now(), max(c.answered, update.Synced)
 }
 
-// reconcile applies the host's publications until the link ends, and says why it did. The next link begins with a snapshot.
+// reconcile applies the host's updates until the link ends, and returns the reason. The next link begins with a
+// snapshot.
 func (c *connection) reconcile() error {
 	defer c.link.Close()
-	defer context.AfterFunc(c.peer.ctx, c.link.Close)()
+	defer context.AfterFunc(c.remote.ctx, c.link.Close)()
 	for {
 		var update wire.Update
 		if err := c.published.receive(c, &update); err != nil {
-			if _, said := errors.AsType[*wire.Error](err); !said {
+			if _, coded := errors.AsType[*wire.Error](err); !coded {
 				err = c.link.Err()
 			}
 			return wire.Errorf(wire.CodeHostUnreachable, "the link was lost: %v", err)
 		}
 		switch {
 		case update.Seq <= c.seq:
-			// What comes late must not undo what came after it.
+			// An old update must not overwrite a newer one.
 		case update.Seq > c.seq+1 && !update.Snapshot:
 			return wire.Errorf(wire.CodeHostUnreachable, "changes %d to %d of the host's sessions were missed", c.seq+1, update.Seq-1)
 		case len(update.Sessions)+len(update.Removed) == 0 && !update.Snapshot:
-			c.peer.update(func() { c.apply(update) })
+			c.remote.update(func() { c.apply(update) })
 		default:
-			c.peer.remember(func() { c.apply(update) })
+			c.remote.updateAndSave(func() { c.apply(update) })
 		}
 	}
 }
 
-// heard is the last moment at which the host is known to have had nothing more to say.
-func (c *connection) heard() time.Time {
-	if last := c.link.Heard(); last.After(c.peer.Time) {
+// lastContact is the latest time at which the cached sessions are known to have been current.
+func (c *connection) lastContact() time.Time {
+	if last := c.link.Heard(); last.After(c.remote.Time) {
 		return last
 	}
-	return c.peer.Time
+	return c.remote.Time
 }
 
 func (c *connection) lost() bool {
@@ -159,14 +161,14 @@ func (c *connection) lost() bool {
 	}
 }
 
-// sync has the host look at its processes now, and returns once the answer is applied.
+// sync makes the host check its processes now, and returns once the resulting update is applied.
 func (c *connection) sync(ctx context.Context) error {
 	return c.syncUntil(ctx, func() bool { return false })
 }
 
-// syncUntil is sync, which ends early once known holds. That is called under the fleet's mutex.
+// syncUntil is like sync, but returns early once known reports true. known is called under the fleet's mutex.
 func (c *connection) syncUntil(ctx context.Context, known func() bool) error {
-	f := c.peer.fleet
+	f := c.remote.fleet
 	f.mu.Lock()
 	if known() {
 		f.mu.Unlock()
@@ -175,7 +177,7 @@ func (c *connection) syncUntil(ctx context.Context, known func() bool) error {
 	c.asked++
 	token := c.asked
 	f.mu.Unlock()
-	// A silent link can block a write until it is given up.
+	// On a dead link the write can block until the link times out.
 	f.tasks.Go(func() { _ = c.updates.Send(wire.TypeSync, wire.Sync{Token: token}) })
 	for {
 		changed := f.changed.Next()
@@ -195,22 +197,22 @@ func (c *connection) syncUntil(ctx context.Context, known func() bool) error {
 	}
 }
 
-// settle asks the host what became of the commands that got no reply. None is ever sent again from here.
-func (c *connection) settle(commands []api.Unsettled) {
-	p := c.peer
+// checkOutcomes asks the host what became of the commands that got no reply. It never sends one again.
+func (c *connection) checkOutcomes(commands []api.Unsettled) {
+	r := c.remote
 	for _, command := range commands {
-		reply, err := c.ask(p.ctx, wire.Call{Op: wire.OpOutcome, Session: command.Session, ID: command.ID})
+		reply, err := c.ask(r.ctx, wire.Call{Op: wire.OpOutcome, Session: command.Session, ID: command.ID})
 		if errors.Is(err, errLinkLost) {
 			return
 		}
-		p.remember(func() {
-			if _, still := p.Unsettled[command.ID]; !still {
+		r.updateAndSave(func() {
+			if _, still := r.Unsettled[command.ID]; !still {
 				return
 			}
 			command.Absent = err == nil && !reply.Replayed
-			p.Unsettled[command.ID] = command
-			if reply.Replayed || wire.CodeOf(err) == wire.CodeSessionNotFound || time.Since(command.Time) > unsettledLife {
-				delete(p.Unsettled, command.ID)
+			r.Unsettled[command.ID] = command
+			if reply.Replayed || wire.CodeOf(err) == wire.CodeSessionNotFound || time.Since(command.Time) > unsettledTTL {
+				delete(r.Unsettled, command.ID)
 			}
 		})
 	}
@@ -224,14 +226,14 @@ func (c *connection) open(call wire.Call) (*wire.Conn, error) {
 	if needed := call.Missing(c.hello.Capabilities); needed != "" {
 		return nil, capability.Missing(c.hello.Build, needed)
 	}
-	call.Caller.Capabilities = c.understood
+	call.Caller.Capabilities = c.capabilities
 	stream, err := c.link.Open()
 	if err != nil {
-		return nil, unanswered(err)
+		return nil, linkError(err)
 	}
 	if err := stream.Send(wire.TypeCall, call); err != nil {
 		stream.Close()
-		return nil, unanswered(err)
+		return nil, linkError(err)
 	}
 	return stream, nil
 }
@@ -243,13 +245,13 @@ func (c *connection) ask(ctx context.Context, call wire.Call) (reply wire.Reply,
 		return reply, err
 	}
 	defer stream.Close()
-	defer whileWanted(ctx, call, stream)()
+	defer closeOnCancel(ctx, call, stream)()
 	err = stream.Receive(wire.TypeReply, &reply)
-	return reply, unanswered(err)
+	return reply, linkError(err)
 }
 
-// unanswered tells a host's refusal from a stream that broke.
-func unanswered(err error) error {
+// linkError returns a host's refusal unchanged, and errLinkLost for any other error.
+func linkError(err error) error {
 	if _, refused := errors.AsType[*wire.Error](err); err == nil || refused {
 		return err
 	}

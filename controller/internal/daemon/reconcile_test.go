@@ -41,7 +41,7 @@ func reconciled(t *testing.T, updates ...wire.Update) ([]string, error) {
 	if _, err := io.CopyN(io.Discard, near, int64(len(wire.Marker))); err != nil {
 		t.Fatal(err)
 	}
-	p := newPeer(f, "host", memory{})
+	p := newRemote(f, "host", cachedState{})
 	conn, err := p.join(ctx, near)
 	if err == nil {
 		err = conn.reconcile()

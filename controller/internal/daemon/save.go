@@ -10,15 +10,16 @@ import (
 const (
 	// saveEvery bounds how often a stream of changes is written to the store.
 	saveEvery = 100 * time.Millisecond
-	// saveShare keeps a host that changes much and often from having more than a tenth of the time spent on it.
-	saveShare = 10
-	// lostCheck is how often the controller makes sure that its state is still there.
-	lostCheck = 2 * time.Second
+	// saveBackoff is the pause after a save as a multiple of its duration, so that saving a large, busy host takes at
+	// most a tenth of the time.
+	saveBackoff = 10
+	// stateCheckEvery is how often the controller checks that its state file still exists.
+	stateCheckEvery = 2 * time.Second
 )
 
 // quitOnceLost ends a controller whose state has been deleted, since no command may be able to reach it any more.
 func (f *fleet) quitOnceLost(quit func()) {
-	for tick := time.Tick(lostCheck); !f.store.lost(); {
+	for tick := time.Tick(stateCheckEvery); !f.store.lost(); {
 		select {
 		case <-tick:
 		case <-f.ctx.Done():
@@ -35,7 +36,7 @@ func (f *fleet) saveSoon() {
 	}
 }
 
-func (f *fleet) keepSaving() {
+func (f *fleet) saveLoop() {
 	for {
 		select {
 		case <-f.unsaved:
@@ -47,7 +48,7 @@ func (f *fleet) keepSaving() {
 			log.Print("save the controller's state: ", err)
 		}
 		select {
-		case <-time.After(max(saveEvery, saveShare*time.Since(began))):
+		case <-time.After(max(saveEvery, saveBackoff*time.Since(began))):
 		case <-f.ctx.Done():
 		}
 	}
@@ -57,17 +58,17 @@ func (f *fleet) save() error {
 	f.saving.Lock()
 	defer f.saving.Unlock()
 	f.mu.Lock()
-	names, seen, memories := changes{}, changes{}, map[string]memory{}
+	names, seen, states := changes{}, changes{}, map[string]cachedState{}
 	for name := range f.dirtyNames {
 		if names[name] = nil; f.isKnown(name) {
 			names[name], _ = json.Marshal(f.known[name])
 		}
 	}
 	for key := range f.dirtyKeys {
-		if seen[key] = nil; f.named(key) && f.peers[key] != nil {
-			m := f.peers[key].memory
-			m.Sessions, m.Strays, m.Unsettled = maps.Clone(m.Sessions), maps.Clone(m.Strays), maps.Clone(m.Unsettled)
-			memories[key] = m
+		if seen[key] = nil; f.named(key) && f.remotes[key] != nil {
+			m := f.remotes[key].cachedState
+			m.Sessions, m.Orphans, m.Unsettled = maps.Clone(m.Sessions), maps.Clone(m.Orphans), maps.Clone(m.Unsettled)
+			states[key] = m
 		}
 	}
 	clear(f.dirtyNames)
@@ -76,8 +77,8 @@ func (f *fleet) save() error {
 	if len(names)+len(seen) == 0 {
 		return nil
 	}
-	// Encoding a large host takes long, and every other waits for the mutex.
-	maps.Copy(seen, changesOf(memories))
+	// Encode outside the mutex: a large host takes long, and would block all the others.
+	maps.Copy(seen, changesOf(states))
 	err := f.store.write(names, seen)
 	if err != nil {
 		f.mu.Lock()

@@ -20,8 +20,8 @@ import (
 const (
 	storeVersion = 1
 	versionKey   = "version"
-	// unwritten is the number of the last transaction in a file that bbolt has just made.
-	unwritten = 1
+	// emptyFileTxID is the id of the last transaction in a file that bbolt has just created.
+	emptyFileTxID = 1
 )
 
 var (
@@ -35,22 +35,22 @@ type knownHost struct {
 	api.Way
 	// SSHConfig is the file that it was last reached with, if not the usual one.
 	SSHConfig string `json:"sshConfig,omitempty"`
-	// Key is the resolved destination that last answered to it.
+	// Key is the destination that the name resolved to when the host last answered.
 	Key string `json:"key,omitempty"`
 }
 
-// memory is what a resolved destination last said. No verdict comes from it.
-type memory struct {
+// cachedState is what a destination last reported. It never decides a verdict.
+type cachedState struct {
 	// Registry names the state folder that answered, and Time says when it last did.
 	Registry  string                   `json:"registry"`
 	Time      time.Time                `json:"time"`
 	Sessions  map[string]wire.Session  `json:"sessions"`
-	Strays    map[string]stray         `json:"strays"`
+	Orphans   map[string]orphan        `json:"strays"`
 	Unsettled map[string]api.Unsettled `json:"unsettled"`
 }
 
-// stray is a session that had not ended when its host began to answer with another registry.
-type stray struct {
+// orphan is a session that had not ended when its host began to answer with another registry.
+type orphan struct {
 	Session  wire.Session `json:"session"`
 	Registry string       `json:"registry"`
 	Time     time.Time    `json:"time"`
@@ -60,14 +60,14 @@ type stray struct {
 type store struct {
 	db   *bolt.DB
 	file os.FileInfo
-	// broken says that a write has met damage.
+	// broken is set once a write has found the file damaged.
 	broken atomic.Bool
 }
 
 // stored is the content of a store, by name and by key.
 type stored struct {
 	hosts map[string]knownHost
-	seen  map[string]memory
+	seen  map[string]cachedState
 }
 
 // openStore reads the file. A damaged one is set aside and named in the warning, and a new one gets what could be read of it.
@@ -89,12 +89,12 @@ func openStore(path string) (s *store, content stored, warning string, err error
 }
 
 func readStore(path string) (s *store, content stored, err error) {
-	s, content = new(store), stored{hosts: map[string]knownHost{}, seen: map[string]memory{}}
+	s, content = new(store), stored{hosts: map[string]knownHost{}, seen: map[string]cachedState{}}
 	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
 		return nil, content, boltfile.Damage("it is empty")
 	}
 	s.db, err = boltfile.Open(path, func(tx *bolt.Tx) error {
-		if tx.ID() <= unwritten {
+		if tx.ID() <= emptyFileTxID {
 			return nil
 		}
 		meta := map[string]int{}
@@ -135,7 +135,7 @@ func (s *store) close() {
 	}
 }
 
-// changes maps keys to their new content, or to nil for those that go.
+// changes maps keys to their new content, or to nil for those to delete.
 type changes map[string][]byte
 
 func changesOf[V any](values map[string]V) changes {

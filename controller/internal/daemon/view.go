@@ -17,22 +17,22 @@ import (
 
 // watched is one host of one watch. The fleet's mutex guards it.
 type watched struct {
-	name string
-	ctx  context.Context
-	end  context.CancelFunc
-	peer *peer
+	name   string
+	ctx    context.Context
+	end    context.CancelFunc
+	remote *remote
 	// failure is why the name could not be resolved.
 	failure error
 	// stale is a link that has not answered since the watch began.
 	stale *connection
-	// firstDial is the first whose failure is news to this watch.
+	// firstDial is the number of the first dial whose failure this watch reports.
 	firstDial uint64
-	// shown is the peer's revision when it was last sent, and current says that nothing else has changed.
+	// shown is the remote's revision when it was last sent. current is true if nothing else has changed since.
 	shown   uint64
 	current bool
 }
 
-// watch sends the hosts' views as they change. Each is dialled by itself, so none waits for another.
+// watch sends the hosts' views as they change. Each is dialled independently, so none waits for another.
 func (f *fleet) watch(c *caller) error {
 	var all []*watched
 	var dials sync.WaitGroup
@@ -49,13 +49,13 @@ func (f *fleet) watch(c *caller) error {
 	for _, name := range c.Hosts {
 		begin(name)
 	}
-	var naming uint64
+	var namesRevision uint64
 	for first := true; ; first = false {
 		changed := f.changed.Next()
 		view := api.View{Hosts: []api.Host{}}
 		f.mu.Lock()
-		if len(c.Hosts) == 0 && (first || naming != f.naming) {
-			naming = f.naming
+		if len(c.Hosts) == 0 && (first || namesRevision != f.namesRevision) {
+			namesRevision = f.namesRevision
 			for _, name := range slices.Sorted(maps.Keys(f.known)) {
 				begin(name)
 			}
@@ -68,7 +68,7 @@ func (f *fleet) watch(c *caller) error {
 			})
 		}
 		for _, w := range all {
-			if !w.current || w.peer != nil && w.shown != w.peer.revision {
+			if !w.current || w.remote != nil && w.shown != w.remote.revision {
 				view.Hosts = append(view.Hosts, f.describe(w))
 			}
 		}
@@ -109,22 +109,22 @@ func (f *fleet) follow(c *caller, w *watched) {
 		f.mu.Unlock()
 		f.changed.Fire()
 	}
-	var p *peer
+	var r *remote
 	var release func()
 	bind := func() (err error) {
-		p, release, err = f.bind(c, w.name, len(c.Hosts) > 0, false)
+		r, release, err = f.bind(c, w.name, len(c.Hosts) > 0, false)
 		change(func() { w.failure = err })
 		return err
 	}
-	// A panel stays open while its user mends the config. The pause grows to a minute.
+	// Retry, because a panel stays open while its user fixes the config. The delay grows to a minute.
 	if backoff.Retry(bind, backoff.WithContext(backoff.NewExponentialBackOff(backoff.WithMaxElapsedTime(0)), w.ctx)) != nil {
 		return
 	}
 	defer release()
 	var conn *connection
 	change(func() {
-		conn = p.conn
-		w.peer, w.stale, w.firstDial = p, conn, p.demand(c.CanAsk)
+		conn = r.conn
+		w.remote, w.stale, w.firstDial = r, conn, r.requestLink(c.CanAsk)
 	})
 	if conn != nil && conn.sync(w.ctx) == nil {
 		change(func() { w.stale = nil })
@@ -136,47 +136,47 @@ func (f *fleet) follow(c *caller, w *watched) {
 func (f *fleet) describe(w *watched) api.Host {
 	w.current = true
 	host := api.Host{Name: w.name, Way: f.known[w.name].Way, Contact: api.Connecting}
-	p, failure := w.peer, w.failure
-	if p != nil {
-		w.shown, failure = p.revision, p.failure
-		host.Step, host.RetryAt, host.Focus = p.step(), p.retryAt, p.focus
+	r, failure := w.remote, w.failure
+	if r != nil {
+		w.shown, failure = r.revision, r.failure
+		host.Step, host.RetryAt, host.Focus = r.step(), r.retryAt, r.focus
 	}
 	switch {
-	case p != nil && p.conn != nil && p.conn != w.stale:
+	case r != nil && r.conn != nil && r.conn != w.stale:
 		host.Contact = api.Connected
-	case failure == nil, p != nil && (p.dialling != nil || p.dials < w.firstDial):
+	case failure == nil, r != nil && (r.dialling != nil || r.dials < w.firstDial):
 	case wire.CodeOf(failure) == wire.CodeHostUnreachable, wire.CodeOf(failure) == wire.CodeHostUnknown:
 		host.Contact = api.Unreachable
 	default:
 		host.Contact = api.Refused
 	}
 	if failure != nil {
-		host.Reason, host.Code = cut(failure.Error(), maxText), wire.Code(cut(string(wire.CodeOf(failure)), maxItemID))
+		host.Reason, host.Code = truncate(failure.Error(), maxText), wire.Code(truncate(string(wire.CodeOf(failure)), maxItemID))
 	}
-	if p == nil {
-		p = f.peers[f.known[w.name].Key]
+	if r == nil {
+		r = f.remotes[f.known[w.name].Key]
 	}
-	if p != nil {
-		p.list(&host)
+	if r != nil {
+		r.list(&host)
 	}
 	return host
 }
 
-// remembered gives every known host as it stands, without dialling.
-func (f *fleet) remembered() api.View {
+// cachedView returns the current state of every known host, without dialling.
+func (f *fleet) cachedView() api.View {
 	view := api.View{Hosts: []api.Host{}}
 	for _, name := range f.names() {
 		f.mu.Lock()
-		view.Hosts = append(view.Hosts, f.describe(&watched{name: name, peer: f.peers[f.known[name].Key]}))
+		view.Hosts = append(view.Hosts, f.describe(&watched{name: name, remote: f.remotes[f.known[name].Key]}))
 		f.mu.Unlock()
 	}
 	return view
 }
 
-// sendRemembered sends every known host in parts, which the client decodes while the next are encoded.
-func (f *fleet) sendRemembered(c *caller) error {
+// sendCached sends every known host in parts, which the client decodes while the next are encoded.
+func (f *fleet) sendCached(c *caller) error {
 	const hostsEach = 16
-	for part := range slices.Chunk(f.remembered().Hosts, hostsEach) {
+	for part := range slices.Chunk(f.cachedView().Hosts, hostsEach) {
 		if err := c.sendView(api.View{Hosts: part}); err != nil {
 			return err
 		}
@@ -184,35 +184,35 @@ func (f *fleet) sendRemembered(c *caller) error {
 	return nil
 }
 
-// list adds the peer's sessions to a host's view, in the order of their tabs.
-func (p *peer) list(host *api.Host) {
+// list adds the remote's sessions to a host's view, in tab order.
+func (r *remote) list(host *api.Host) {
 	why := fmt.Sprintf("no link to %s", host.Name)
-	heard := p.Time
-	if p.conn != nil {
-		why, heard = fmt.Sprintf("%s has not answered", host.Name), p.conn.heard()
+	lastContact := r.Time
+	if r.conn != nil {
+		why, lastContact = fmt.Sprintf("%s has not answered", host.Name), r.conn.lastContact()
 	}
-	for _, session := range p.Sessions {
+	for _, session := range r.Sessions {
 		if host.Contact != api.Connected {
-			session = doubted(session, why, heard)
+			session = asUnverifiable(session, why, lastContact)
 		}
 		session.Host = host.Name
 		host.Sessions = append(host.Sessions, session)
 	}
-	for _, s := range p.Strays {
-		session := doubted(s.Session, fmt.Sprintf("%s now answers as another machine, or with another state folder", host.Name), s.Time)
+	for _, s := range r.Orphans {
+		session := asUnverifiable(s.Session, fmt.Sprintf("%s now answers as another machine, or with another state folder", host.Name), s.Time)
 		session.Host = host.Name
 		host.Sessions = append(host.Sessions, session)
 	}
 	slices.SortFunc(host.Sessions, func(a, b wire.Session) int {
 		return cmp.Or(cmp.Compare(a.Tab.Order, b.Tab.Order), cmp.Compare(a.ID, b.ID))
 	})
-	host.Unsettled = slices.SortedFunc(maps.Values(p.Unsettled), func(a, b api.Unsettled) int { return a.Time.Compare(b.Time) })
+	host.Unsettled = slices.SortedFunc(maps.Values(r.Unsettled), func(a, b api.Unsettled) int { return a.Time.Compare(b.Time) })
 }
 
-// doubted is a session that its host cannot be asked about. Even one that had
-// exited is unverifiable, since another controller may have resumed it.
-func doubted(session wire.Session, why string, heard time.Time) wire.Session {
-	session.LastKnown = &wire.LastKnown{Verdict: session.Verdict, Activity: session.Activity, Time: heard.UTC().Truncate(time.Millisecond)}
+// asUnverifiable marks a session whose host cannot be asked about it. That applies even to one that had exited, since
+// another controller may have resumed it.
+func asUnverifiable(session wire.Session, why string, lastContact time.Time) wire.Session {
+	session.LastKnown = &wire.LastKnown{Verdict: session.Verdict, Activity: session.Activity, Time: lastContact.UTC().Truncate(time.Millisecond)}
 	session.Evidence = fmt.Sprintf("%s; last known %s at %s", why, session.Verdict, session.LastKnown.Time.Format(time.RFC3339))
 	session.Verdict = wire.Unverifiable
 	return session

@@ -7,17 +7,18 @@ import (
 	"orca-ctl.invalid/orca-ctl/hosts"
 )
 
-// joinWindows has a distro on an SSH host reached as that host is. The fleet's mutex must be held.
-func (f *fleet) joinWindows(c *caller, destination string, settings *hosts.Settings) {
+// inheritWindowsSettings makes a distro on an SSH host use that host's connection settings. The fleet's mutex must be
+// held.
+func (f *fleet) inheritWindowsSettings(c *caller, destination string, settings *hosts.Settings) {
 	if windows := hosts.WindowsOf(destination); windows != "" && settings.Command == "" {
 		settings.Via = f.known[windows].Destination
 		settings.SystemSSH = settings.SystemSSH || c.Settings[strings.ToLower(windows)].SystemSSH
 	}
 }
 
-// pin makes a name for WSL's default distro stand for the one that is the default at its
-// first use, as if added so. Its sessions then stay its own when the default changes.
-func (f *fleet) pin(c *caller, name string) error {
+// pinDefaultDistro binds a name for WSL's default distro to the distro that is the default at its first use, as if the
+// host had been added that way. The name then keeps its sessions when the default changes.
+func (f *fleet) pinDefaultDistro(c *caller, name string) error {
 	f.mu.Lock()
 	entry := f.known[name]
 	f.mu.Unlock()

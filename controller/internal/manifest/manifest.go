@@ -60,13 +60,13 @@ func Load(path string, settings *config.Config) (*Manifest, error) {
 	if len(m.Agents) == 0 {
 		return nil, file.Mistake("agents", 0, "there are no agents; add an [[agents]] table with a name")
 	}
-	if wrong := check(m.Defaults, m.Agents[0].Over(m.Defaults).Host, settings); wrong != nil {
+	if wrong := check(m.Defaults, m.Agents[0].WithDefaults(m.Defaults).Host, settings); wrong != nil {
 		return nil, file.MistakeIn("defaults", 0, wrong.Key, "[defaults] %s", wrong.Text)
 	}
 	taken := map[[2]string]bool{}
 	for i := range m.Agents {
 		agent := &m.Agents[i]
-		if wrong := check(agent.Agent, agent.Over(m.Defaults).Host, settings); wrong != nil {
+		if wrong := check(agent.Agent, agent.WithDefaults(m.Defaults).Host, settings); wrong != nil {
 			return nil, file.MistakeIn("agents", i, wrong.Key, "this agent %s", wrong.Text)
 		}
 		agent.complete(m.Defaults, dir)
@@ -90,7 +90,7 @@ func Load(path string, settings *config.Config) (*Manifest, error) {
 // Owner is what the manifest's sessions are marked with.
 func (m *Manifest) Owner() string { return "manifest:" + m.Name }
 
-// check looks at one table, whose agent runs on host.
+// check validates one table, whose agent runs on host.
 func check(agent config.Agent, host string, settings *config.Config) *config.KeyError {
 	if wrong, is := errors.AsType[*config.KeyError](agent.Check()); is {
 		return wrong
@@ -106,7 +106,7 @@ func check(agent config.Agent, host string, settings *config.Config) *config.Key
 }
 
 func (a *Agent) complete(defaults config.Agent, dir string) {
-	a.Agent = a.Over(defaults)
+	a.Agent = a.WithDefaults(defaults)
 	a.Host = cmp.Or(a.Host, hosts.Local)
 	// So that a manifest means the same from whichever folder it is run.
 	if a.Host == hosts.Local && !filepath.IsAbs(a.Cwd) && !strings.HasPrefix(a.Cwd, "~") {

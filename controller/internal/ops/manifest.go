@@ -192,7 +192,7 @@ func (d deployment) stableStatus(ctx context.Context, handles ...runtimes.Handle
 func inTransition(status runtimes.Status) bool {
 	s := status.Session
 	if s.Verdict == wire.Exited {
-		return client.Unexplained(s)
+		return client.ExitPending(s)
 	}
 	return s.Owner != "" && s.PID == 0 && s.LastKnown == nil
 }

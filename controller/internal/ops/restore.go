@@ -85,8 +85,8 @@ func (c *Client) lostSessions(ctx context.Context, sessions []wire.Session, resu
 	ctx, cancel := context.WithTimeout(ctx, restoreTimeout)
 	defer cancel()
 	for _, session := range sessions {
-		switch session = c.Explained(ctx, session); {
-		case client.Unexplained(session):
+		switch session = c.AwaitExitDetails(ctx, session); {
+		case client.ExitPending(session):
 			result.fail(session, wire.Errorf(wire.CodeOutcomeUnknown, "its host has yet to say how it ended; run this again, or `orca-ctl resume` it"))
 		case session.Verdict == wire.Exited && session.Lost:
 			lost = append(lost, session)

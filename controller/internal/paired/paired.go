@@ -1,5 +1,5 @@
-// Package paired keeps the hosts that this machine has joined. They are apart
-// from the controller's own file, which can be lost at no cost: a device's key cannot.
+// Package paired keeps the hosts that this machine has joined. They are stored apart from the controller's state file,
+// because that is only a cache and a device's key cannot be recovered.
 package paired
 
 import (

@@ -37,10 +37,11 @@ func refusal(scope string, need Need) string {
 // Only names a scope that is less than control.
 func Only(scope string) string { return "paired to " + plain.Line(scope) + " only" }
 
-// Hosts is what the hosts that this machine has joined granted it. A host that lists no session says nothing of that.
+// Hosts holds the grants of the hosts that this machine has joined. A host with no sessions does not report its grant
+// itself.
 type Hosts map[string]paired.Joined
 
-// Read takes the controller's folder. What it cannot read is left to the hosts to refuse.
+// Read loads the grants from the controller's folder. It ignores errors, since the hosts enforce the grants anyway.
 func Read(state string) Hosts {
 	joined, _ := paired.In(state).Joined()
 	return joined

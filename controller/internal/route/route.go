@@ -9,7 +9,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Reasons for a terminal that are a choice, beside the codes of a host's refusals.
+// Reasons for choosing a terminal. The codes of a host's refusals can be reasons too.
 const (
 	Command   wire.Code = "command"
 	Requested wire.Code = "terminal_requested"
@@ -80,7 +80,7 @@ func Launch(preference Preference, host string, call wire.Call, resumed *wire.Se
 	case resumed == nil:
 		in.Provider, call.Launch.Cwd = call.Start.Provider, call.Start.Cwd
 	case resumed.Provider == "":
-		return nil // Its record cannot be read, as the host will say.
+		return nil // Its record is unreadable, which the host will report.
 	default:
 		in.Provider, in.Before, call.Launch.Cwd = resumed.Provider, resumed.Reason, resumed.Cwd
 		in.TerminalView = in.TerminalView && resumed.Route == wire.Terminal
@@ -89,7 +89,7 @@ func Launch(preference Preference, host string, call wire.Call, resumed *wire.Se
 	if decision.NeedsProof {
 		reply, err := ask(wire.Call{Op: wire.OpProbe, Probe: &wire.Probe{Provider: in.Provider}, Launch: call.Launch})
 		if wire.CodeOf(err) == wire.CodeUnsupported {
-			// A host from before chats still has terminals.
+			// A host too old for chats can still run terminals.
 			reply.Proof = &wire.Proof{Error: wire.ErrorOf(err)}
 		} else if err != nil {
 			return err
@@ -98,7 +98,7 @@ func Launch(preference Preference, host string, call wire.Call, resumed *wire.Se
 		decision, refusal = Decide(in)
 	}
 	if refusal != nil {
-		// A repeated command gets its first outcome, whatever has become of the provider since.
+		// A repeated command gets its first outcome, even if the provider has become unavailable since.
 		before, err := ask(wire.Call{Op: wire.OpOutcome, Session: call.Session, ID: call.ID})
 		if err != nil {
 			return err // It may have run, so it must not be called refused.

@@ -40,8 +40,8 @@ func IsLoopback(address string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
-// Outward gives the addresses at which others may find a listener, the likeliest first.
-func Outward(listen string) []string {
+// ExternalAddresses returns the addresses at which other machines may reach a listener, the likeliest first.
+func ExternalAddresses(listen string) []string {
 	host, port, _ := net.SplitHostPort(listen)
 	if !net.ParseIP(host).IsUnspecified() {
 		return []string{listen}

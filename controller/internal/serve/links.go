@@ -28,45 +28,45 @@ type links struct {
 
 // presence is a device that is connected.
 type presence struct {
-	device   Device
-	lock     io.Closer
-	visitors []*visitor // oldest first
+	device Device
+	lock   io.Closer
+	conns  []*clientConn // oldest first
 }
 
-// add admits the visitor's device until part is called.
-func (l *links) add(v *visitor) (device Device, part func(), err error) {
+// add registers the connection under its device until release is called.
+func (l *links) add(v *clientConn) (device Device, release func(), err error) {
 	if device, err = l.lookUp(v.key); err != nil {
 		return device, nil, err
 	}
-	if err := l.arrive(device, v); err != nil {
+	if err := l.register(device, v); err != nil {
 		return device, nil, err
 	}
-	// A revocation since the first look has seen no presence to wait for.
+	// Check again: a revocation since the first lookup saw no presence lock, and so did not wait for this connection.
 	if _, err := l.lookUp(v.key); err != nil {
-		l.depart(device.ID, v)
+		l.unregister(device.ID, v)
 		l.handlers.Done()
 		return device, nil, err
 	}
-	l.handlers.Go(func() { l.noteUse(device.ID) }) // The device does not wait for our disk.
+	l.handlers.Go(func() { l.recordUse(device.ID) }) // The device does not wait for our disk.
 	return device, func() {
 		defer l.handlers.Done()
-		l.noteUse(device.ID)
-		l.depart(device.ID, v)
+		l.recordUse(device.ID)
+		l.unregister(device.ID, v)
 	}, nil
 }
 
 func (l *links) lookUp(key string) (Device, error) {
-	book, err := l.store.Read()
+	state, err := l.store.Read()
 	if err != nil {
 		return Device{}, err
 	}
-	if at := withKey(book.Devices, key); at >= 0 {
-		return book.Devices[at], nil
+	if at := withKey(state.Devices, key); at >= 0 {
+		return state.Devices[at], nil
 	}
 	return Device{}, errNoDevice
 }
 
-func (l *links) arrive(device Device, v *visitor) error {
+func (l *links) register(device Device, v *clientConn) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.present == nil {
@@ -81,68 +81,68 @@ func (l *links) arrive(device Device, v *visitor) error {
 		p = &presence{device: device, lock: lock}
 		l.present[device.ID] = p
 	}
-	p.visitors = append(p.visitors, v)
-	for _, old := range p.visitors[:max(0, len(p.visitors)-maxLinks)] {
+	p.conns = append(p.conns, v)
+	for _, old := range p.conns[:max(0, len(p.conns)-maxLinks)] {
 		old.Close()
 	}
 	l.handlers.Add(1)
 	return nil
 }
 
-func (l *links) depart(id string, v *visitor) {
+func (l *links) unregister(id string, v *clientConn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	p := l.present[id]
 	if p == nil {
 		return
 	}
-	if p.visitors = slices.DeleteFunc(p.visitors, func(other *visitor) bool { return other == v }); len(p.visitors) == 0 {
+	if p.conns = slices.DeleteFunc(p.conns, func(other *clientConn) bool { return other == v }); len(p.conns) == 0 {
 		p.lock.Close()
 		delete(l.present, id)
 	}
 }
 
-func (l *links) noteUse(ids ...string) {
-	if err := l.store.noteUse(ids...); err != nil {
+func (l *links) recordUse(ids ...string) {
+	if err := l.store.recordUse(ids...); err != nil {
 		l.log.Warn("cannot record a device's use", "error", err)
 	}
 }
 
-// sweep cuts the devices that have left the book, until ctx ends.
+// sweep disconnects revoked devices, until ctx ends.
 func (l *links) sweep(ctx context.Context) {
-	look, note := time.Tick(sweepEvery), time.Tick(noteEvery)
+	look, note := time.Tick(sweepEvery), time.Tick(recordUseEvery)
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-look:
-			l.cutRevoked()
+			l.disconnectRevoked()
 		case <-note:
 			l.mu.Lock()
 			ids := slices.Collect(maps.Keys(l.present))
 			l.mu.Unlock()
 			if len(ids) > 0 {
-				l.noteUse(ids...)
+				l.recordUse(ids...)
 			}
 		}
 	}
 }
 
-func (l *links) cutRevoked() {
+func (l *links) disconnectRevoked() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.present) == 0 {
 		return
 	}
-	book, err := l.store.Read() // A book that cannot be read lets nobody stay.
+	state, err := l.store.Read() // If the list cannot be read, every device is disconnected.
 	for _, p := range l.present {
-		if withKey(book.Devices, p.device.Key) >= 0 {
+		if withKey(state.Devices, p.device.Key) >= 0 {
 			continue
 		}
 		if err == nil {
 			l.log.Info("revoked", "device", p.device.Label())
 		}
-		for _, v := range p.visitors {
+		for _, v := range p.conns {
 			v.Close()
 		}
 	}

@@ -23,12 +23,12 @@ func (s *Server) Relay(ctx context.Context, relay *hosts.Host, port uint16, dial
 }
 
 func (s *Server) keepRelay(relay *hosts.Host, port uint16, listener net.Listener, err error) {
-	retry := backoff.NewExponentialBackOff(backoff.WithInitialInterval(firstRetry), backoff.WithMaxInterval(lastRetry), backoff.WithMaxElapsedTime(0))
-	for told := false; ; listener, err = relay.ListenAsRelay(s.ctx, hosts.Dialog{}, port) {
+	retry := backoff.NewExponentialBackOff(backoff.WithInitialInterval(firstRetryDelay), backoff.WithMaxInterval(maxRetryDelay), backoff.WithMaxElapsedTime(0))
+	for logged := false; ; listener, err = relay.ListenAsRelay(s.ctx, hosts.Dialog{}, port) {
 		if err == nil {
 			s.log.Info("listening on the relay", "address", listener.Addr())
 			began := time.Now()
-			if s.accept(listener); time.Since(began) > steadyRelay {
+			if s.accept(listener); time.Since(began) > stableRelayAge {
 				retry.Reset()
 			}
 		}
@@ -40,12 +40,12 @@ func (s *Server) keepRelay(relay *hosts.Host, port uint16, listener net.Listener
 		case err == nil:
 			s.log.Warn("lost the relay; dialling again")
 		case wire.CodeOf(err) != wire.CodeHostUnreachable:
-			pause = refusedRetry
+			pause = refusedRetryDelay
 			s.log.Error("the relay refuses", "error", err, "retry", pause)
-		case !told:
+		case !logged:
 			s.log.Warn("cannot reach the relay; trying until it answers", "error", err)
 		}
-		told = err != nil
+		logged = err != nil
 		select {
 		case <-time.After(pause):
 		case <-s.ctx.Done():

@@ -1,6 +1,5 @@
-// Package serve lets paired devices reach this machine's sessions. It is an SSH
-// server with one kind of channel and one request, and decides only who comes
-// in. What a device may do inside its channel is package share's to enforce.
+// Package serve lets paired devices reach this machine's sessions. It is an SSH server with one kind of channel and one
+// request, and only authenticates. Package share enforces what a device may do inside its channel.
 package serve
 
 import (
@@ -29,22 +28,22 @@ type Handler func(context.Context, io.ReadWriteCloser, share.Grant) error
 
 // Server is the one server of a store.
 type Server struct {
-	store   Store
-	handler Handler
-	log     *slog.Logger
-	ssh     *glider.Server
-	lobby   lobby
-	links   links
-	locks   []io.Closer
+	store      Store
+	handler    Handler
+	log        *slog.Logger
+	ssh        *glider.Server
+	loginQueue loginQueue
+	links      links
+	locks      []io.Closer
 
 	ctx   context.Context
 	stop  context.CancelFunc
 	tasks sync.WaitGroup
 }
 
-type visitorKey struct{}
+type clientConnKey struct{}
 
-func visitorOf(ctx glider.Context) *visitor { return ctx.Value(visitorKey{}).(*visitor) }
+func clientConnOf(ctx glider.Context) *clientConn { return ctx.Value(clientConnKey{}).(*clientConn) }
 
 // Open makes a server that has no listener yet.
 func Open(store Store, handler Handler, log *slog.Logger) (*Server, error) {
@@ -67,11 +66,11 @@ func Open(store Store, handler Handler, log *slog.Logger) (*Server, error) {
 		Version:     pairing.Software,
 		HostSigners: []glider.Signer{hostKey},
 		ConnCallback: func(ctx glider.Context, conn net.Conn) net.Conn {
-			ctx.SetValue(visitorKey{}, conn)
+			ctx.SetValue(clientConnKey{}, conn)
 			return conn
 		},
 		ServerConfigCallback: loginConfig,
-		PublicKeyHandler:     s.knows,
+		PublicKeyHandler:     s.knowsKey,
 		ChannelHandlers:      map[string]glider.ChannelHandler{pairing.Channel: s.link},
 		RequestHandlers:      map[string]glider.RequestHandler{pairing.EnrolRequest: s.enrol},
 	}
@@ -84,8 +83,8 @@ var errRunning = wire.Errorf(wire.CodeConflict, "`orca-ctl serve` is running alr
 
 // Announce tells the `pair` commands that the server is up, and where.
 func (s *Server) Announce(reach Reach) error {
-	err := s.store.change(func(book *Book) error {
-		book.Reach = reach
+	err := s.store.change(func(state *State) error {
+		state.Reach = reach
 		return nil
 	})
 	if err != nil {
@@ -123,18 +122,18 @@ func (s *Server) accept(listener net.Listener) {
 			time.Sleep(acceptPause)
 			continue
 		}
-		v := s.lobby.enter(conn)
+		v := s.loginQueue.enter(conn)
 		s.tasks.Go(func() {
-			defer s.lobby.leave(v)
-			defer s.contain(v)
+			defer s.loginQueue.leave(v)
+			defer s.recoverPanic(v)
 			defer context.AfterFunc(s.ctx, func() { v.Close() })()
 			s.ssh.HandleConn(v)
 		})
 	}
 }
 
-// contain makes a panic the end of one connection. The library runs each handler on a goroutine of its own.
-func (s *Server) contain(v *visitor) {
+// recoverPanic makes a panic end only its own connection. The library runs each handler on a separate goroutine.
+func (s *Server) recoverPanic(v *clientConn) {
 	if cause := recover(); cause != nil {
 		v.Close()
 		s.log.Error("a connection ended in a panic", "from", v.RemoteAddr(), "panic", cause, "stack", string(debug.Stack()))
@@ -144,30 +143,30 @@ func (s *Server) contain(v *visitor) {
 func loginConfig(ctx glider.Context) *ssh.ServerConfig {
 	return &ssh.ServerConfig{
 		Config: pairing.Algorithms(), PublicKeyAuthAlgorithms: []string{ssh.KeyAlgoED25519}, MaxAuthTries: loginTries,
-		// The key handler also sees keys that were only mentioned.
+		// The key handler also sees keys that a client offers without proving that it holds them.
 		VerifiedPublicKeyCallback: func(_ ssh.ConnMetadata, key ssh.PublicKey, permissions *ssh.Permissions, _ string) (*ssh.Permissions, error) {
-			visitorOf(ctx).key = ssh.FingerprintSHA256(key)
+			clientConnOf(ctx).key = ssh.FingerprintSHA256(key)
 			return permissions, nil
 		},
 	}
 }
 
-// knows reports whether the key is a device's or an open code's.
-func (s *Server) knows(ctx glider.Context, key glider.PublicKey) bool {
-	book, err := s.store.Read()
+// knowsKey reports whether the key is a device's or an open code's.
+func (s *Server) knowsKey(ctx glider.Context, key glider.PublicKey) bool {
+	state, err := s.store.Read()
 	if err != nil {
-		// A device that is refused stops trying, and one that is dropped does not.
+		// Drop the connection instead of refusing the key, because a refused device stops retrying.
 		s.log.Error("cannot tell who may log in", "error", err)
-		visitorOf(ctx).Close()
+		clientConnOf(ctx).Close()
 	}
 	fingerprint := ssh.FingerprintSHA256(key)
-	return withKey(book.Devices, fingerprint) >= 0 || withKey(book.Offers, fingerprint) >= 0
+	return withKey(state.Devices, fingerprint) >= 0 || withKey(state.Offers, fingerprint) >= 0
 }
 
-// enrol is all that a code's key can do. Its connection never leaves the lobby.
+// enrol is the only request that a pairing code's key may make. Its connection stays under the login limits.
 func (s *Server) enrol(ctx glider.Context, _ *glider.Server, request *ssh.Request) (ok bool, reply []byte) {
-	v := visitorOf(ctx)
-	defer s.contain(v)
+	v := clientConnOf(ctx)
+	defer s.recoverPanic(v)
 	var asked pairing.Enrol
 	if v.linked.Load() || json.Unmarshal(request.Payload, &asked) != nil {
 		return false, nil
@@ -189,16 +188,16 @@ func (s *Server) enrol(ctx glider.Context, _ *glider.Server, request *ssh.Reques
 	return err == nil, reply
 }
 
-// link gives a device the wire.
+// link hands a device's channel to the handler.
 func (s *Server) link(_ *glider.Server, _ *ssh.ServerConn, asked ssh.NewChannel, ctx glider.Context) {
-	v := visitorOf(ctx)
-	defer s.contain(v)
+	v := clientConnOf(ctx)
+	defer s.recoverPanic(v)
 	if v.linked.Swap(true) {
 		_ = asked.Reject(ssh.ResourceShortage, "a connection has one channel")
 		return
 	}
 	defer v.Close()
-	device, part, err := s.links.add(v)
+	device, release, err := s.links.add(v)
 	if errors.Is(err, errNoDevice) {
 		_ = asked.Reject(ssh.Prohibited, err.Error())
 		return
@@ -206,8 +205,8 @@ func (s *Server) link(_ *glider.Server, _ *ssh.ServerConn, asked ssh.NewChannel,
 		s.log.Error("cannot admit a device", "error", err)
 		return
 	}
-	defer part()
-	s.lobby.leave(v)
+	defer release()
+	s.loginQueue.leave(v)
 	channel, requests, err := asked.Accept()
 	if err != nil {
 		return

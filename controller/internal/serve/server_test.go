@@ -88,11 +88,11 @@ func (s site) login(auth ssh.AuthMethod) (*ssh.Client, error) {
 }
 
 func answers(pipe io.ReadWriter) bool {
-	said := strings.Repeat("x", 2*loginBytes)
-	heard := make([]byte, len(said))
-	_, _ = io.WriteString(pipe, said)
+	output := strings.Repeat("x", 2*loginBytes)
+	heard := make([]byte, len(output))
+	_, _ = io.WriteString(pipe, output)
 	_, _ = io.ReadFull(pipe, heard)
-	return string(heard) == said
+	return string(heard) == output
 }
 
 func wantCode(t *testing.T, what string, err error, code wire.Code) {
@@ -173,8 +173,8 @@ func TestCodeEnrolsOneDeviceAndIsNoDeviceItself(t *testing.T) {
 		})
 	}
 	race.Wait()
-	if book := must(s.store.Read()); len(won) != 1 || len(book.Devices) != 1 || len(book.Offers) != 0 || book.Devices[0].ID != pairing.ID(pairing.Signer(fmt.Sprint(<-won)).PublicKey()) {
-		t.Errorf("%d won, and the book is %+v", len(won), book)
+	if state := must(s.store.Read()); len(won) != 1 || len(state.Devices) != 1 || len(state.Offers) != 0 || state.Devices[0].ID != pairing.ID(pairing.Signer(fmt.Sprint(<-won)).PublicKey()) {
+		t.Errorf("%d won, and the book is %+v", len(won), state)
 	}
 }
 
@@ -228,9 +228,9 @@ func TestThousandIdleConnectionsLockNobodyOut(t *testing.T) {
 	if !answers(must(s.connect(host))) || !answers(before) {
 		t.Error("a device is locked out")
 	}
-	s.lobby.mu.Lock()
-	defer s.lobby.mu.Unlock()
-	if held := len(s.lobby.waiting); held > maxWaiting {
+	s.loginQueue.mu.Lock()
+	defer s.loginQueue.mu.Unlock()
+	if held := len(s.loginQueue.waiting); held > maxWaiting {
 		t.Errorf("%d connections are held", held)
 	}
 }
@@ -246,7 +246,7 @@ func (f from) RemoteAddr() net.Addr {
 }
 
 // visit gives both ends of a connection in the lobby.
-func (l *lobby) visit(source string) (*visitor, net.Conn) {
+func (l *loginQueue) visit(source string) (*clientConn, net.Conn) {
 	near, far := net.Pipe()
 	return l.enter(from{near, source}), far
 }
@@ -259,7 +259,7 @@ func isOpen(far net.Conn) bool {
 
 func TestCrowdPushesOutOnlyItsOwn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var l lobby
+		var l loginQueue
 		_, elsewhere := l.visit("192.0.2.1:1")
 		talker, talking := l.visit("[2001:db8::1]:1")
 		talker.received.Add(1)
@@ -275,7 +275,7 @@ func TestCrowdPushesOutOnlyItsOwn(t *testing.T) {
 
 func TestLoginIsLimitedInTimeAndSize(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var l lobby
+		var l loginQueue
 		flooder, flooding := l.visit("192.0.2.1:1")
 		go func() { _, _ = flooding.Write(make([]byte, 1<<20)) }()
 		if n, err := io.Copy(io.Discard, flooder); n > loginBytes || !errors.Is(err, errTooMuch) {
@@ -284,7 +284,7 @@ func TestLoginIsLimitedInTimeAndSize(t *testing.T) {
 		_, idle := l.visit("192.0.2.1:2")
 		device, admitted := l.visit("192.0.2.1:3")
 		l.leave(device)
-		time.Sleep(loginTime + time.Second)
+		time.Sleep(loginTimeout + time.Second)
 		if isOpen(idle) || !isOpen(admitted) {
 			t.Errorf("open: the idle one %v, the device %v", isOpen(idle), isOpen(admitted))
 		}

@@ -23,8 +23,8 @@ import (
 const (
 	// restartSeconds is the pause before a failed service starts again. Its failure may be a refused login to the relay.
 	restartSeconds = 30
-	// servicePatience bounds a service's start, which may include a first dial of the relay.
-	servicePatience = 20 * time.Second
+	// serviceStartTimeout bounds a service's start, which may include a first dial of the relay.
+	serviceStartTimeout = 20 * time.Second
 )
 
 // serviceEnv is what a service keeps of the installing shell's environment. None of it is a secret.
@@ -101,7 +101,7 @@ func (s *Service) Install(ctx context.Context, argv []string) error {
 		_ = os.Remove(s.File)
 		return wire.Errorf(wire.CodeUnsupported, "%v; without a user's service manager, run `orca-ctl serve` under tmux or nohup", err)
 	}
-	if !s.store.Serving(ctx, servicePatience) {
+	if !s.store.Serving(ctx, serviceStartTimeout) {
 		return wire.Errorf(wire.CodeFailed, "the service is installed, but has not come up; see `%s`", s.Logs)
 	}
 	return nil
@@ -128,8 +128,8 @@ func (s *Service) run(ctx context.Context, commands [][]string) error {
 	for _, argv := range commands {
 		cmd := spawn.Command(ctx, argv[0], argv[1:]...)
 		cmd.Env = s.env
-		if said, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %s", strings.Join(argv, " "), plain.Line(err.Error()+" "+string(said)))
+		if output, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%s: %s", strings.Join(argv, " "), plain.Line(err.Error()+" "+string(output)))
 		}
 	}
 	return nil

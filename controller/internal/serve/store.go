@@ -28,15 +28,15 @@ type Store string
 // In gives the store in the controller's folder.
 func In(state string) Store { return Store(filepath.Join(state, "serve")) }
 
-// Book is who may come in, and where.
-type Book struct {
+// State lists who may log in, and where the server listens.
+type State struct {
 	Devices []Device `json:"devices"`
-	// Offers are the devices that codes will become.
+	// Offers are the unused pairing codes, each with the device that it will become.
 	Offers []Device `json:"offers"`
 	Reach  Reach    `json:"reach"`
 }
 
-// Reach is how the server was last started.
+// Reach holds the addresses that the server was last started with.
 type Reach struct {
 	Listen string      `json:"listen,omitempty"`
 	Relay  pairing.Way `json:"relay,omitzero"`
@@ -91,28 +91,28 @@ func withKey(list []Device, fingerprint string) int {
 	return slices.IndexFunc(list, func(d Device) bool { return d.Key == fingerprint })
 }
 
-func (b *Book) dropExpired() {
+func (b *State) dropExpired() {
 	b.Offers = slices.DeleteFunc(b.Offers, func(offer Device) bool { return !time.Now().Before(offer.Expires) })
 }
 
 func (s Store) path(name string) string { return filepath.Join(string(s), name) }
 
-func (s Store) file() statefile.File[Book] {
-	return statefile.File[Book]{Path: s.path("devices.json"), Version: 1}
+func (s Store) file() statefile.File[State] {
+	return statefile.File[State]{Path: s.path("devices.json"), Version: 1}
 }
 
-// Read gives the book, without the offers that have expired.
-func (s Store) Read() (Book, error) {
-	book, err := s.file().Read()
-	book.dropExpired()
-	return book, err
+// Read gives the state, without the offers that have expired.
+func (s Store) Read() (State, error) {
+	state, err := s.file().Read()
+	state.dropExpired()
+	return state, err
 }
 
-// change is atomic among all processes. An edit that fails must leave the book as it was.
-func (s Store) change(edit func(*Book) error) (refusal error) {
-	err := s.file().Change(func(book *Book) {
-		book.dropExpired()
-		refusal = edit(book)
+// change is atomic among all processes. An edit that fails must leave the state unchanged.
+func (s Store) change(edit func(*State) error) (refusal error) {
+	err := s.file().Change(func(state *State) {
+		state.dropExpired()
+		refusal = edit(state)
 	})
 	return errors.Join(err, refusal)
 }
@@ -162,16 +162,16 @@ func writeHostKey(path string) ([]byte, error) {
 }
 
 // Offer makes a code for the device described, and gives it with the offer as it is listed.
-func (s Store) Offer(way pairing.Way, offer Device, life time.Duration) (pairing.Code, Device, error) {
+func (s Store) Offer(way pairing.Way, offer Device, ttl time.Duration) (pairing.Code, Device, error) {
 	hostKey, err := s.HostKey()
 	if err != nil {
 		return pairing.Code{}, offer, err
 	}
 	code := pairing.NewCode(way, hostKey.PublicKey())
 	key := code.Signer().PublicKey()
-	offer.ID, offer.Key, offer.Expires = pairing.ID(key), ssh.FingerprintSHA256(key), time.Now().Add(life).UTC()
-	return code, offer, s.change(func(book *Book) error {
-		book.Offers = append(book.Offers, offer)
+	offer.ID, offer.Key, offer.Expires = pairing.ID(key), ssh.FingerprintSHA256(key), time.Now().Add(ttl).UTC()
+	return code, offer, s.change(func(state *State) error {
+		state.Offers = append(state.Offers, offer)
 		return nil
 	})
 }
@@ -180,20 +180,20 @@ var errNoOffer = errors.New("the code has been used, revoked, or has expired")
 
 // enrol turns the offer with this fingerprint into a device, once.
 func (s Store) enrol(offer string, key ssh.PublicKey, name string) (device Device, err error) {
-	err = s.change(func(book *Book) error {
-		at, fingerprint := withKey(book.Offers, offer), ssh.FingerprintSHA256(key)
+	err = s.change(func(state *State) error {
+		at, fingerprint := withKey(state.Offers, offer), ssh.FingerprintSHA256(key)
 		if at < 0 {
 			return errNoOffer
 		}
-		if withKey(book.Offers, fingerprint) >= 0 || slices.ContainsFunc(book.Devices, func(d Device) bool { return d.ID == pairing.ID(key) }) {
+		if withKey(state.Offers, fingerprint) >= 0 || slices.ContainsFunc(state.Devices, func(d Device) bool { return d.ID == pairing.ID(key) }) {
 			return errors.New("the key is in use")
 		}
-		device = book.Offers[at]
+		device = state.Offers[at]
 		device.ID, device.Key, device.Joined, device.Expires = pairing.ID(key), fingerprint, now(), time.Time{}
 		if device.Name == "" {
 			device.Name = name
 		}
-		book.Offers, book.Devices = slices.Delete(book.Offers, at, at+1), append(book.Devices, device)
+		state.Offers, state.Devices = slices.Delete(state.Offers, at, at+1), append(state.Devices, device)
 		return nil
 	})
 	return device, err
@@ -201,12 +201,12 @@ func (s Store) enrol(offer string, key ssh.PublicKey, name string) (device Devic
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 
-// noteUse records that these devices are in use now.
-func (s Store) noteUse(ids ...string) error {
-	return s.change(func(book *Book) error {
-		for i, device := range book.Devices {
+// recordUse records that these devices are in use now.
+func (s Store) recordUse(ids ...string) error {
+	return s.change(func(state *State) error {
+		for i, device := range state.Devices {
 			if slices.Contains(ids, device.ID) {
-				book.Devices[i].LastUsed = now()
+				state.Devices[i].LastUsed = now()
 			}
 		}
 		return nil
@@ -216,8 +216,8 @@ func (s Store) noteUse(ids ...string) error {
 // Revoke removes the device or offer with this id, start of an id, or name. It
 // returns once the server has cut the device's connections.
 func (s Store) Revoke(ctx context.Context, word string) (revoked Device, err error) {
-	err = s.change(func(book *Book) error {
-		all := slices.Concat(book.Devices, book.Offers)
+	err = s.change(func(state *State) error {
+		all := slices.Concat(state.Devices, state.Offers)
 		// A device chooses its own name, and must not be able to hide another's id behind it.
 		found := slices.DeleteFunc(slices.Clone(all), func(d Device) bool { return !strings.EqualFold(d.ID, word) })
 		if len(found) == 0 && word != "" {
@@ -228,7 +228,7 @@ func (s Store) Revoke(ctx context.Context, word string) (revoked Device, err err
 		if len(found) == 0 {
 			return wire.Errorf(wire.CodeSelectorNotFound, "no device or open code is called %q; `orca-ctl pair ls` lists them", word)
 		}
-		// Shutting a device out must not wait on an unused code of the same name.
+		// An unused code of the same name must not make revoking a device ambiguous.
 		if devices := slices.DeleteFunc(slices.Clone(found), func(d Device) bool { return d.Joined.IsZero() }); len(devices) == 1 && strings.EqualFold(devices[0].Name, word) {
 			found = devices
 		}
@@ -237,24 +237,24 @@ func (s Store) Revoke(ctx context.Context, word string) (revoked Device, err err
 		}
 		revoked = found[0]
 		is := func(d Device) bool { return d.Key == revoked.Key }
-		book.Devices, book.Offers = slices.DeleteFunc(book.Devices, is), slices.DeleteFunc(book.Offers, is)
+		state.Devices, state.Offers = slices.DeleteFunc(state.Devices, is), slices.DeleteFunc(state.Offers, is)
 		return nil
 	})
 	if err != nil {
 		return revoked, err
 	}
-	if !await(ctx, cutPatience, func() bool { return !s.Connected(revoked) }) {
+	if !await(ctx, disconnectTimeout, func() bool { return !s.Connected(revoked) }) {
 		return revoked, wire.Errorf(wire.CodeTimeout, "%s is revoked, but `orca-ctl serve` has not cut its connection yet; restart that", revoked.Label())
 	}
 	_ = os.Remove(s.presence(revoked.ID))
 	return revoked, nil
 }
 
-// The server tells the commands of itself through locks, which cannot outlive it.
+// The server signals its state to the commands through file locks, which cannot outlive it.
 const (
 	// ownerLock keeps a second server out.
 	ownerLock = "owner.lock"
-	// readyLock is held once the book's Reach is this server's.
+	// readyLock is held once the stored Reach is this server's.
 	readyLock = "ready.lock"
 )
 
@@ -264,14 +264,14 @@ func (s Store) presence(id string) string { return s.path("device-" + id + ".loc
 // Connected reports whether the device has a connection now.
 func (s Store) Connected(d Device) bool { return lockfile.Held(s.presence(d.ID)) }
 
-// Serving reports whether a server is running, or comes up within patience.
-func (s Store) Serving(ctx context.Context, patience time.Duration) bool {
-	return await(ctx, patience, func() bool { return lockfile.Held(s.path(readyLock)) })
+// Serving reports whether a server is running, or comes up within timeout.
+func (s Store) Serving(ctx context.Context, timeout time.Duration) bool {
+	return await(ctx, timeout, func() bool { return lockfile.Held(s.path(readyLock)) })
 }
 
-func await(ctx context.Context, patience time.Duration, done func() bool) bool {
+func await(ctx context.Context, timeout time.Duration, done func() bool) bool {
 	for began := time.Now(); !done(); time.Sleep(lockPoll) {
-		if ctx.Err() != nil || time.Since(began) >= patience {
+		if ctx.Err() != nil || time.Since(began) >= timeout {
 			return false
 		}
 	}

@@ -19,7 +19,7 @@ func TestVersionOneIsStillRead(t *testing.T) {
 	// The clock in here starts in the year 2000, when the sample's offer is open.
 	synctest.Test(t, func(t *testing.T) {
 		day := time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC)
-		want := Book{
+		want := State{
 			Devices: []Device{{ID: "3f9a61c07b", Name: "dev@laptop", Scope: share.Answer, Sessions: []Session{{"k3x9", "fix-login"}}, Key: "SHA256:device", Joined: day, LastUsed: day.Add(time.Hour)}},
 			Offers:  []Device{{ID: "77d0e2a914", Scope: share.Control, Key: "SHA256:offer", Expires: day}},
 			Reach:   Reach{Listen: "0.0.0.0:7422", Relay: pairing.Way{Address: "ssh://dev@vps.example.org:22", Relay: "vps", Port: 20008}},
@@ -56,8 +56,8 @@ func TestOfferExpiresEvenAfterItsLogin(t *testing.T) {
 
 func TestNameCannotHideAnotherDevicesID(t *testing.T) {
 	store := Store(t.TempDir())
-	must(0, store.change(func(book *Book) error {
-		book.Devices = []Device{{ID: "aa11", Name: "aa22", Key: "1"}, {ID: "aa22", Name: "Laptop", Key: "2"}, {ID: "aa33", Name: "laptop", Key: "3"}}
+	must(0, store.change(func(state *State) error {
+		state.Devices = []Device{{ID: "aa11", Name: "aa22", Key: "1"}, {ID: "aa22", Name: "Laptop", Key: "2"}, {ID: "aa33", Name: "laptop", Key: "3"}}
 		return nil
 	}))
 	for word, code := range map[string]wire.Code{"aa": wire.CodeAmbiguous, "laptop": wire.CodeAmbiguous, "": wire.CodeSelectorNotFound, "b": wire.CodeSelectorNotFound} {
@@ -73,9 +73,9 @@ func TestNameCannotHideAnotherDevicesID(t *testing.T) {
 
 func TestADevicesNameGoesBeforeThatOfAnOpenCode(t *testing.T) {
 	store := Store(t.TempDir())
-	must(0, store.change(func(book *Book) error {
-		book.Devices = []Device{{ID: "aa11", Name: "phone", Key: "1", Joined: now()}}
-		book.Offers = []Device{{ID: "aa22", Name: "phone", Key: "2", Expires: now().Add(time.Hour)}}
+	must(0, store.change(func(state *State) error {
+		state.Devices = []Device{{ID: "aa11", Name: "phone", Key: "1", Joined: now()}}
+		state.Offers = []Device{{ID: "aa22", Name: "phone", Key: "2", Expires: now().Add(time.Hour)}}
 		return nil
 	}))
 	_, err := store.Revoke(t.Context(), "aa")

@@ -17,8 +17,8 @@ import (
 // exchange is one call of a device, and the stream that it came on.
 type exchange struct {
 	*device
-	near *wire.Conn
-	call wire.Call
+	downstream *wire.Conn
+	call       wire.Call
 	// ctx closes every stream that is opened to the gateway for this call.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -33,11 +33,11 @@ func (x *exchange) answer() error {
 		}
 		defer release()
 	}
-	session, err := x.subject()
+	session, err := x.targetSession()
 	if err != nil {
 		return err
 	}
-	if x.projects(session) {
+	if x.needsTextView(session) {
 		if done, err := x.answerAsText(session); done {
 			return err
 		}
@@ -45,15 +45,15 @@ func (x *exchange) answer() error {
 	if err := x.prepare(session); err != nil {
 		return err
 	}
-	far, err := x.open(x.call)
+	upstream, err := x.open(x.call)
 	if err != nil {
 		return err
 	}
-	return x.converse(far, func() error { return x.passBack(far) })
+	return x.relay(upstream, func() error { return x.forwardReplies(upstream) })
 }
 
-// subject gives the call's session, where the answer depends on it.
-func (x *exchange) subject() (*wire.Session, error) {
+// targetSession looks up the call's session if the answer depends on it, and returns nil otherwise.
+func (x *exchange) targetSession() (*wire.Session, error) {
 	call := x.call
 	id := call.Session
 	if call.Op == wire.OpStart && call.Start.Fork != "" {
@@ -64,12 +64,12 @@ func (x *exchange) subject() (*wire.Session, error) {
 	}
 	reply, err := x.ask(wire.Call{Op: wire.OpShow, Session: id})
 	if call.Op != wire.OpResume && wire.CodeOf(err) == wire.CodeSessionNotFound {
-		return nil, nil // A removal that is repeated still has its outcome.
+		return nil, nil // A repeated removal must still get its recorded outcome.
 	}
 	return reply.Session, err
 }
 
-// prepare makes the call's launch this machine's own: its environment, its settings and its routing decision.
+// prepare replaces the call's launch with this machine's own environment, settings and routing decision.
 func (x *exchange) prepare(session *wire.Session) error {
 	call := &x.call
 	if x.Scope != Control {
@@ -114,37 +114,37 @@ func (x *exchange) open(call wire.Call) (*wire.Conn, error) {
 	if needed := call.Missing(x.offered); needed != "" {
 		return nil, capability.Missing(build.Version, needed)
 	}
-	far, err := x.gateway.Open()
+	upstream, err := x.gateway.Open()
 	if err != nil {
 		return nil, err
 	}
-	context.AfterFunc(x.ctx, func() { far.Close() })
-	return far, far.Send(wire.TypeCall, call)
+	context.AfterFunc(x.ctx, func() { upstream.Close() })
+	return upstream, upstream.Send(wire.TypeCall, call)
 }
 
 func (x *exchange) ask(call wire.Call) (reply wire.Reply, err error) {
-	far, err := x.open(call)
+	upstream, err := x.open(call)
 	if err != nil {
 		return reply, err
 	}
-	defer far.Close()
-	err = far.Receive(wire.TypeReply, &reply)
+	defer upstream.Close()
+	err = upstream.Receive(wire.TypeReply, &reply)
 	return reply, err
 }
 
-// converse runs speak, which sends the device its answer, while the device's
-// own frames are judged and passed to far, if there is one. It returns when either side has ended.
-func (x *exchange) converse(far *wire.Conn, speak func() error) error {
-	heard := make(chan error, 1)
+// relay runs respond, which sends the device its answer, while it checks the device's frames and forwards them to
+// upstream, if that is not nil. It returns when either side has ended.
+func (x *exchange) relay(upstream *wire.Conn, respond func() error) error {
+	readErr := make(chan error, 1)
 	go func() {
-		defer close(heard)
+		defer close(readErr)
 		defer x.cancel()
-		defer x.contain()
-		heard <- x.listen(far)
+		defer x.recoverPanic()
+		readErr <- x.forwardRequests(upstream)
 	}()
-	err := speak()
+	err := respond()
 	select {
-	case refusal := <-heard:
+	case refusal := <-readErr:
 		if _, coded := errors.AsType[*wire.Error](refusal); coded {
 			return refusal
 		}
@@ -153,31 +153,31 @@ func (x *exchange) converse(far *wire.Conn, speak func() error) error {
 	return err
 }
 
-func (x *exchange) listen(far *wire.Conn) error {
+func (x *exchange) forwardRequests(upstream *wire.Conn) error {
 	for buffer := []byte(nil); ; {
-		frame, err := x.near.ReadInto(buffer)
+		frame, err := x.downstream.ReadInto(buffer)
 		if _, coded := errors.AsType[*wire.Error](err); err != nil && !coded {
-			// This ends a write to a device that has gone, and would never make room for it.
-			x.near.Close()
+			// Closing unblocks a write to a device that has gone.
+			x.downstream.Close()
 		}
 		if buffer = link.Reuse(frame); err == nil {
-			frame, err = admit(x.call, frame)
+			frame, err = checkFrame(x.call, frame)
 		}
 		if err != nil {
 			return err
 		}
-		if far != nil {
-			// A write fails once far has closed, while its last frames may be unread.
-			_ = far.Write(frame.Type, frame.Payload)
+		if upstream != nil {
+			// Ignore the error: a write fails once upstream has closed, but its last frames may still be unread.
+			_ = upstream.Write(frame.Type, frame.Payload)
 		}
 	}
 }
 
-// passBack sends the device what the gateway says. Only replies and publications are decoded.
-func (x *exchange) passBack(far *wire.Conn) error {
+// forwardReplies sends the gateway's frames to the device. Only replies and updates are decoded.
+func (x *exchange) forwardReplies(upstream *wire.Conn) error {
 	var published uint64
 	for buffer := []byte(nil); ; {
-		frame, err := far.ReadInto(buffer)
+		frame, err := upstream.ReadInto(buffer)
 		if err != nil {
 			return errBroken
 		}
@@ -192,10 +192,10 @@ func (x *exchange) passBack(far *wire.Conn) error {
 			if err = frame.Decode(wire.TypeUpdate, &update); err == nil && x.filter(&update) {
 				published++
 				update.Seq = published
-				err = x.near.Send(wire.TypeUpdate, update)
+				err = x.downstream.Send(wire.TypeUpdate, update)
 			}
 		default:
-			err = x.near.Write(frame.Type, frame.Payload)
+			err = x.downstream.Write(frame.Type, frame.Payload)
 		}
 		if err != nil {
 			return err
@@ -206,11 +206,11 @@ func (x *exchange) passBack(far *wire.Conn) error {
 func (x *exchange) reply(reply wire.Reply) error {
 	if reply.Session != nil {
 		if !x.sees(reply.Session.ID) {
-			return errUnseen
+			return errNotShared
 		}
 		reply.Session = new(x.shown(*reply.Session))
 	}
-	return x.near.Send(wire.TypeReply, reply)
+	return x.downstream.Send(wire.TypeReply, reply)
 }
 
 // filter leaves in an update what the device may see, and reports whether it is still worth sending.
@@ -232,8 +232,8 @@ func (x *exchange) shown(session wire.Session) wire.Session {
 		session.Scope = string(x.Scope)
 		session.Tickets = nil // They are files of the workspace.
 	}
-	if x.projects(&session) {
-		session.Route, session.Reason = wire.Terminal, string(route.NoChat)+": "+limits
+	if x.needsTextView(&session) {
+		session.Route, session.Reason = wire.Terminal, string(route.NoChat)+": "+readOnlyNotice
 	}
 	return session
 }

@@ -100,12 +100,12 @@ type client struct {
 }
 
 func (m *machine) device(grant Grant, has ...wire.Capability) *client {
-	near, far := net.Pipe()
+	downstream, upstream := net.Pipe()
 	served := make(chan error)
-	go func() { served <- m.Serve(context.Background(), far, grant) }()
-	_, err := io.CopyN(io.Discard, near, int64(len(wire.Marker)))
+	go func() { served <- m.Serve(context.Background(), upstream, grant) }()
+	_, err := io.CopyN(io.Discard, downstream, int64(len(wire.Marker)))
 	check(m.t, err)
-	l, _, err := link.Join(near, link.Wide)
+	l, _, err := link.Join(downstream, link.Wide)
 	check(m.t, err)
 	m.t.Cleanup(func() {
 		l.Close()

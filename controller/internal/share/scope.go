@@ -39,97 +39,97 @@ type Grant struct {
 	Sessions []string
 }
 
-// reach is what an operation bears on.
-type reach int
+// extent is how much of the host an operation touches.
+type extent int
 
 const (
-	// theHost is beyond a grant that is limited to sessions.
-	theHost reach = iota
-	// itsSession is the session that the call names.
-	itsSession
-	// nothing private, or only what is filtered on the way back.
-	nothing
+	// wholeHost is refused to a grant that is limited to sessions.
+	wholeHost extent = iota
+	// oneSession is the session that the call names.
+	oneSession
+	// unrestricted touches nothing private, or only what is filtered out of the reply.
+	unrestricted
 )
 
 // rule says who may make a call, and which frames may follow it.
 type rule struct {
 	scope  Scope
-	reach  reach
+	extent extent
 	frames []wire.Type
 }
 
 // rules is all that a device can ever do. Removing orca-ctl from the host is not among it.
 var rules = map[wire.Op]rule{
-	wire.OpWatch:   {Watch, nothing, []wire.Type{wire.TypeSync}},
-	wire.OpShow:    {Watch, itsSession, nil},
-	wire.OpOutcome: {Watch, itsSession, nil},
-	wire.OpScreen:  {Watch, itsSession, nil},
-	wire.OpRead:    {Watch, itsSession, []wire.Type{wire.TypeControl}},
-	wire.OpAttach:  {Watch, itsSession, []wire.Type{wire.TypeControl, wire.TypeInput}},
+	wire.OpWatch:   {Watch, unrestricted, []wire.Type{wire.TypeSync}},
+	wire.OpShow:    {Watch, oneSession, nil},
+	wire.OpOutcome: {Watch, oneSession, nil},
+	wire.OpScreen:  {Watch, oneSession, nil},
+	wire.OpRead:    {Watch, oneSession, []wire.Type{wire.TypeControl}},
+	wire.OpAttach:  {Watch, oneSession, []wire.Type{wire.TypeControl, wire.TypeInput}},
 
-	wire.OpAnswer: {Answer, itsSession, nil},
+	wire.OpAnswer: {Answer, oneSession, nil},
 
-	wire.OpPrompt:    {Control, itsSession, nil},
-	wire.OpWithdraw:  {Control, itsSession, nil},
-	wire.OpResend:    {Control, itsSession, nil},
-	wire.OpSet:       {Control, itsSession, nil},
-	wire.OpType:      {Control, itsSession, nil},
-	wire.OpInterrupt: {Control, itsSession, nil},
-	wire.OpStopTask:  {Control, itsSession, nil},
-	wire.OpStop:      {Control, itsSession, nil},
-	wire.OpResume:    {Control, itsSession, nil},
-	wire.OpRemove:    {Control, itsSession, nil},
-	wire.OpTab:       {Control, itsSession, nil},
-	wire.OpDiff:      {Control, itsSession, nil},
-	wire.OpProbe:     {Control, nothing, nil},
+	wire.OpPrompt:    {Control, oneSession, nil},
+	wire.OpWithdraw:  {Control, oneSession, nil},
+	wire.OpResend:    {Control, oneSession, nil},
+	wire.OpSet:       {Control, oneSession, nil},
+	wire.OpType:      {Control, oneSession, nil},
+	wire.OpInterrupt: {Control, oneSession, nil},
+	wire.OpStopTask:  {Control, oneSession, nil},
+	wire.OpStop:      {Control, oneSession, nil},
+	wire.OpResume:    {Control, oneSession, nil},
+	wire.OpRemove:    {Control, oneSession, nil},
+	wire.OpTab:       {Control, oneSession, nil},
+	wire.OpDiff:      {Control, oneSession, nil},
+	wire.OpProbe:     {Control, unrestricted, nil},
 
-	wire.OpStart:          {Control, theHost, nil},
-	wire.OpConversations:  {Control, theHost, nil},
-	wire.OpResolve:        {Control, theHost, nil},
-	wire.OpAddRepo:        {Control, theHost, nil},
-	wire.OpWorkspaces:     {Control, theHost, nil},
-	wire.OpComplete:       {Control, theHost, nil},
-	wire.OpInspect:        {Control, theHost, nil},
-	wire.OpRepoFile:       {Control, theHost, nil},
-	wire.OpAddWorktree:    {Control, theHost, nil},
-	wire.OpRemoveWorktree: {Control, theHost, nil},
-	wire.OpInitTickets:    {Control, theHost, nil},
-	wire.OpTickets:        {Control, theHost, nil},
-	wire.OpStartTicket:    {Control, theHost, nil},
-	wire.OpUpload:         {Control, theHost, []wire.Type{wire.TypeEntry, wire.TypeData}},
-	wire.OpDownload:       {Control, theHost, []wire.Type{wire.TypeControl, wire.TypeReply}},
-	wire.OpForward:        {Control, theHost, []wire.Type{wire.TypeData, wire.TypeControl}},
-	wire.OpUploadPack:     {Control, theHost, []wire.Type{wire.TypeData, wire.TypeControl}},
+	wire.OpStart:          {Control, wholeHost, nil},
+	wire.OpConversations:  {Control, wholeHost, nil},
+	wire.OpResolve:        {Control, wholeHost, nil},
+	wire.OpAddRepo:        {Control, wholeHost, nil},
+	wire.OpWorkspaces:     {Control, wholeHost, nil},
+	wire.OpComplete:       {Control, wholeHost, nil},
+	wire.OpInspect:        {Control, wholeHost, nil},
+	wire.OpRepoFile:       {Control, wholeHost, nil},
+	wire.OpAddWorktree:    {Control, wholeHost, nil},
+	wire.OpRemoveWorktree: {Control, wholeHost, nil},
+	wire.OpInitTickets:    {Control, wholeHost, nil},
+	wire.OpTickets:        {Control, wholeHost, nil},
+	wire.OpStartTicket:    {Control, wholeHost, nil},
+	wire.OpUpload:         {Control, wholeHost, []wire.Type{wire.TypeEntry, wire.TypeData}},
+	wire.OpDownload:       {Control, wholeHost, []wire.Type{wire.TypeControl, wire.TypeReply}},
+	wire.OpForward:        {Control, wholeHost, []wire.Type{wire.TypeData, wire.TypeControl}},
+	wire.OpUploadPack:     {Control, wholeHost, []wire.Type{wire.TypeData, wire.TypeControl}},
 }
 
 func (g Grant) limited() bool { return len(g.Sessions) > 0 }
 
 func (g Grant) sees(session string) bool { return !g.limited() || slices.Contains(g.Sessions, session) }
 
-// errUnseen is what a session outside the grant gets, whether or not it exists.
-var errUnseen = wire.Errorf(wire.CodeSessionNotFound, "no such session is shared with this device; `orca-ctl ps --all` lists those that are")
+// errNotShared is what a session outside the grant gets, whether or not it exists.
+var errNotShared = wire.Errorf(wire.CodeSessionNotFound, "no such session is shared with this device; `orca-ctl ps --all` lists those that are")
 
 // allows refuses a call that the grant does not cover.
 func (g Grant) allows(call wire.Call) error {
 	rule, known := rules[call.Op]
 	if call.Op == wire.OpTab && call.Tab != nil && *call.Tab == (wire.TabChange{Seen: call.Tab.Seen, Viewed: call.Tab.Viewed}) {
-		rule.scope = Answer // Who answers for the inbox also clears it.
+		rule.scope = Answer // A device that may answer the inbox's items may also mark them as seen.
 	}
 	switch {
 	case !known:
 		return wire.Errorf(wire.CodeForbidden, "no paired device may do that (%.40q); do it on the host itself", call.Op)
 	case !g.Scope.has(rule.scope):
 		return wire.Errorf(wire.CodeForbidden, "this device is paired to %s, and that needs the scope %s; ask for a code from `orca-ctl pair offer --scope %s`", g.Scope, rule.scope, rule.scope)
-	case g.limited() && rule.reach == theHost:
+	case g.limited() && rule.extent == wholeHost:
 		return wire.Errorf(wire.CodeForbidden, "this device is paired for named sessions only, and that reaches beyond them; ask for a code for the whole host")
-	case (rule.reach == itsSession || call.Session != "") && !g.sees(call.Session):
-		return errUnseen
+	case (rule.extent == oneSession || call.Session != "") && !g.sees(call.Session):
+		return errNotShared
 	}
 	return nil
 }
 
-// admit gives a frame that follows call as the gateway may have it.
-func admit(call wire.Call, frame wire.Frame) (wire.Frame, error) {
+// checkFrame checks a frame that follows call, and returns the part of it that may go to the gateway.
+func checkFrame(call wire.Call, frame wire.Frame) (wire.Frame, error) {
 	if !slices.Contains(rules[call.Op].frames, frame.Type) {
 		return frame, wire.Errorf(wire.CodeForbidden, "a frame of type %q has no place after %s; upgrade orca-ctl on the host", byte(frame.Type), call.Op)
 	}

@@ -1,7 +1,6 @@
-// Package share serves this machine's sessions to paired devices. To a device
-// it is a gateway. Behind it is the real one, which gets only what the device's
-// grant allows: each call is decoded, judged and written anew, and each later
-// frame must have a rule.
+// Package share serves this machine's sessions to paired devices. To a device it is a gateway. Behind it is the real
+// one, which gets only what the device's grant allows: each call is decoded, authorized and encoded again, and each
+// later frame must have a rule.
 package share
 
 import (
@@ -149,14 +148,14 @@ type device struct {
 // serve answers one stream.
 func (d *device) serve(ctx context.Context, conn *wire.Conn) {
 	defer conn.Close()
-	defer d.contain()
+	defer d.recoverPanic()
 	if d.Scope != Control {
 		conn.Limit(MaxGuestFrame)
 	}
-	x := &exchange{device: d, near: conn}
+	x := &exchange{device: d, downstream: conn}
 	err := conn.Receive(wire.TypeCall, &x.call)
 	if err == nil {
-		err = x.judge()
+		err = x.authorize()
 	}
 	if err == nil {
 		x.ctx, x.cancel = context.WithCancel(ctx)
@@ -166,22 +165,22 @@ func (d *device) serve(ctx context.Context, conn *wire.Conn) {
 	refuse(conn, err)
 }
 
-// contain keeps a panic to the stream that met it.
-func (d *device) contain() {
+// recoverPanic keeps a panic to the stream that met it.
+func (d *device) recoverPanic() {
 	if cause := recover(); cause != nil {
 		d.options.Log.Error("a stream failed", "device", d.Device, "panic", cause, "stack", string(debug.Stack()))
 	}
 }
 
-// refuse tells the device of a refusal. Of any other failure nothing is known, and so nothing is said.
+// refuse sends the device a coded error. After any other failure the outcome is unknown, so it sends nothing.
 func refuse(conn *wire.Conn, err error) {
 	if _, coded := errors.AsType[*wire.Error](err); coded {
 		_ = conn.Send(wire.TypeReply, wire.Reply{Error: wire.ErrorOf(err)})
 	}
 }
 
-// judge refuses a call that the device may not make, and stamps one that it may.
-func (x *exchange) judge() error {
+// authorize refuses a call that the device may not make, and marks an allowed one with the device's name.
+func (x *exchange) authorize() error {
 	call := &x.call
 	if err := x.allows(*call); err != nil {
 		x.options.Log.Warn("refused", "device", x.Device, "op", call.Op, "session", call.Session)

@@ -39,7 +39,7 @@ func TestEachScopeGetsItsOwnOperationsAndNoOthers(t *testing.T) {
 	}
 	limited := m.device(Grant{Device: "guest", Scope: Control, Sessions: []string{shared.ID}})
 	for op, rule := range rules {
-		if rule.reach == theHost {
+		if rule.extent == wholeHost {
 			limited.refused(wire.CodeForbidden, whole(op, shared.ID))
 		} else {
 			limited.refused(wire.CodeSessionNotFound, whole(op, private.ID))
@@ -152,7 +152,7 @@ func TestAClientWithoutChatsReadsOneAndCannotDamageIt(t *testing.T) {
 		t.Fatalf("shown as %+v", shown)
 	}
 	v := old.attach(session.ID, wire.Size{})
-	check(t, v.until(limits))
+	check(t, v.until(readOnlyNotice))
 	m.owner.ok(wire.Call{Op: wire.OpPrompt, ID: "p", Session: session.ID, Prompt: &wire.Prompt{Text: "hold the line"}})
 	check(t, v.until("❯ hold the line\r\n"))
 
@@ -164,7 +164,7 @@ func TestAClientWithoutChatsReadsOneAndCannotDamageIt(t *testing.T) {
 	}
 	screen := strings.Join(old.ok(wire.Call{Op: wire.OpScreen, Session: session.ID}).Lines, "\n")
 	for _, read := range []string{text, screen} {
-		if !strings.Contains(read, limits) || !strings.Contains(read, "hold the line") {
+		if !strings.Contains(read, readOnlyNotice) || !strings.Contains(read, "hold the line") {
 			t.Errorf("it reads as %q", read)
 		}
 	}

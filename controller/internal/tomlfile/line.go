@@ -10,7 +10,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// File is a file that has been decoded, kept to say where a mistake in its meaning stands.
+// File is a file that has been decoded, kept to find the line of an invalid value.
 type File struct {
 	path string
 	text []byte

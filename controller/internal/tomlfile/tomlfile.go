@@ -18,7 +18,7 @@ import (
 // Decode reads text, the content of the file at path, into a struct. An unknown key is a mistake.
 func Decode(path string, text []byte, into any) (File, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	// TOML keeps the line ends inside a long string, and a shell would trip over them.
+	// TOML keeps CRLF inside a multi-line string, which would break a shell command.
 	file := File{path: path, text: bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))}
 	if err == nil {
 		err = decode(file.text, into)
@@ -26,7 +26,8 @@ func Decode(path string, text []byte, into any) (File, error) {
 	if err != nil {
 		return file, file.locate(err, into)
 	}
-	// The library hands a number or a boolean to an UnmarshalText as if it were text, and this one would be run.
+	// The library passes a number or a boolean to UnmarshalText as if it were text, and it would then be run as a
+	// command.
 	for _, p := range file.places() {
 		if p.bare && strings.HasSuffix(strings.ToLower(p.name), ".command") {
 			return file, file.at(p.line, "this command has the wrong type; write text in quotes, or a list of words")
@@ -50,7 +51,8 @@ func (f File) locate(err error, into any) error {
 	if mistake, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ = mistake.Position()
 	} else {
-		// A refused number or boolean comes with no position. It ends the shortest start of the file that fails alike.
+		// The error for a number or boolean has no position. Find the shortest prefix of the file that fails the same
+		// way.
 		for end := len(lines[0]); line < len(lines); end, line = end+len(lines[line]), line+1 {
 			if again := decode(f.text[:end], into); again != nil && again.Error() == err.Error() {
 				break

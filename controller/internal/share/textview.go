@@ -10,49 +10,49 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// limits is what a client without chats is told of one.
-const limits = "this is a chat, which this client can only read as text; to prompt, answer or stop it, upgrade orca-ctl here"
+// readOnlyNotice is shown with a chat to a client that does not support chats.
+const readOnlyNotice = "this is a chat, which this client can only read as text; to prompt, answer or stop it, upgrade orca-ctl here"
 
 // recentEvents is how much of a chat its screen begins with.
 const recentEvents = 200
 
-// projects reports whether the session is a chat that the caller must be shown as a terminal.
-func (x *exchange) projects(session *wire.Session) bool {
+// needsTextView reports whether the session is a chat that the caller must be shown as a terminal.
+func (x *exchange) needsTextView(session *wire.Session) bool {
 	return session != nil && session.Route == wire.Structured && !x.understands(wire.CapChat)
 }
 
-// answerAsText serves a call on a projected chat, unless the call can go to the gateway as it is.
+// answerAsText serves a call on a chat that is shown as a terminal, unless the call can go to the gateway as it is.
 func (x *exchange) answerAsText(session *wire.Session) (done bool, err error) {
 	switch x.call.Op {
 	case wire.OpShow, wire.OpOutcome, wire.OpTab, wire.OpDiff, wire.OpDownload, wire.OpComplete, wire.OpForward:
 		return false, nil
 	case wire.OpResume:
-		// It would run as a terminal, where the prompts that wait cannot follow.
+		// It would resume as a terminal, which cannot take the queued prompts.
 		if len(session.Queue) == 0 {
 			return false, nil
 		}
 	case wire.OpRead:
-		return true, x.converse(nil, x.readAsText)
+		return true, x.relay(nil, x.readAsText)
 	case wire.OpAttach:
 		x.call.Attach.ReadOnly = true
-		return true, x.converse(nil, x.attachAsText)
+		return true, x.relay(nil, x.attachAsText)
 	case wire.OpScreen:
 		return true, x.screenAsText()
 	}
-	return true, wire.Errorf(wire.CodeUnsupported, "%s was left as it is: %s", session.Name, limits)
+	return true, wire.Errorf(wire.CodeUnsupported, "%s was left as it is: %s", session.Name, readOnlyNotice)
 }
 
 // render reads the chat. It calls begin with the first reply, and then each
 // with every batch, in which an event's text is what a terminal shows for it.
 func (x *exchange) render(read wire.Read, begin func(wire.Reply) error, each func([]wire.Event) error) error {
-	// The device acknowledges other bytes than the holder sends.
+	// Pacing is off, because the device acknowledges the rendered bytes and not those that the holder sent.
 	read.Paced = false
-	far, err := x.open(wire.Call{Op: wire.OpRead, Session: x.call.Session, Read: &read})
+	upstream, err := x.open(wire.Call{Op: wire.OpRead, Session: x.call.Session, Read: &read})
 	if err != nil {
 		return err
 	}
 	var reply wire.Reply
-	if err := far.Receive(wire.TypeReply, &reply); err != nil {
+	if err := upstream.Receive(wire.TypeReply, &reply); err != nil {
 		return err
 	}
 	if err := begin(reply); err != nil {
@@ -61,7 +61,7 @@ func (x *exchange) render(read wire.Read, begin func(wire.Reply) error, each fun
 	var text strings.Builder
 	printer := transcript.NewPrinter(&text, false)
 	for {
-		frame, err := far.Read()
+		frame, err := upstream.Read()
 		if err != nil {
 			return errBroken
 		}
@@ -76,7 +76,7 @@ func (x *exchange) render(read wire.Read, begin func(wire.Reply) error, each fun
 			}
 			if event.Kind != wire.KindGap && event.Kind != wire.KindExit {
 				printer.Print(event)
-				event = drawn(event, text.String())
+				event = terminalEvent(event, text.String())
 				text.Reset()
 			}
 			events = append(events, event)
@@ -87,12 +87,12 @@ func (x *exchange) render(read wire.Read, begin func(wire.Reply) error, each fun
 	}
 }
 
-// drawn is text as a terminal's output, at the place of an event.
-func drawn(at wire.Event, text string) wire.Event {
+// terminalEvent wraps text as terminal output, with the position and time of the event at.
+func terminalEvent(at wire.Event, text string) wire.Event {
 	return wire.Event{Seq: at.Seq, Cursor: at.Cursor, Time: at.Time, Kind: wire.KindText, Terminal: true, Text: strings.ReplaceAll(text, "\n", "\r\n")}
 }
 
-const banner = "[" + limits + "]\r\n"
+const banner = "[" + readOnlyNotice + "]\r\n"
 
 func (x *exchange) readAsText() error {
 	head := banner
@@ -111,7 +111,7 @@ func (x *exchange) readAsText() error {
 			}
 			lines = append(append(lines, line...), '\n')
 		}
-		return x.near.Write(wire.TypeEvents, lines)
+		return x.downstream.Write(wire.TypeEvents, lines)
 	})
 	if err != nil {
 		return err
@@ -135,13 +135,13 @@ func (x *exchange) attachAsText() error {
 	var offset uint64
 	output := func(text string) error {
 		offset += uint64(len(text))
-		return x.near.Write(wire.TypeOutput, binary.BigEndian.AppendUint64(nil, offset), []byte(text))
+		return x.downstream.Write(wire.TypeOutput, binary.BigEndian.AppendUint64(nil, offset), []byte(text))
 	}
 	begin := func(reply wire.Reply) error {
 		err := x.reply(wire.Reply{Session: reply.Session})
 		for _, control := range []wire.Control{{Opened: &wire.Opened{ReadOnly: true}}, {Paint: &wire.Paint{}}} {
 			if err == nil {
-				err = x.near.Send(wire.TypeControl, control)
+				err = x.downstream.Send(wire.TypeControl, control)
 			}
 		}
 		if err != nil {
@@ -174,7 +174,7 @@ func (x *exchange) screenAsText() error {
 	if err != nil {
 		return err
 	}
-	// The last lines are those that a small preview keeps.
+	// The notice goes last, because a small preview keeps only the last lines.
 	answer.Lines = strings.Split(strings.TrimLeft(strings.TrimSpace(text)+"\r\n"+strings.TrimSpace(banner), "\r\n"), "\r\n")
 	return x.reply(answer)
 }

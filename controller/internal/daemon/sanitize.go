@@ -12,15 +12,15 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// What is taken from one host. The sessions and the strays of one fit in a frame together.
+// Limits on what is accepted from one host. Its sessions and its orphans together fit in one frame.
 const (
 	// maxPublished is twice what an agent lets a host have.
 	maxPublished = 10_000
-	// maxPublishedSize bounds them together, as JSON.
+	// maxPublishedSize bounds the total size of a host's sessions, as JSON.
 	maxPublishedSize = 24 << 20
-	// maxStraysSize bounds those that are remembered of the host's earlier state folders.
-	maxStraysSize = 4 << 20
-	// maxText is where a text of a session is cut, and maxItemID an id of something in it.
+	// maxOrphansSize bounds the sessions that are kept from the host's earlier state folders.
+	maxOrphansSize = 4 << 20
+	// Each string in a session is truncated to maxText, and the id of an item in it to maxItemID.
 	maxText   = 16 << 10
 	maxItemID = 256
 	// maxRepoFile bounds the TOML that a host has the controller parse.
@@ -31,13 +31,13 @@ const (
 	sessionIDLength = 16
 )
 
-// published is the size of each session that a link has told of.
+// published tracks the size of each session that a link has reported.
 type published struct {
 	sizes map[string]int
 	total int
 }
 
-// receive reads the host's next publication, and fails for one that could harm the view of other hosts.
+// receive reads the host's next update, and rejects one that could break the view of other hosts.
 func (p *published) receive(c *connection, update *wire.Update) error {
 	var raw struct {
 		*wire.Update
@@ -63,7 +63,7 @@ func (p *published) receive(c *connection, update *wire.Update) error {
 		if err := json.Unmarshal(text, session); err != nil {
 			return garbledSession(err.Error())
 		}
-		size, err := vetSession(session)
+		size, err := sanitizeSession(session)
 		if err != nil {
 			return err
 		}
@@ -80,9 +80,10 @@ func (p *published) receive(c *connection, update *wire.Update) error {
 	return nil
 }
 
-// vetSession makes a host's session fit to pass on, and gives its size.
-func vetSession(session *wire.Session) (int, error) {
-	// An id goes before a name, so one that looked like a name would take the commands of another host's session.
+// sanitizeSession validates and truncates a host's session so that it is safe to forward, and returns its size.
+func sanitizeSession(session *wire.Session) (int, error) {
+	// Ids are matched before names, so an id that looked like a name would capture the commands for another host's
+	// session.
 	if len(session.ID) != sessionIDLength || strings.Trim(session.ID, "0123456789abcdef") != "" {
 		return 0, garbledSession("its id is " + session.ID)
 	}
@@ -90,8 +91,8 @@ func vetSession(session *wire.Session) (int, error) {
 		session.Verdict = wire.Unverifiable
 	}
 	session.Host, session.LastKnown = "", nil
-	cutTexts(reflect.ValueOf(session), maxText)
-	// Some times can be read and not written, and would fail every view that they were in.
+	truncateStrings(reflect.ValueOf(session), maxText)
+	// Some timestamps can be decoded but not encoded, and would break every view that contained them.
 	text, err := wire.Marshal(session)
 	if err != nil {
 		return 0, garbledSession(err.Error())
@@ -103,60 +104,60 @@ func garbledSession(how string) error {
 	return wire.Errorf(wire.CodeBadFrame, "the host sent a garbled session (%s); check what answers there", plain.Brief(how, 200))
 }
 
-// cutTexts cuts every text in a value, whichever fields the wire gains.
-func cutTexts(value reflect.Value, limit int) {
+// truncateStrings truncates every string in a value. It uses reflection to cover fields that the wire gains later.
+func truncateStrings(value reflect.Value, limit int) {
 	switch value.Kind() {
 	case reflect.String:
 		if value.Len() > limit && value.CanSet() {
-			value.SetString(cut(value.String(), limit))
+			value.SetString(truncate(value.String(), limit))
 		}
 	case reflect.Pointer:
-		cutTexts(value.Elem(), limit)
+		truncateStrings(value.Elem(), limit)
 	case reflect.Slice:
 		for i := range value.Len() {
-			cutTexts(value.Index(i), limit)
+			truncateStrings(value.Index(i), limit)
 		}
 	case reflect.Struct:
 		for i := range value.NumField() {
 			switch field := value.Field(i); {
 			case !field.CanSet():
 			case field.Kind() == reflect.String && field.Len() > maxItemID && value.Type().Field(i).Name == "ID" && value.Type() != reflect.TypeFor[wire.Workspace]():
-				cutTexts(field, maxItemID)
+				truncateStrings(field, maxItemID)
 			default:
-				cutTexts(field, limit)
+				truncateStrings(field, limit)
 			}
 		}
 	}
 }
 
-func cut(text string, limit int) string {
+func truncate(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
 	return plain.Head(text, limit) + "…"
 }
 
-// vetReply is vetSession for a reply.
-func vetReply(reply wire.Reply) (err error) {
+// sanitizeReply is sanitizeSession for a reply.
+func sanitizeReply(reply wire.Reply) (err error) {
 	if reply.RepoFile != nil && len(reply.RepoFile.Text) > maxRepoFile {
-		return wire.Errorf(wire.CodeTooLarge, "%s is over the limit of %d MiB; shorten it", cut(reply.RepoFile.Path, maxText), maxRepoFile>>20)
+		return wire.Errorf(wire.CodeTooLarge, "%s is over the limit of %d MiB; shorten it", truncate(reply.RepoFile.Path, maxText), maxRepoFile>>20)
 	}
 	if reply.Session != nil {
-		_, err = vetSession(reply.Session)
+		_, err = sanitizeSession(reply.Session)
 	}
 	return err
 }
 
-// boundStrays forgets the oldest strays of a host that answers with ever new state folders.
-func (p *peer) boundStrays() {
-	room := maxStraysSize
-	for _, s := range slices.SortedFunc(maps.Values(p.Strays), func(a, b stray) int { return b.Time.Compare(a.Time) }) {
+// trimOrphans drops the oldest orphans over the size limit, in case a host keeps changing its state folder.
+func (r *remote) trimOrphans() {
+	room := maxOrphansSize
+	for _, s := range slices.SortedFunc(maps.Values(r.Orphans), func(a, b orphan) int { return b.Time.Compare(a.Time) }) {
 		if room >= 0 {
 			text, _ := wire.Marshal(s)
 			room -= len(text)
 		}
 		if room < 0 {
-			delete(p.Strays, s.Session.ID)
+			delete(r.Orphans, s.Session.ID)
 		}
 	}
 }

@@ -15,16 +15,15 @@ import (
 
 var errTooMuch = errors.New("too many bytes before login")
 
-// lobby holds the connections that are not yet a device's. It never turns a
-// newcomer away, since a crowd could then lock the devices out. It drops the
-// connection that is least likely to be one.
-type lobby struct {
+// loginQueue holds the connections that have not logged in yet. When full it never refuses a new one, since a flood
+// could then lock the devices out. It drops the connection that is least likely to be a device's.
+type loginQueue struct {
 	mu      sync.Mutex
-	waiting []*visitor // oldest first
+	waiting []*clientConn // oldest first
 }
 
-// visitor is a connection, bounded in time and size until it is admitted.
-type visitor struct {
+// clientConn is an incoming connection. Its time and bytes are limited until it is admitted.
+type clientConn struct {
 	net.Conn
 	stream   io.ReadWriter
 	source   netip.Prefix
@@ -37,8 +36,8 @@ type visitor struct {
 	linked atomic.Bool
 }
 
-func (l *lobby) enter(conn net.Conn) *visitor {
-	v := &visitor{Conn: conn, stream: rawio.Stream(conn), source: sourceOf(conn.RemoteAddr()), timer: time.AfterFunc(loginTime, func() { conn.Close() })}
+func (l *loginQueue) enter(conn net.Conn) *clientConn {
+	v := &clientConn{Conn: conn, stream: rawio.Stream(conn), source: sourceOf(conn.RemoteAddr()), timer: time.AfterFunc(loginTimeout, func() { conn.Close() })}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.waiting) == maxWaiting {
@@ -50,9 +49,9 @@ func (l *lobby) enter(conn net.Conn) *visitor {
 	return v
 }
 
-// leastLikely is the oldest of the largest group. Those that have said nothing
-// and those that have are separate groups, for each source.
-func (l *lobby) leastLikely() int {
+// leastLikely returns the index of the oldest connection in the largest group. Connections are grouped by source, and
+// by whether they have sent anything.
+func (l *loginQueue) leastLikely() int {
 	type group struct {
 		source netip.Prefix
 		silent bool
@@ -79,16 +78,16 @@ func sourceOf(address net.Addr) netip.Prefix {
 	return source
 }
 
-// leave lifts the limits.
-func (l *lobby) leave(v *visitor) {
+// leave removes the connection from the queue, and lifts its login limits.
+func (l *loginQueue) leave(v *clientConn) {
 	v.admitted.Store(true)
 	v.timer.Stop()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.waiting = slices.DeleteFunc(l.waiting, func(other *visitor) bool { return other == v })
+	l.waiting = slices.DeleteFunc(l.waiting, func(other *clientConn) bool { return other == v })
 }
 
-func (v *visitor) Read(p []byte) (int, error) {
+func (v *clientConn) Read(p []byte) (int, error) {
 	n, err := v.stream.Read(p)
 	if !v.admitted.Load() && v.received.Add(int64(n)) > loginBytes {
 		v.Close()
@@ -97,7 +96,7 @@ func (v *visitor) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (v *visitor) Write(p []byte) (int, error) { return v.stream.Write(p) }
+func (v *clientConn) Write(p []byte) (int, error) { return v.stream.Write(p) }
 
 // SetDeadline does nothing. The SSH server would clear the deadline before every read and write.
-func (*visitor) SetDeadline(time.Time) error { return nil }
+func (*clientConn) SetDeadline(time.Time) error { return nil }

@@ -7,8 +7,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// vetEvents gives a frame's events as lines that are safe to print. It decodes none, so that a replay stays fast.
-func vetEvents(frame wire.Frame) ([]byte, error) {
+// sanitizeEvents gives a frame's events as lines that are safe to print. It decodes none, so that a replay stays fast.
+func sanitizeEvents(frame wire.Frame) ([]byte, error) {
 	if err := frame.Check(); err != nil {
 		return nil, err
 	}
