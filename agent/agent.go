@@ -12,6 +12,7 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/changes"
 	"orca-ctl.invalid/orca-ctl/agent/internal/gateway"
 	"orca-ctl.invalid/orca-ctl/agent/internal/holder"
 	"orca-ctl.invalid/orca-ctl/agent/internal/launch"
@@ -51,6 +52,9 @@ func Main(args []string) int {
 		fmt.Println(build.Version)
 	case command == "hook" && len(args) >= 2:
 		holder.Hook(registry.Folder(args[0]), args[1], args[2:])
+	case command == "changes" && len(args) == 3:
+		keepSmall()
+		err = changes.Main(registry.Folder(args[0]), args[1], args[2])
 	case command == "tools" && len(args) == 1:
 		err = role.Serve(holder.Post{Agent: self, Folder: registry.Folder(args[0])}, os.Stdin, os.Stdout)
 	case command == "hold" && len(args) == 1:

@@ -102,6 +102,8 @@ type Session struct {
 	Context *ContextUse `json:"context,omitempty"`
 	// Changes counts what a diff of the session showed when its last turn ended.
 	Changes *Changes `json:"changes,omitempty"`
+	// Limits are the windows of the subscription, as the provider last reported them to this session.
+	Limits []Limit `json:"limits,omitempty"`
 	// Viewed is how far a person has read the session, if anyone has.
 	Viewed *Viewed `json:"viewed,omitempty"`
 	// Env holds the names of the variables given at launch, never their values.

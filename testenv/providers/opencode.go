@@ -27,7 +27,7 @@ func OpenCode(t testing.TB) string {
 const openCodeConfig = `{"model":"mock/first","autoupdate":false,"share":"disabled","snapshot":false,` +
 	`"enabled_providers":["mock"],"provider":{"mock":{"npm":"@ai-sdk/anthropic",` +
 	`"options":{"baseURL":%q,"apiKey":%q},"models":{"second":{"reasoning":true},` +
-	`"first":{"modalities":{"input":["text","image"],"output":["text"]}}}}}}`
+	`"first":{"limit":{"context":200000,"output":8000},"modalities":{"input":["text","image"],"output":["text"]}}}}}}`
 
 // OpenCodeEnv returns what to add to Env's environment so that opencode uses
 // the model API, with the models mock/first and mock/second, and downloads nothing.

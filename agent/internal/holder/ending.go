@@ -82,6 +82,7 @@ func (h *holder) processEnded(exit registry.Exit) {
 	// An orphan may be a shell, whose jobs stay unless it was stopped.
 	run.family.Session = run.family.Session && (run.stopping || !run.orphan)
 	go func() {
+		run.changes.finish()
 		run.forcing.Wait() // It signals every child of the holder, so it must not meet the next run.
 		if sweep {
 			run.family.End(killTimeout)

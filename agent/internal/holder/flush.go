@@ -31,6 +31,7 @@ func (h *holder) emit(event wire.Event) {
 	h.state.apply(event)
 	h.updateSummary(event)
 	h.appendEvent(event)
+	h.noteCountable(event)
 }
 
 // appendEvent adds an event to the next commit alone.
@@ -105,6 +106,7 @@ func (h *holder) publish() (err error) {
 	// What the journal could not take is not published, but for the end of a run.
 	if h.batch.Empty() && !h.state.dirty || h.damage != nil {
 		h.state.describe(&record.Session)
+		h.state.describeMeters(&record)
 	}
 	if h.stateStored {
 		record.Session.Last, h.stateStored = h.state.Last, false

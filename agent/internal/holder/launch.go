@@ -32,7 +32,8 @@ type run struct {
 	catalog  wire.Catalog
 	requests requests
 
-	redact *redactor
+	redact  *redactor
+	changes *changeCounter
 
 	// stopping is set once it has been asked to end; stopped says that a user asked.
 	stopping, stopped bool
@@ -100,6 +101,7 @@ func (h *holder) launch(call Call) error {
 	}
 	crash.At(crash.RunOpened)
 	if run.adapter != nil {
+		run.changes = h.startChangeCounter(program.Env)
 		run.adapter.Start()
 	} else {
 		h.state.Ready, h.state.dirty = true, true

@@ -15,7 +15,7 @@ const (
 	// providerTimeout bounds the wait for a provider to take new options.
 	providerTimeout = 30 * time.Second
 	// endTimeout covers every step of ending a process tree.
-	endTimeout = exitTimeout + 4*killTimeout + drainTimeout
+	endTimeout = exitTimeout + lastCountTimeout + 4*killTimeout + drainTimeout
 )
 
 // serve answers one caller.

@@ -47,6 +47,8 @@ type state struct {
 	Viewed       *wire.Viewed `json:"viewed,omitempty"`
 	Peers        []wire.Peer  `json:"peers"`
 
+	meters
+
 	// dirty says that the stored state is behind this one.
 	dirty bool
 }
@@ -54,6 +56,7 @@ type state struct {
 // stateOf is the state of a session whose journal holds none.
 func stateOf(session wire.Session) state {
 	s := state{Conversation: session.Conversation, Options: session.Options, Tab: session.Tab, Viewed: session.Viewed}
+	s.meters = meters{Context: session.Context, Changes: session.Changes, Limits: session.Limits}
 	if session.Usage != nil {
 		s.Usage = *session.Usage
 	}

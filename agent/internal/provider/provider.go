@@ -90,8 +90,18 @@ type Sink interface {
 	Emit(wire.Event)
 	// Ready ends the handshake: the provider takes prompts from now on.
 	Ready(conversation string, catalog wire.Catalog)
+	// Meter takes what the provider says of its context or its subscription.
+	Meter(Reading)
 	// Fail ends a run that cannot go on, such as one whose handshake was refused.
 	Fail(error)
+}
+
+// Reading is a provider's report of its meters. What it leaves out stays as it was.
+type Reading struct {
+	// Context has no Size if that is not known yet.
+	Context *wire.ContextUse
+	// Limits have their Window, Used and Resets set.
+	Limits []wire.Limit
 }
 
 // Adapter speaks to one provider process.

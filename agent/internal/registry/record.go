@@ -31,6 +31,8 @@ type Record struct {
 	Source *Source `json:"source,omitempty"`
 	// Commit is what its workspace had checked out when it was made.
 	Commit string `json:"commit,omitempty"`
+	// LedgerDue is the number of the last event that the ledger must have. A holder that keeps no ledger leaves it zero.
+	LedgerDue uint64 `json:"ledgerDue,omitempty"`
 	// KeepDays is wire.Launch.KeepDays.
 	KeepDays int `json:"keepDays,omitempty"`
 	// Login says that the session runs its provider's login.

@@ -3,6 +3,7 @@
 //	id                     names this registry
 //	sessions/ID.json       a session's Record, replaced atomically
 //	sessions/ID/           its journal, terminal history, locks and socket
+//	ledger/                what each session has used, also after its removal
 //	repos.json             the workspaces that were added
 //	worktrees/HASH.json    a worktree that is being made or removed
 //	removed/ID.json        what keeps a removed session's command ids claimed
@@ -82,7 +83,7 @@ func (r Registry) sshAgentLinks(machine proc.Machine) []string {
 
 // Contents lists all that the registry keeps in its folder.
 func (r Registry) Contents() []string {
-	return append(r.SSHAgentLinks(), r.Sessions(), r.removed(), r.repos(), r.worktrees(), r.locks(), filepath.Join(string(r), "id"), filepath.Join(string(r), "lock"))
+	return append(r.SSHAgentLinks(), r.Sessions(), r.removed(), r.Ledgers(), r.repos(), r.worktrees(), r.locks(), filepath.Join(string(r), "id"), filepath.Join(string(r), "lock"))
 }
 
 func (r Registry) removed() string { return filepath.Join(string(r), "removed") }

@@ -86,7 +86,9 @@ type update struct {
 
 	Entries       []todo
 	ConfigOptions []configOption
-	Cost          struct {
+	// Used and Size are the tokens in the context, and how many fit.
+	Used, Size int64
+	Cost       struct {
 		Amount   float64
 		Currency string
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/internal/diff"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/internal/jsonrpc"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/internal/relay"
@@ -60,6 +61,9 @@ func (a *adapter) update(u update) (known bool) {
 			a.switched(a.offer.choice(categoryMode).current)
 		}
 	case "usage_update":
+		if u.Size > 0 {
+			a.Meter(provider.Reading{Context: &wire.ContextUse{Used: u.Used, Size: u.Size}})
+		}
 		if u.Cost.Currency == "USD" {
 			if a.prompted && u.Cost.Amount > a.cost {
 				a.Spend(wire.Usage{CostUSD: u.Cost.Amount - a.cost})

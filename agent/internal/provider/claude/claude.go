@@ -73,7 +73,10 @@ type adapter struct {
 	// trouble is Claude's word for the API failure that is ending the turn.
 	trouble string
 	reset   time.Time
-	cost    float64
+	// cost is the conversation's running total. costUnknown says that its earlier turns ran outside any session.
+	cost        float64
+	costUnknown bool
+	context     contextMeter
 
 	failedServers []string
 	tasks         tasks
@@ -109,7 +112,7 @@ func open(spec provider.Spec, sink provider.Sink) (provider.Adapter, error) {
 	own, mode := withMode(spec.Options.Permissions, spec.Args)
 	a.args, a.conversation, a.mode = slices.Concat(a.args, which, optionArgs(spec.Options), own), conversation, mode
 	if a.resumed = resumed; resumed {
-		a.cost = spec.Spent.CostUSD
+		a.cost, a.costUnknown = spec.Spent.CostUSD, spec.Spent == wire.Usage{} && !spec.Prompted
 	}
 	return a, nil
 }
@@ -156,7 +159,7 @@ func (a *adapter) Start() {
 		relay.Decode(data, &hello)
 		a.catalog, a.old = hello.catalog(), isOld(hello.Version)
 		if hello.Version == "" {
-			a.cost = 0 // Such a version counts from zero in each run.
+			a.cost, a.costUnknown = 0, false // Such a version counts from zero in each run.
 		}
 		if a.spec.Probe {
 			a.runSteps(a.askVersion)

@@ -96,6 +96,7 @@ type output struct {
 	Event struct {
 		Type    string
 		Message struct{ ID string }
+		Usage   tokens
 		Delta   struct {
 			Text, Thinking string
 			StopReason     string `json:"stop_reason"`
@@ -116,18 +117,18 @@ type output struct {
 	Errors         []string
 	TerminalReason string  `json:"terminal_reason"`
 	TotalCost      float64 `json:"total_cost_usd"`
-	Usage          struct {
-		Input         int64 `json:"input_tokens"`
-		CacheCreation int64 `json:"cache_creation_input_tokens"`
-		CacheRead     int64 `json:"cache_read_input_tokens"`
-		Output        int64 `json:"output_tokens"`
-	}
-	ByModel map[string]struct {
+	Usage          tokens
+	Models         map[string]struct{ ContextWindow int64 } `json:"modelUsage"`
+	ByModel        map[string]struct {
 		InputTokens, CacheCreationInputTokens, CacheReadInputTokens, OutputTokens int64
 		CostUSD                                                                   float64
 	} `json:"model_usage_since_last_result"`
 
 	// system
+	Model     string
+	Compacted struct {
+		Tokens int64 `json:"post_tokens"`
+	} `json:"compact_metadata"`
 	Attempt                int
 	MaxRetries             int `json:"max_retries"`
 	ErrorStatus            int `json:"error_status"`
@@ -145,10 +146,7 @@ type output struct {
 	Tasks []task
 
 	// rate_limit_event
-	Limit struct {
-		Status   string
-		ResetsAt int64
-	} `json:"rate_limit_info"`
+	Limit rateLimit `json:"rate_limit_info"`
 }
 
 type handshake struct {
@@ -165,6 +163,7 @@ type handshake struct {
 type message struct {
 	ID         string
 	Content    blocks
+	Usage      tokens
 	StopReason string `json:"stop_reason"`
 }
 

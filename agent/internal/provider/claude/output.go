@@ -21,6 +21,7 @@ func (a *adapter) Handle(line []byte) {
 }
 
 func (a *adapter) handle(m *output) (known bool) {
+	a.meter(m)
 	switch m.Type {
 	case "stream_event":
 		a.stream(m)
@@ -48,7 +49,7 @@ func (a *adapter) handle(m *output) (known bool) {
 		}
 	case "conversation_reset":
 		// The id in this message is not the one that the transcript gets.
-		a.cost = 0
+		a.cost, a.costUnknown = 0, false
 		a.setTodos(nil)
 	case "keep_alive", "tool_progress", "tool_use_summary", "prompt_suggestion", "auth_status", "active_goal":
 	default:
@@ -245,9 +246,12 @@ func (a *adapter) spend(m *output) {
 		if cost >= a.cost {
 			cost -= a.cost
 		}
-		a.Spend(wire.Usage{InputTokens: u.Input + u.CacheCreation + u.CacheRead, CachedTokens: u.CacheRead, OutputTokens: u.Output, CostUSD: cost})
+		if a.costUnknown {
+			cost = 0 // The total may hold those earlier turns.
+		}
+		a.Spend(wire.Usage{InputTokens: u.allInput(), CachedTokens: u.CacheRead, OutputTokens: u.Output, CostUSD: cost})
 	}
-	a.cost = cmp.Or(m.TotalCost, a.cost)
+	a.cost, a.costUnknown = cmp.Or(m.TotalCost, a.cost), a.costUnknown && m.TotalCost == 0
 }
 
 func (a *adapter) follow(conversation string) {

@@ -161,7 +161,7 @@ type notification struct {
 	}
 	Review       struct{ Status, Rationale string }
 	Action       struct{ Command, Host, ToolName string }
-	RateLimits   struct{ Primary, Secondary window }
+	RateLimits   rateLimits
 	SummaryIndex int
 
 	// Error is a failure, or in an MCP server's status a string.
@@ -179,6 +179,7 @@ type turn struct {
 type tokens struct{ InputTokens, CachedInputTokens, OutputTokens int64 }
 
 type window struct {
-	UsedPercent float64
-	ResetsAt    int64
+	UsedPercent        float64
+	WindowDurationMins int64
+	ResetsAt           int64
 }

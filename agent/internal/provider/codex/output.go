@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/internal/jsonrpc"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/internal/relay"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -71,11 +72,15 @@ func (a *adapter) serve(m jsonrpc.Message) (known bool) {
 	case "thread/tokenUsage/updated":
 		t, usage := a.threadOf(n.ThreadID), n.TokenUsage
 		t.context, t.window = usage.Last.InputTokens+usage.Last.OutputTokens, usage.ModelContextWindow
+		if ours && t.context > 0 {
+			a.Meter(provider.Reading{Context: &wire.ContextUse{Used: t.context, Size: t.window}})
+		}
 		a.spend(t, usage.Total, usage.Last)
 	case "item/autoApprovalReview/completed":
 		action := relay.Brief(relay.Join(" ", script(n.Action.Command), n.Action.Host, n.Action.ToolName))
 		a.Notice(relay.Join(": ", "codex's automatic reviewer decided in your place", n.Review.Status, action, n.Review.Rationale))
 	case "account/rateLimits/updated":
+		a.Meter(provider.Reading{Limits: n.RateLimits.windows()})
 		a.reset = time.Time{}
 		for _, w := range []window{n.RateLimits.Primary, n.RateLimits.Secondary} {
 			if reset := relay.Unix(w.ResetsAt); w.UsedPercent >= 100 && reset.After(a.reset) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -21,6 +22,10 @@ type ledger struct {
 	failure      error
 	conversation string
 	catalog      wire.Catalog
+
+	// context and limits are the latest readings.
+	context wire.ContextUse
+	limits  []wire.Limit
 
 	turn *wire.Event
 }
@@ -37,6 +42,13 @@ func (l *ledger) Ready(conversation string, catalog wire.Catalog) {
 		l.t.Error("ready twice")
 	}
 	l.ready, l.conversation, l.catalog = true, conversation, catalog
+}
+
+func (l *ledger) Meter(reading provider.Reading) {
+	if reading.Context != nil {
+		l.context = *reading.Context
+	}
+	l.limits = wire.MergeLimits(l.limits, reading.Limits)
 }
 
 func (l *ledger) Fail(err error) { l.failure = err }

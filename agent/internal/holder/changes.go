@@ -1,0 +1,80 @@
+package holder
+
+import (
+	"context"
+	"log"
+	"sync/atomic"
+	"time"
+
+	"orca-ctl.invalid/orca-ctl/agent/internal/changes"
+	"orca-ctl.invalid/orca-ctl/agent/internal/proc"
+	"orca-ctl.invalid/orca-ctl/internal/spawn"
+)
+
+// lastCountTimeout is how long the end of a run waits for the count of its last turn's changes.
+const lastCountTimeout = time.Second
+
+// changeCounter counts a run's changes after each turn, away from the loop. A nil one counts nothing.
+type changeCounter struct {
+	// turns holds the newest turn that is still to be counted.
+	turns     chan changes.Turn
+	abandoned atomic.Bool
+	done      chan struct{}
+}
+
+// startChangeCounter gives the counter for a chat with this environment, if that runs in a git worktree.
+func (h *holder) startChangeCounter(env []string) *changeCounter {
+	if changes.Worktree(&h.record.Session) == "" {
+		return nil
+	}
+	c := &changeCounter{turns: make(chan changes.Turn, 1), done: make(chan struct{})}
+	go func() {
+		defer close(c.done)
+		for turn := range c.turns {
+			if !c.abandoned.Load() {
+				h.countChanges(turn, env)
+			}
+		}
+	}()
+	return c
+}
+
+func (h *holder) countChanges(turn changes.Turn, env []string) {
+	cmd := spawn.Command(context.Background(), h.agent, changes.Args(h.folder, turn)...)
+	cmd.Env = env
+	if err := proc.RunWithin(cmd, changes.Timeout+killTimeout, killTimeout); err != nil {
+		log.Print("count the turn's changes: ", err)
+	}
+	if snapshot, err := changes.Load(h.folder.Changes()); err == nil && snapshot.Turn.Seq >= turn.Seq {
+		h.post(func() {
+			if h.state.Changes, h.state.dirty = snapshot.Total, true; snapshot.Failure != "" {
+				h.state.Changes = nil
+			}
+		})
+	}
+}
+
+// request asks for a count, in place of one that has not begun. Only the loop calls it, and not after the process has ended.
+func (c *changeCounter) request(turn changes.Turn) {
+	if c == nil {
+		return
+	}
+	select {
+	case <-c.turns:
+	default:
+	}
+	c.turns <- turn
+}
+
+// finish lets the last count end. One that takes too long is ended with the run's family.
+func (c *changeCounter) finish() {
+	if c == nil {
+		return
+	}
+	close(c.turns)
+	select {
+	case <-c.done:
+	case <-time.After(lastCountTimeout):
+		c.abandoned.Store(true)
+	}
+}
