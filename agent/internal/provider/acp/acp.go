@@ -6,8 +6,7 @@ package acp
 
 import (
 	"cmp"
-	"fmt"
-	"math/rand/v2"
+	"crypto/rand"
 	"slices"
 	"strings"
 
@@ -71,8 +70,7 @@ func (a *adapter) Command() (args, env []string) {
 		env = []string{rule}
 	}
 	if a.password != "" {
-		// This generator is ChaCha8, seeded by the system. The agent has no room for crypto/rand.
-		env = append(env, fmt.Sprintf("%s=%016x%016x", a.password, rand.Uint64(), rand.Uint64()))
+		env = append(env, a.password+"="+rand.Text())
 	}
 	return slices.Concat(a.args, a.spec.Args), env
 }
