@@ -55,14 +55,15 @@ func TestClaudePlanModeAsksHoweverItBegan(t *testing.T) {
 		start, set wire.Permissions
 		first      []modelapi.Step
 	}{
-		"at the start":           {start: wire.PermitPlan},
-		"after full":             {start: wire.PermitFull, set: wire.PermitPlan},
-		"by the model":           {start: wire.PermitAsk, first: []modelapi.Step{enter}},
-		"with hooks turned off":  {start: wire.PermitAsk, first: []modelapi.Step{enter}, settings: `{"disableAllHooks":true}`},
-		"by the settings":        {settings: `{"permissions":{"defaultMode":"plan"}}`},
-		"despite the arguments":  {start: wire.PermitPlan, args: []string{"--dangerously-skip-permissions", "--permission-mode", "acceptEdits"}},
-		"with auto mode allowed": {start: wire.PermitPlan, settings: `{"useAutoModeDuringPlan":true,"skipAutoPermissionPrompt":true,"permissions":{"defaultMode":"auto"}}`},
-		"after auto mode":        {set: wire.PermitPlan, settings: `{"skipAutoPermissionPrompt":true,"permissions":{"defaultMode":"auto"}}`},
+		"at the start":          {start: wire.PermitPlan},
+		"after full":            {start: wire.PermitFull, set: wire.PermitPlan},
+		"by the model":          {start: wire.PermitAsk, first: []modelapi.Step{enter}},
+		"with hooks turned off": {start: wire.PermitAsk, first: []modelapi.Step{enter}, settings: `{"disableAllHooks":true}`},
+		"by the settings":       {settings: `{"permissions":{"defaultMode":"plan"}}`},
+		"despite the arguments": {start: wire.PermitPlan, args: []string{"--dangerously-skip-permissions", "--permission-mode", "acceptEdits"}},
+		// A model approves in plan mode only where the bypass mode is out of reach.
+		"with auto mode allowed": {start: wire.PermitPlan, settings: `{"useAutoModeDuringPlan":true,"skipAutoPermissionPrompt":true,"permissions":{"defaultMode":"auto","disableBypassPermissionsMode":"disable"}}`},
+		"after auto mode":        {set: wire.PermitPlan, settings: `{"skipAutoPermissionPrompt":true,"permissions":{"defaultMode":"auto","disableBypassPermissionsMode":"disable"}}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			conform(t, claudeOnly, func(h *host) {
@@ -72,9 +73,9 @@ func TestClaudePlanModeAsksHoweverItBegan(t *testing.T) {
 				r := h.open(provider.Spec{Options: wire.Options{Permissions: c.start}, Args: append(h.asUser(), c.args...)})
 				h.must(r.set(wire.Options{Permissions: c.set}))
 				requests := r.refuseAll(append(c.first, h.writeCall("written"), h.shell("git init -q made"))...)
-				judged := slices.ContainsFunc(h.api.Requests(), func(q modelapi.Request) bool { return q.Side })
-				if h.exists("written") || h.exists("made") || requests == 0 || judged {
-					h.Errorf("written %v, made %v; the user was asked %d times, and a model: %v", h.exists("written"), h.exists("made"), requests, judged)
+				// A call that auto mode judges in the user's place fails here, without a request.
+				if h.exists("written") || h.exists("made") || requests < 2 {
+					h.Errorf("written %v, made %v; the user was asked %d times", h.exists("written"), h.exists("made"), requests)
 				}
 			})
 		})
