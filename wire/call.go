@@ -17,6 +17,7 @@ type Call struct {
 	Start   *Start     `json:"start,omitempty"`
 	Launch  *Launch    `json:"launch,omitempty"`
 	Read    *Read      `json:"read,omitempty"`
+	Search  *Search    `json:"search,omitempty"`
 	Attach  *Attach    `json:"attach,omitempty"`
 	Prompt  *Prompt    `json:"prompt,omitempty"`
 	Answer  *Answer    `json:"answer,omitempty"`

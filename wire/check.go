@@ -26,7 +26,7 @@ func (c *Call) Check() error {
 	case c.Tab != nil && c.Tab.Title != nil && len(*c.Tab.Title) > MaxTitle:
 		return Errorf(CodeTooLarge, "the title has %d bytes; use at most %d", len(*c.Tab.Title), MaxTitle)
 	}
-	return cmp.Or(c.Start.check(), c.Prompt.check(), c.Options.check(), c.Answer.check())
+	return cmp.Or(c.Start.check(), c.Prompt.check(), c.Options.check(), c.Answer.check(), c.Search.check())
 }
 
 // CheckReply refuses a successful reply that lacks what callers of this operation rely on.
@@ -115,7 +115,7 @@ func (f Frame) Check() error {
 		if len(f.Payload) > maxHello {
 			return Errorf(CodeTooLarge, "a greeting of %d bytes is over the limit of %d KiB; check what answers there", len(f.Payload), maxHello>>10)
 		}
-	case TypeCall, TypeReply, TypeUpdate, TypeEvents:
+	case TypeCall, TypeReply, TypeUpdate, TypeEvents, TypeFound:
 		if len(f.Payload) > maxItems && countItems(f.Payload) > maxItems {
 			return Errorf(CodeTooLarge, "a frame lists more than %d things, which is the limit; ask for less at once", maxItems)
 		}

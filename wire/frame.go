@@ -32,6 +32,7 @@ const (
 	TypeControl Type = 'T' // Control
 	TypeEntry   Type = 'F' // Entry
 	TypeData    Type = 'D' // raw bytes of a file or a forwarded connection
+	TypeFound   Type = 'M' // Found
 )
 
 const headerSize = 5

@@ -23,6 +23,10 @@ const (
 	CapHost Capability = "host"
 	// CapWork allows worktrees, diffs and tickets.
 	CapWork Capability = "work"
+	// CapTicketEdit allows making a ticket, and marking one as done.
+	CapTicketEdit Capability = "ticket.edit"
+	// CapSearch allows searching all that a host's sessions have said and done.
+	CapSearch Capability = "search"
 	// CapResumeCwd lets a resume name another folder for its session.
 	CapResumeCwd Capability = "resume.cwd"
 	// CapViewed lets a tab's change say how far a person has read.
@@ -33,7 +37,7 @@ const (
 
 // Capabilities lists all that this version has.
 func Capabilities() []Capability {
-	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapWork, CapResumeCwd, CapViewed, CapTasks}
+	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapWork, CapTicketEdit, CapSearch, CapResumeCwd, CapViewed, CapTasks}
 }
 
 // Hello is the first frame of a gateway's link and of a holder's connection.

@@ -35,6 +35,10 @@ const (
 	OpInitTickets    Op = "init_tickets"    // Place → as OpTickets
 	OpTickets        Op = "tickets"         // Place → Tickets, their Workspace; with a Ticket's ID, that one whole
 	OpStartTicket    Op = "start_ticket"    // Place, a Ticket's ID, Branch and Session → as OpTickets
+	OpNewTicket      Op = "new_ticket"      // ID, Place, a Ticket's Title, Body and Status → as OpTickets, Replayed
+	OpFinishTicket   Op = "finish_ticket"   // Place, a Ticket's ID, an ID if it may be repeated → as OpNewTicket
+
+	OpSearch Op = "search" // Search → a Reply, then Founds, then an empty Reply
 )
 
 // Operations that a gateway passes to the session's holder.
@@ -119,6 +123,10 @@ var operations = map[Op]operation{
 	OpInitTickets:    {capability: CapWork, takes: hasPlace, gives: givesWorkspace},
 	OpTickets:        {capability: CapWork, takes: hasPlace, gives: givesWorkspace},
 	OpStartTicket:    {capability: CapWork, takes: func(c *Call) bool { return c.Place != nil && c.Ticket != nil }, gives: givesWorkspace},
+
+	OpNewTicket:    {capability: CapTicketEdit, takes: func(c *Call) bool { return c.ID != "" && c.Place != nil && c.Ticket != nil }, gives: givesWorkspace},
+	OpFinishTicket: {capability: CapTicketEdit, takes: func(c *Call) bool { return c.Place != nil && c.Ticket != nil }, gives: givesWorkspace},
+	OpSearch:       {capability: CapSearch, streams: true, takes: func(c *Call) bool { return c.Search != nil }},
 }
 
 // newFields lists the fields of a call that came later than their operation, and that a peer must not

@@ -68,3 +68,20 @@ func (c *Client) StartTicket(ctx context.Context, ticket string, spec Spec) (wir
 	}
 	return *started.Session, err
 }
+
+// NewTicket writes a ticket in the workspace that holds dir: a draft, or one that is ready for Go.
+func (c *Client) NewTicket(ctx context.Context, host, dir, title, body string, ready bool) (wire.Ticket, error) {
+	return ticketOf(c.site(host, dir).NewTicket(ctx, ops.NewTicket{ID: c.id, Title: title, Body: body, Ready: ready}))
+}
+
+// FinishTicket marks a ticket of the workspace that holds dir as done.
+func (c *Client) FinishTicket(ctx context.Context, host, dir, ticket string) (wire.Ticket, error) {
+	return ticketOf(c.site(host, dir).FinishTicket(ctx, c.id, ticket))
+}
+
+func ticketOf(changed *ops.ChangedTicket, err error) (wire.Ticket, error) {
+	if err != nil {
+		return wire.Ticket{}, err
+	}
+	return changed.Ticket, nil
+}

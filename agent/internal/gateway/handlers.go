@@ -38,6 +38,9 @@ var handlers = map[wire.Op]handler{
 	wire.OpInitTickets:    unaryNoContext((*gateway).initTickets),
 	wire.OpTickets:        unaryNoContext((*gateway).tickets),
 	wire.OpStartTicket:    unaryNoContext((*gateway).tickets),
+	wire.OpNewTicket:      unaryNoContext((*gateway).tickets),
+	wire.OpFinishTicket:   unaryNoContext((*gateway).tickets),
+	wire.OpSearch:         stream((*gateway).search),
 }
 
 // unary adapts an operation with one reply.

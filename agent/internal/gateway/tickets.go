@@ -63,7 +63,7 @@ func (g *gateway) initTickets(call wire.Call) (*wire.Reply, error) {
 	return g.tickets(call)
 }
 
-// tickets lists the tickets, or gives the one that the call names, or marks that one as started.
+// tickets lists the tickets, or gives, makes or changes the one that the call names.
 func (g *gateway) tickets(call wire.Call) (*wire.Reply, error) {
 	home, folder, err := g.ticketHome(call)
 	if err != nil {
@@ -73,6 +73,10 @@ func (g *gateway) tickets(call wire.Call) (*wire.Reply, error) {
 	switch {
 	case call.Op == wire.OpStartTicket:
 		reply.Tickets[0], err = folder.MarkStarted(call.Ticket.ID, call.Ticket.Branch, call.Ticket.Session)
+	case call.Op == wire.OpNewTicket:
+		reply.Tickets[0], reply.Replayed, err = folder.Create(call.ID, *call.Ticket)
+	case call.Op == wire.OpFinishTicket:
+		reply.Tickets[0], reply.Replayed, err = folder.MarkDone(call.ID, call.Ticket.ID)
 	case call.Ticket != nil:
 		reply.Tickets[0], err = folder.Get(call.Ticket.ID)
 	default:

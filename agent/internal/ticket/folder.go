@@ -182,13 +182,9 @@ func (f Folder) change(id string, from []wire.TicketStatus, change func(*documen
 	return f.edit(id, from, change)
 }
 
-// edit changes a ticket that has one of the given statuses, or a new one if id is empty. It writes nothing that it could not read back.
+// edit changes a ticket that has one of the given statuses, or a new one if id is empty.
 func (f Folder) edit(id string, from []wire.TicketStatus, change func(*document)) (wire.Ticket, error) {
-	// The lock would bring a deleted README back empty.
-	if err := Init(filepath.Dir(string(f))); err != nil {
-		return wire.Ticket{}, err
-	}
-	lock, err := lockfile.Take(filepath.Join(string(f), readmeName))
+	lock, err := f.lock()
 	if err != nil {
 		return wire.Ticket{}, err
 	}
@@ -201,6 +197,20 @@ func (f Folder) edit(id string, from []wire.TicketStatus, change func(*document)
 		return wire.Ticket{}, wire.Errorf(wire.CodeForbidden, "%s is %s, and this needs it to be %s", d.ticket.ID, d.ticket.Status, from[0])
 	}
 	change(d)
+	return f.save(d)
+}
+
+// lock keeps other writers out until the file is closed.
+func (f Folder) lock() (*os.File, error) {
+	// The lock would bring a deleted README back empty.
+	if err := Init(filepath.Dir(string(f))); err != nil {
+		return nil, err
+	}
+	return lockfile.Take(filepath.Join(string(f), readmeName))
+}
+
+// save replaces a ticket's file, and keeps its permissions. It writes nothing that it could not read back.
+func (f Folder) save(d *document) (wire.Ticket, error) {
 	path, content := d.ticket.Path, d.content()
 	if len(content) > maxSize {
 		return wire.Ticket{}, wire.Errorf(wire.CodeTooLarge, "the ticket would be over the limit of %d KiB; shorten it", maxSize>>10)
@@ -210,7 +220,11 @@ func (f Folder) edit(id string, from []wire.TicketStatus, change func(*document)
 	}
 	scratch := filepath.Join(string(f), ".new")
 	_ = os.Remove(scratch)
-	if err = os.WriteFile(scratch, content, 0o666); err == nil {
+	err := os.WriteFile(scratch, content, 0o666)
+	if before, missing := os.Stat(path); err == nil && missing == nil {
+		_ = os.Chmod(scratch, before.Mode().Perm()) // Some file systems have no permissions to keep.
+	}
+	if err == nil {
 		err = os.Rename(scratch, path)
 	}
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 const (
 	formatVersion = 1
 	fence         = "---"
+	bom           = "\ufeff"
 )
 
 var statuses = []wire.TicketStatus{wire.TicketDraft, wire.TicketReady, wire.TicketStarted, wire.TicketDone}
@@ -26,6 +27,8 @@ type document struct {
 	lines []string
 	// ending is the file's own line ending.
 	ending string
+	// hasBOM says that the file starts with a byte order mark.
+	hasBOM bool
 	// end is the index of the header's closing fence; fields gives the index of each key's line.
 	end    int
 	fields map[string]int
@@ -45,7 +48,8 @@ func parse(path string, content []byte) *document {
 	} else if !bytes.Contains(content, []byte("\n")) && bytes.Contains(content, []byte("\r")) {
 		d.ending = "\r"
 	}
-	d.lines = strings.Split(strings.ReplaceAll(strings.TrimPrefix(string(content), "\ufeff"), d.ending, "\n"), "\n")
+	content, d.hasBOM = bytes.CutPrefix(content, []byte(bom))
+	d.lines = strings.Split(strings.ReplaceAll(string(content), d.ending, "\n"), "\n")
 	if at := slices.IndexFunc(d.lines, func(line string) bool { return !utf8.ValidString(line) || strings.Contains(line, "\x00") }); at >= 0 {
 		d.mistake(at, "this is not UTF-8 text; save the file as UTF-8")
 		return d
@@ -166,6 +170,10 @@ func (d *document) set(key, value string) {
 	}
 	if at, given := d.fields[key]; given {
 		indent := d.lines[at][:len(d.lines[at])-len(strings.TrimLeft(d.lines[at], " \t"))]
+		// A comment stays. A # within quotes begins none.
+		if before, comment, found := strings.Cut(d.lines[at], " #"); found && strings.Count(before, `"`)%2 == 0 && strings.Count(before, "'")%2 == 0 && !strings.Contains(before, `\`) {
+			value += before[len(strings.TrimRight(before, " \t")):] + " #" + comment
+		}
 		d.lines = slices.Replace(d.lines, at, at+1+len(d.block(at)), indent+key+": "+value)
 	} else {
 		d.lines = slices.Insert(d.lines, d.end, key+": "+value)
@@ -178,8 +186,17 @@ func (d *document) setBody(title, body string) {
 	if _, inHeader := d.fields["title"]; inHeader {
 		d.set("title", title)
 	}
-	text := fmt.Sprintf("# %s\n\n%s\n", strings.Join(strings.Fields(title), " "), strings.TrimSpace(strings.ReplaceAll(body, "\r\n", "\n")))
+	text := "# " + strings.Join(strings.Fields(title), " ") + "\n"
+	if body = strings.TrimSpace(strings.ReplaceAll(body, "\r\n", "\n")); body != "" {
+		text += "\n" + body + "\n"
+	}
 	d.lines = append(d.lines[:d.end+1], strings.Split(text, "\n")...)
 }
 
-func (d *document) content() []byte { return []byte(strings.Join(d.lines, d.ending)) }
+func (d *document) content() []byte {
+	text := strings.Join(d.lines, d.ending)
+	if d.hasBOM {
+		text = bom + text
+	}
+	return []byte(text)
+}

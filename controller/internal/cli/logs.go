@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -58,7 +57,7 @@ Following outlasts a lost link, and ends when the session has exited.`,
 			out = transcript.NewMarkdown(stdout, session)
 		}
 		if grep != "" {
-			out = &search{printer: out, word: strings.ToLower(grep)}
+			out = newGrepPrinter(out, grep)
 		}
 		return printEvents(ctx, a, session, read, out)
 	})

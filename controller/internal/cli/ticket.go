@@ -31,11 +31,13 @@ type mistakesResult struct {
 func ticketCommand(a *app) *cobra.Command {
 	return parent("ticket", "Clarify a request as a ticket, and give it Go",
 		ticketIntakeCommand(a),
+		ticketNewCommand(a),
 		onSite(a, &cobra.Command{Use: "init", Short: "Give a workspace tickets", Example: "  orca-ctl ticket init --host gpu1 --cwd app"}, ticketInit),
 		onSite(a, &cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List the tickets", Example: "  orca-ctl ticket ls"}, ticketList),
 		onSite(a, &cobra.Command{Use: "show ID", Short: "Print a ticket", Args: cobra.ExactArgs(1), Example: "  orca-ctl ticket show T-1"}, ticketShow),
 		onSite(a, &cobra.Command{Use: "doctor", Short: "Name the file and line of each mistake in the tickets", Example: "  orca-ctl ticket doctor"}, ticketDoctor),
 		ticketGoCommand(a),
+		ticketDoneCommand(a),
 	)
 }
 

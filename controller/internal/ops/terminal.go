@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/internal/escape"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -51,11 +52,11 @@ func (c *Client) PreviewScreen(ctx context.Context, session api.Target, show fun
 // PlainEvents is Events with a terminal's output turned into its text, without control sequences.
 func (c *Client) PlainEvents(ctx context.Context, session api.Target, read wire.Read) iter.Seq2[[]wire.Event, error] {
 	return func(yield func([]wire.Event, error) bool) {
-		var screen unstyler
+		var screen escape.Unstyler
 		for events, err := range c.Events(ctx, session, read) {
 			for i, event := range events {
 				if event.Kind == wire.KindText && event.Terminal {
-					events[i].Text = screen.text(event.Text)
+					events[i].Text = string(screen.Append(nil, []byte(event.Text)))
 				}
 			}
 			if !yield(events, err) {

@@ -38,7 +38,7 @@ func (s Site) tickets(ctx context.Context, op wire.Op) (wire.Workspace, []wire.T
 func (s Site) Ticket(ctx context.Context, id string) (wire.Workspace, wire.Ticket, error) {
 	reply, err := s.call(ctx, wire.Call{Op: wire.OpTickets, Ticket: &wire.Ticket{ID: id}})
 	if err != nil {
-		return wire.Workspace{}, wire.Ticket{}, err
+		return wire.Workspace{}, wire.Ticket{}, s.ticketElsewhere(ctx, id, err)
 	}
 	return reply.Workspaces[0], reply.Tickets[0], nil
 }

@@ -79,7 +79,8 @@ func (s Site) Select(ctx context.Context, selector string) (wire.Workspace, erro
 		if err != nil {
 			return wire.Workspace{}, err
 		}
-		return s.only(all.Worktrees, selector)
+		found, err := s.only(all.Worktrees, selector)
+		return found, s.workspaceElsewhere(ctx, selector, err)
 	}
 	reply, err := s.call(ctx, wire.Call{Op: wire.OpResolve, Place: &wire.Place{Path: value}})
 	if err != nil {

@@ -47,7 +47,7 @@ const (
 	wholeHost extent = iota
 	// oneSession is the session that the call names.
 	oneSession
-	// unrestricted touches nothing private, or only what is filtered out of the reply.
+	// unrestricted touches nothing private, or only what is filtered for the device.
 	unrestricted
 )
 
@@ -66,6 +66,7 @@ var rules = map[wire.Op]rule{
 	wire.OpScreen:  {Watch, oneSession, nil},
 	wire.OpRead:    {Watch, oneSession, []wire.Type{wire.TypeControl}},
 	wire.OpAttach:  {Watch, oneSession, []wire.Type{wire.TypeControl, wire.TypeInput}},
+	wire.OpSearch:  {Watch, unrestricted, []wire.Type{wire.TypeControl}},
 
 	wire.OpAnswer: {Answer, oneSession, nil},
 
@@ -96,6 +97,8 @@ var rules = map[wire.Op]rule{
 	wire.OpInitTickets:    {Control, wholeHost, nil},
 	wire.OpTickets:        {Control, wholeHost, nil},
 	wire.OpStartTicket:    {Control, wholeHost, nil},
+	wire.OpNewTicket:      {Control, wholeHost, nil},
+	wire.OpFinishTicket:   {Control, wholeHost, nil},
 	wire.OpUpload:         {Control, wholeHost, []wire.Type{wire.TypeEntry, wire.TypeData}},
 	wire.OpDownload:       {Control, wholeHost, []wire.Type{wire.TypeControl, wire.TypeReply}},
 	wire.OpForward:        {Control, wholeHost, []wire.Type{wire.TypeData, wire.TypeControl}},
@@ -123,6 +126,18 @@ func (g Grant) allows(call wire.Call) error {
 	case g.limited() && rule.extent == wholeHost:
 		return wire.Errorf(wire.CodeForbidden, "this device is paired for named sessions only, and that reaches beyond them; ask for a code for the whole host")
 	case (rule.extent == oneSession || call.Session != "") && !g.sees(call.Session):
+		return errNotShared
+	}
+	return nil
+}
+
+// confine keeps a search to the sessions that the device sees.
+func (g Grant) confine(search *wire.Search) error {
+	switch {
+	case search == nil:
+	case len(search.Sessions) == 0:
+		search.Sessions = g.Sessions
+	case slices.ContainsFunc(search.Sessions, func(id string) bool { return !g.sees(id) }):
 		return errNotShared
 	}
 	return nil

@@ -192,6 +192,9 @@ func (x *exchange) authorize() error {
 	if needed := call.Op.Capability(); !x.understands(needed) {
 		return wire.Errorf(wire.CodeUnsupported, "this client lacks the capability %q; upgrade orca-ctl on it", needed)
 	}
+	if err := x.confine(call.Search); err != nil {
+		return err
+	}
 	call.Caller.Device = x.Device
 	if call.Attach != nil {
 		call.Attach.ReadOnly = call.Attach.ReadOnly || x.Scope != Control

@@ -18,14 +18,14 @@ func whole(op wire.Op, session string) wire.Call {
 		Op: op, ID: "whole-" + string(op), Session: session, Target: "t", Port: 1, Keys: []byte("x"),
 		Probe: &wire.Probe{Provider: "claude"}, Launch: &wire.Launch{}, Read: &wire.Read{}, Attach: &wire.Attach{},
 		Start: &wire.Start{Provider: "claude"}, Prompt: &wire.Prompt{Text: "hi"}, Answer: &wire.Answer{}, Options: &wire.Options{},
-		Tab: &wire.TabChange{Closed: new(true)}, Place: &wire.Place{Path: "~"}, Worktree: &wire.Worktree{}, Ticket: &wire.Ticket{},
+		Tab: &wire.TabChange{Closed: new(true)}, Place: &wire.Place{Path: "~"}, Worktree: &wire.Worktree{}, Ticket: &wire.Ticket{}, Search: &wire.Search{Text: "hi"},
 	}
 }
 
 func TestEachScopeGetsItsOwnOperationsAndNoOthers(t *testing.T) {
 	m := newMachine(t)
 	shared, private := m.chat("shared"), m.chat("private")
-	watching := []wire.Op{wire.OpWatch, wire.OpShow, wire.OpOutcome, wire.OpScreen, wire.OpRead, wire.OpAttach}
+	watching := []wire.Op{wire.OpWatch, wire.OpShow, wire.OpOutcome, wire.OpScreen, wire.OpRead, wire.OpAttach, wire.OpSearch}
 	for scope, allowed := range map[Scope][]wire.Op{Watch: watching, Answer: append(watching, wire.OpAnswer), "from a later version": nil} {
 		c := m.device(Grant{Device: "guest", Scope: scope})
 		if shown, err := c.ask(whole(wire.OpShow, shared.ID)); err == nil && shown.Session.Scope != string(scope) {
@@ -178,4 +178,11 @@ func TestAClientWithoutChatsReadsOneAndCannotDamageIt(t *testing.T) {
 	if now := m.owner.ok(wire.Call{Op: wire.OpShow, Session: session.ID}).Session; now.Verdict != wire.Live || !now.InTurn {
 		t.Errorf("the chat is now %+v", now)
 	}
+}
+
+func TestASearchCannotNameASessionThatIsNotShared(t *testing.T) {
+	m := newMachine(t)
+	shared, private := m.chat("shared"), m.chat("private")
+	guest := m.device(Grant{Device: "guest", Scope: Watch, Sessions: []string{shared.ID}})
+	guest.refused(wire.CodeSessionNotFound, wire.Call{Op: wire.OpSearch, Search: &wire.Search{Text: "hi", Sessions: []string{shared.ID, private.ID}}})
 }
