@@ -16,16 +16,24 @@ import (
 // call passes a client's call to the one host that it is for.
 func (f *fleet) call(c *caller) error {
 	call := *c.Call
-	target, named := split(c.Target), true
-	if target.Host == "" {
+	target, err := f.parse(c)
+	if err != nil {
+		return err
+	}
+	named := target.Host != ""
+	if !named {
 		session, err := f.search(c, target.Session)
-		if call.Op == wire.OpRemove && wire.CodeOf(err) == wire.CodeSessionNotFound {
-			session, err = f.removedBefore(c, err)
+		if mayBeRepeatedRemoval(c, target, session, err) {
+			if gone := f.removedBefore(c); gone != nil {
+				session, err = gone, nil
+			}
 		}
 		if err != nil {
 			return err
 		}
-		target.Host, named = session.Host, false
+		if target.Host = session.Host; namedByBranch(session, target.Session) {
+			target.Session = session.ID
+		}
 	}
 	// A start resolves the name again, so that it never runs on a host that the name used to point to.
 	r, release, err := f.bind(c, target.Host, named, call.Op == wire.OpStart)

@@ -22,6 +22,9 @@ type caller struct {
 
 	// askMu lets only one host prompt the user at a time.
 	askMu sync.Mutex
+	// refreshed says that all hosts have been asked for this request, and silent names those that did not answer.
+	refreshed bool
+	silent    []string
 }
 
 func newCaller(ctx context.Context, conn *wire.Conn, request *api.Request) *caller {

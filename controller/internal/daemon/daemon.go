@@ -90,7 +90,7 @@ func (d *daemon) answer(c *caller) error {
 	case api.OpHosts:
 		err = d.sendCached(c)
 	case api.OpFind:
-		reply.Session, err = d.find(c, c.Target)
+		reply.Session, err = d.find(c)
 	case api.OpIdentify:
 		reply.Session, err = d.identify(c)
 	case api.OpFocus:

@@ -65,17 +65,21 @@ func onlyMatch(found []wire.Session, word, where string) (*wire.Session, error) 
 	return nil, wire.Errorf(wire.CodeAmbiguous, "%q could mean %s; use HOST/NAME or the id", word, strings.Join(names, " or "))
 }
 
-func (f *fleet) lastSeen(word string) []wire.Session {
-	var all []wire.Session
+// sessions lists those of all hosts, as last seen.
+func (f *fleet) sessions() (all []wire.Session) {
 	for _, host := range f.cachedView().Hosts {
 		all = append(all, host.Sessions...)
 	}
-	return matches(all, word)
+	return all
 }
 
-// find resolves a target to a cached session, and dials only if none matches.
-func (f *fleet) find(c *caller, target api.Target) (*wire.Session, error) {
-	if target = split(target); target.Host == "" {
+// find resolves the caller's target to a cached session, and dials only if none matches.
+func (f *fleet) find(c *caller) (*wire.Session, error) {
+	target, err := f.parse(c)
+	if err != nil {
+		return nil, err
+	}
+	if target.Host == "" {
 		return f.search(c, target.Session)
 	}
 	r, release, err := f.bind(c, target.Host, true, false)
@@ -95,8 +99,27 @@ func (f *fleet) find(c *caller, target api.Target) (*wire.Session, error) {
 
 // search looks for a session on every known host.
 func (f *fleet) search(c *caller, word string) (*wire.Session, error) {
-	if found := f.lastSeen(word); len(found) > 0 {
+	if found := matches(f.sessions(), word); len(found) > 0 {
 		return onlyMatch(found, word, "")
+	}
+	silent, where := strings.Join(f.refreshAll(c), ", "), "is on any known host"
+	if silent != "" {
+		where = fmt.Sprintf("is on the hosts that answered (%s did not)", silent)
+	}
+	found := matches(f.sessions(), word)
+	if len(found) > 0 {
+		return onlyMatch(found, word, where)
+	}
+	if found = onBranch(f.sessions(), word); len(found) == 1 && silent != "" && c.Call != nil && c.Call.Op.Changes() {
+		return nil, wire.Errorf(wire.CodeAmbiguous, "%q is the branch of %s/%s, but %s did not answer and may have it too; use HOST/NAME or HOST/BRANCH", word, found[0].Host, found[0].Name, silent)
+	}
+	return onlyMatch(found, word, where)
+}
+
+// refreshAll asks every known host for its sessions, once for each caller, and gives the names of those that did not answer.
+func (f *fleet) refreshAll(c *caller) []string {
+	if c.refreshed {
+		return c.silent
 	}
 	names := f.names()
 	silent := make([]string, len(names))
@@ -112,11 +135,8 @@ func (f *fleet) search(c *caller, word string) (*wire.Session, error) {
 		})
 	}
 	wg.Wait()
-	where := "is on any known host"
-	if silent = slices.DeleteFunc(silent, func(name string) bool { return name == "" }); len(silent) > 0 {
-		where = fmt.Sprintf("is on the hosts that answered (%s did not)", strings.Join(silent, ", "))
-	}
-	return onlyMatch(f.lastSeen(word), word, where)
+	c.refreshed, c.silent = true, slices.DeleteFunc(silent, func(name string) bool { return name == "" })
+	return c.silent
 }
 
 func (f *fleet) refresh(c *caller, name string) error {
@@ -136,12 +156,12 @@ func (f *fleet) refresh(c *caller, name string) error {
 func (f *fleet) identify(c *caller) (*wire.Session, error) {
 	word := c.Target.Session
 	if split(c.Target).Host != "" {
-		return f.find(c, c.Target)
+		return f.find(c)
 	}
 	if word == hosts.Local || slices.Contains(f.names(), word) {
 		return nil, nil
 	}
-	found, configured := f.lastSeen(word), slices.Contains(hosts.Configured(c.Origin), word)
+	found, configured := matches(f.sessions(), word), slices.Contains(hosts.Configured(c.Origin), word)
 	if configured && (len(found) == 0 || found[0].ID != word) {
 		return nil, nil
 	}
@@ -156,8 +176,10 @@ func (f *fleet) identify(c *caller) (*wire.Session, error) {
 	return session, err
 }
 
-// lastSeen returns the cached sessions that match a target.
-func (r *remote) lastSeen(target api.Target) []wire.Session {
+// lastSeen gives the remote's sessions that have the target's name or id.
+func (r *remote) lastSeen(target api.Target) []wire.Session { return r.pick(target, matches) }
+
+func (r *remote) pick(target api.Target, match func([]wire.Session, string) []wire.Session) []wire.Session {
 	r.fleet.mu.Lock()
 	defer r.fleet.mu.Unlock()
 	host := api.Host{Name: target.Host}
@@ -165,7 +187,7 @@ func (r *remote) lastSeen(target api.Target) []wire.Session {
 		host.Contact = api.Connected
 	}
 	r.list(&host)
-	found := matches(host.Sessions, target.Session)
+	found := match(host.Sessions, target.Session)
 	// Prefer a session that the host still has to an orphan of the same name.
 	if present := slices.DeleteFunc(slices.Clone(found), func(s wire.Session) bool { return r.isOrphan(s.ID) }); len(present) > 0 {
 		return present
@@ -186,6 +208,9 @@ func (c *connection) find(ctx context.Context, target api.Target) (*wire.Session
 			return nil, err
 		}
 		found = c.remote.lastSeen(target)
+	}
+	if len(found) == 0 {
+		found = c.remote.pick(target, onBranch)
 	}
 	return onlyMatch(found, target.Session, "is on "+target.Host)
 }

@@ -10,12 +10,17 @@ import (
 // sessionFor is like find, but lets a repeated removal through to the host, which has recorded its outcome.
 func (conn *connection) sessionFor(c *caller, target api.Target) (*wire.Session, error) {
 	session, err := conn.find(c.ctx, target)
-	if c.Call.Op == wire.OpRemove && wire.CodeOf(err) == wire.CodeSessionNotFound {
+	if mayBeRepeatedRemoval(c, target, session, err) {
 		if gone := conn.removedBy(c.ctx, c.Call.ID); gone != nil {
 			return gone, nil
 		}
 	}
 	return session, err
+}
+
+// mayBeRepeatedRemoval reports whether a removal has found no session, or one that its word may only name since the first try.
+func mayBeRepeatedRemoval(c *caller, target api.Target, found *wire.Session, err error) bool {
+	return c.Call.Op == wire.OpRemove && (wire.CodeOf(err) == wire.CodeSessionNotFound || err == nil && namedByBranch(found, target.Session))
 }
 
 func (conn *connection) removedBy(ctx context.Context, id string) *wire.Session {
@@ -28,7 +33,7 @@ func (conn *connection) removedBy(ctx context.Context, id string) *wire.Session 
 }
 
 // removedBefore looks on the connected hosts for the session that the caller's id has removed.
-func (f *fleet) removedBefore(c *caller, notFound error) (*wire.Session, error) {
+func (f *fleet) removedBefore(c *caller) *wire.Session {
 	for _, name := range f.names() {
 		var conn *connection
 		f.mu.Lock()
@@ -44,10 +49,10 @@ func (f *fleet) removedBefore(c *caller, notFound error) (*wire.Session, error) 
 		gone := conn.removedBy(ctx, c.Call.ID)
 		if cancel(); gone != nil {
 			gone.Host = name
-			return gone, nil
+			return gone
 		}
 	}
-	return nil, notFound
+	return nil
 }
 
 // forget serves `rm --forget` for a session that no host can be asked about. For any other call it returns why.
