@@ -45,10 +45,24 @@ func (g *gateway) describe(ctx context.Context, call wire.Call) (record *registr
 			record.Commit = in.Commit(ctx, "HEAD")
 		}
 	}
+	defaultTitle(record)
 	if start.Role != "" {
 		_, err = ticket.Of(*workspace)
 	}
 	return record, err
+}
+
+// defaultTitle titles an agent that was given no name or title after the branch of its worktree, or else leaves
+// that to its first prompt. The main checkout's branch says nothing of the work, since many sessions share it.
+func defaultTitle(record *registry.Record) {
+	s := &record.Session
+	switch w := s.Workspace; {
+	case s.Name != "", s.Tab.Title != "", s.Provider == wire.ProviderTerminal, record.Login:
+	case w != nil && w.Branch != "" && w.Path != w.Repo && record.Source == nil:
+		s.Tab.Title = plain.Head(w.Branch, wire.MaxTitle)
+	default:
+		record.Untitled = true
+	}
 }
 
 func (g *gateway) describeFork(record *registry.Record, id string) error {
@@ -111,8 +125,8 @@ func (g *gateway) conversations(ctx context.Context, call wire.Call) (*wire.Repl
 	return reply, err
 }
 
-// stem is what an unnamed session is named after.
-func stem(record *registry.Record) string {
+// namePrefix is what an unnamed session is named after.
+func namePrefix(record *registry.Record) string {
 	const room = wire.MaxName / 2
 	session := record.Session
 	if record.Login {

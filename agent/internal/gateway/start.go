@@ -64,7 +64,7 @@ func (g *gateway) create(record *registry.Record) (registry.Folder, error) {
 		return "", err
 	}
 	defer entry.Close()
-	folder, err := g.registry.Create(record, stem(record))
+	folder, err := g.registry.Create(record, namePrefix(record))
 	if err == nil {
 		entry.Note(folder.ID())
 	}

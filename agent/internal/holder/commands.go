@@ -101,7 +101,7 @@ func (h *holder) editTab(call Call) error {
 	return h.recordCommand(call, func(*journal.Command) {
 		tab, change := &h.state.Tab, call.Tab
 		if change.Title != nil {
-			tab.Title = *change.Title
+			tab.Title, h.state.Titled = *change.Title, true
 		}
 		if change.Order != nil {
 			tab.Order = *change.Order

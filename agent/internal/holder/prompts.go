@@ -36,6 +36,8 @@ func (h *holder) enqueue(id string, prompt wire.Prompt, from *wire.Peer, command
 	event := wire.Event{Kind: wire.KindPrompt, ID: id, Text: prompt.Text, Steer: prompt.Steer}
 	if from != nil {
 		event.From = from.Name
+	} else {
+		h.titleFromPrompt(prompt.Text)
 	}
 	for _, image := range prompt.Images {
 		event.Images = append(event.Images, plain.Brief(image.Name, maxSummary))

@@ -48,6 +48,8 @@ type state struct {
 	Peers        []wire.Peer  `json:"peers"`
 
 	meters
+	// Titled says that a person or a prompt has set the tab's title.
+	Titled bool `json:"titled,omitempty"`
 
 	// dirty says that the stored state is behind this one.
 	dirty bool

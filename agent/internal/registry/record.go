@@ -37,6 +37,8 @@ type Record struct {
 	KeepDays int `json:"keepDays,omitempty"`
 	// Login says that the session runs its provider's login.
 	Login bool `json:"login,omitempty"`
+	// Untitled says that the session was given no title, name or branch, and takes its title from its first prompt.
+	Untitled bool `json:"untitled,omitempty"`
 	// RootSet says that the provider was told its root, and did not use its default.
 	RootSet bool `json:"rootSet,omitempty"`
 }
