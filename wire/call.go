@@ -57,6 +57,7 @@ type Reply struct {
 	Session       *Session       `json:"session,omitempty"`
 	Delivery      *Delivery      `json:"delivery,omitempty"`
 	Proof         *Proof         `json:"proof,omitempty"`
+	Providers     []ProviderInfo `json:"providers,omitempty"`
 	Conversations []Conversation `json:"conversations,omitempty"`
 	Workspaces    []Workspace    `json:"workspaces,omitempty"`
 	Checks        []Check        `json:"checks,omitempty"`

@@ -33,11 +33,13 @@ const (
 	CapViewed Capability = "tab.viewed"
 	// CapTasks allows stopping one background task.
 	CapTasks Capability = "tasks"
+	// CapProviders allows asking which providers a host has, and what each can do.
+	CapProviders Capability = "providers"
 )
 
 // Capabilities lists all that this version has.
 func Capabilities() []Capability {
-	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapWork, CapTicketEdit, CapSearch, CapResumeCwd, CapViewed, CapTasks}
+	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapTicketEdit, CapSearch, CapResumeCwd, CapViewed, CapTasks}
 }
 
 // Hello is the first frame of a gateway's link and of a holder's connection.

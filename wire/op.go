@@ -17,6 +17,7 @@ const (
 	OpResume        Op = "resume"        // Launch, a Place to run there from now on → Session
 	OpRemove        Op = "remove"        // Force → Session
 	OpConversations Op = "conversations" // Launch → Conversations
+	OpProviders     Op = "providers"     // Launch → Providers
 	OpResolve       Op = "resolve"       // Place → the one Workspace that holds it
 	OpAddRepo       Op = "add_repo"      // Place, Trust → its Workspace, listed from now on
 	OpWorkspaces    Op = "workspaces"    // → Workspaces; with a Place, those of its repository too
@@ -89,6 +90,7 @@ var operations = map[Op]operation{
 	OpResume:        {capability: CapSessions, changes: true, takes: hasLaunch, gives: givesSession},
 	OpRemove:        {capability: CapSessions, changes: true, gives: givesSession},
 	OpConversations: {capability: CapChat, takes: hasLaunch},
+	OpProviders:     {capability: CapProviders, takes: hasLaunch},
 	OpRead:          {capability: CapSessions, streams: true, takes: func(c *Call) bool { return c.Read != nil }, gives: givesSession},
 	OpPrompt:        {capability: CapChat, changes: true, takes: func(c *Call) bool { return c.Prompt != nil }, gives: givesDelivery},
 	OpWithdraw:      {capability: CapChat, changes: true, takes: hasTarget, gives: givesSession},

@@ -72,7 +72,7 @@ func TestPanelFromFirstRunToADraftThatOutlastsEverything(t *testing.T) {
 	term.Keys("Enter")
 	term.Wait("Not sent")
 	term.Keys("C-]")
-	panelShows(term, `gpu1 ! .*reconnecting.*\? codex-1 ✎.*unverifiable.*Last known`)
+	panelShows(term, `gpu1 ! .*reconnecting.*\? read @notes.txt edited ✎.*unverifiable.*Last known`)
 	w.host.Relay.Heal()
 	check(t, syscall.Kill(w.controller(), syscall.SIGKILL))
 	panelShows(term, chatIdle+`.*project \(topic\)`)
@@ -200,9 +200,8 @@ func TestPanelTabsTerminalsAndKeys(t *testing.T) {
 	w.ok("terminal", "switch", "--host", "gpu1", "--terminal", one.ID)
 	panelShows(term, `\[. gpu1/x␛.*pushed.*Enter attach`)
 
-	// The host has no provider, so a chat cannot be had.
-	term.Keys("C-t", "Enter")
-	term.Wait("runs in a terminal, not as a chat: provider_not_found")
+	term.Keys("C-t")
+	panelShows(term, `Provider +\[terminal\] +│.*No coding agent was found on gpu1`)
 }
 
 func TestPanelAsksForAPassphraseAndScrollsToTheStartOfALongChat(t *testing.T) {

@@ -16,6 +16,7 @@ var handlers = map[wire.Op]handler{
 	wire.OpShow:           unaryNoContext((*gateway).show),
 	wire.OpProbe:          unary((*gateway).probe),
 	wire.OpConversations:  unary((*gateway).conversations),
+	wire.OpProviders:      unaryNoContext((*gateway).providers),
 	wire.OpStart:          unary((*gateway).start),
 	wire.OpResume:         unary((*gateway).resume),
 	wire.OpRemove:         unary((*gateway).remove),
@@ -78,6 +79,10 @@ func (g *gateway) show(call wire.Call) (*wire.Reply, error) { return g.publisher
 func (g *gateway) probe(ctx context.Context, call wire.Call) (*wire.Reply, error) {
 	proof, err := g.planner.Prove(ctx, call.Probe.Provider, call.Launch)
 	return &wire.Reply{Proof: proof}, err
+}
+
+func (g *gateway) providers(call wire.Call) (*wire.Reply, error) {
+	return &wire.Reply{Providers: g.planner.Providers(call.Launch)}, nil
 }
 
 func (g *gateway) inspect(ctx context.Context, call wire.Call) (*wire.Reply, error) {

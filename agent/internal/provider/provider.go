@@ -25,6 +25,8 @@ type Provider struct {
 	DefaultRoot  string
 	// Login holds the arguments of its own login, if it has one.
 	Login []string
+	// CallbackPort is where that login waits for the browser, if it does.
+	CallbackPort uint16
 	// Oldest is the oldest version that Open can drive, if one is known. The line
 	// of its --version that has the number also holds VersionLabel.
 	Oldest, VersionLabel string

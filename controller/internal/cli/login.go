@@ -11,9 +11,6 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// callbackPorts are where providers' logins wait for the browser. Claude Code needs none: it shows a code to paste.
-var callbackPorts = map[string]uint16{"codex": 1455}
-
 func loginCommand(a *app) *cobra.Command {
 	return a.changing(&cobra.Command{
 		Use: "login HOST [PROVIDER]", Short: "Run a provider's own login on a host", Args: cobra.RangeArgs(1, 2),
@@ -22,7 +19,11 @@ The session, with all that it showed, is removed once it has ended.`,
 		Example: "  orca-ctl login gpu1 codex", ValidArgsFunction: completer(a, aHost),
 	}, func(ctx context.Context, args []string) error {
 		host, provider := args[0], providerOn(a, args)
-		if port := callbackPorts[provider]; port != 0 && host != hosts.Local && a.interactive() {
+		published, err := a.client.Site(host, "").Provider(ctx, provider)
+		if err != nil {
+			return err
+		}
+		if port := published.CallbackPort; port != 0 && host != hosts.Local && a.interactive() {
 			forward, err := a.client.ListenForward(host, port, port)
 			if err != nil {
 				return wire.Errorf(wire.CodeFailed, "the browser's callback needs port %d on this machine, which is in use; end what has it", port)

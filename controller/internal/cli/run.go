@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/config"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
+	"orca-ctl.invalid/orca-ctl/internal/providers"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -135,8 +135,8 @@ HOST may be several: a list with commas, a pattern such as 'gpu*', or a @group.`
 }
 
 func addProviderFlag(command *cobra.Command, start *wire.Start) {
-	command.Flags().StringVar(&start.Provider, "provider", "", "the `provider`: claude (the default), codex, gemini, opencode, one from config.toml, or terminal for a shell")
-	offerWords(command, "provider", config.BuiltInProviders...)
+	command.Flags().StringVar(&start.Provider, "provider", "", "the `provider`: "+strings.Join(providers.Names(), ", ")+" (a shell), or one from config.toml; the default is "+providers.Default())
+	offerWords(command, "provider", providers.Names()...)
 }
 
 // startRequest is the session that the flags describe.

@@ -11,6 +11,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
+	"orca-ctl.invalid/orca-ctl/internal/providers"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -149,7 +150,7 @@ workspace's Orchestrator, which is started if there is none. Neither can edit co
 		}
 		return a.done(intake, "Launched %s%s. Talk to it with `orca-ctl attach %s`.", ops.Label(intake.Session), handoff, plain.Quote(ops.Label(intake.Session)))
 	})
-	addAgentFlags(a, command, &start, &f, "the `provider`: claude or codex")
+	addAgentFlags(a, command, &start, &f, "the `provider`: "+strings.Join(providers.WithRoles(), " or "))
 	command.Flags().StringVar(&start.Options.Model, "model", "", "the `model`")
 	return command
 }
@@ -188,7 +189,7 @@ func ticketGoCommand(a *app) *cobra.Command {
 // addAgentFlags adds the flags of a command that starts a chat whose folder and prompt are decided for it.
 func addAgentFlags(a *app, command *cobra.Command, start *wire.Start, f *launchFlags, providerHelp string) {
 	command.Flags().StringVar(&start.Provider, "provider", "", providerHelp)
-	offerWords(command, "provider", "claude", "codex")
+	offerWords(command, "provider", providers.WithRoles()...)
 	command.Flags().StringVar(&start.Name, "name", "", "the session's `name`")
 	f.addCommon(command)
 	a.addID(command)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"orca-ctl.invalid/orca-ctl/internal/providers"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -26,13 +27,10 @@ type Agent struct {
 	PassEnv []string          `toml:"pass_env"`
 }
 
-// BuiltInProviders are those that need no table in config.toml.
-var BuiltInProviders = []string{"claude", "codex", "gemini", "opencode", wire.ProviderTerminal}
-
 // HasProvider reports whether a provider can be started on a host, as far as its name goes.
 func (c *Config) HasProvider(host, name string) bool {
 	name = strings.ToLower(name)
-	return slices.Contains(BuiltInProviders, name) || c.providers(host)[name].ACP
+	return slices.Contains(providers.Names(), name) || c.providers(host)[name].ACP
 }
 
 // command is a list of words, or one string for the shell.

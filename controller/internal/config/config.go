@@ -13,6 +13,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/route"
 	"orca-ctl.invalid/orca-ctl/controller/internal/tomlfile"
 	"orca-ctl.invalid/orca-ctl/hosts"
+	"orca-ctl.invalid/orca-ctl/internal/providers"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -136,7 +137,7 @@ func (c *Config) Complete(host string, start *wire.Start) {
 		return // A fork inherits its parent's settings.
 	}
 	own := c.host(host)
-	start.Provider = strings.ToLower(cmp.Or(start.Provider, own.Provider, c.Provider, "claude"))
+	start.Provider = strings.ToLower(cmp.Or(start.Provider, own.Provider, c.Provider, providers.Default()))
 	if start.Adopt == "" {
 		start.Cwd = cmp.Or(start.Cwd, c.Folder(host))
 	}

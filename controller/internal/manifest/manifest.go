@@ -13,6 +13,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/tomlfile"
 	"orca-ctl.invalid/orca-ctl/controller/runtimes"
 	"orca-ctl.invalid/orca-ctl/hosts"
+	"orca-ctl.invalid/orca-ctl/internal/providers"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -100,7 +101,7 @@ func check(agent config.Agent, host string, settings *config.Config) *config.Key
 	}
 	if agent.Provider != "" && !settings.HasProvider(cmp.Or(host, hosts.Local), agent.Provider) {
 		return &config.KeyError{Key: "provider", Text: fmt.Sprintf("has the unknown provider %q; use one of %s, or add it to config.toml with acp = true",
-			agent.Provider, strings.Join(config.BuiltInProviders, ", "))}
+			agent.Provider, strings.Join(providers.Names(), ", "))}
 	}
 	return nil
 }

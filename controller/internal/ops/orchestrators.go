@@ -16,15 +16,6 @@ func HasTickets(s *wire.Session) bool {
 	return s != nil && s.Workspace != nil && s.Workspace.Tickets != ""
 }
 
-// RoleProvider is the provider for an Intake or Orchestrator beside a session: the session's own,
-// which its host is known to run, if that can play a role. Otherwise it is empty, for the default.
-func RoleProvider(s *wire.Session) string {
-	if s.Provider == "claude" || s.Provider == "codex" {
-		return s.Provider
-	}
-	return ""
-}
-
 // KeepOrchestrators gives an Orchestrator to each workspace with tickets that has a live session,
 // and to the one that holds the current folder. It goes by the states of the hosts that it is sent,
 // until ctx ends. Each workspace is seen to once, so an Orchestrator that the user stops stays stopped.
@@ -58,7 +49,7 @@ type orchestrators struct {
 	handled map[ticketFolder]bool
 }
 
-// due gives the folders that need an Orchestrator now, each with its provider, and marks them as handled.
+// due gives the folders that need an Orchestrator now, each with the provider of a session there, and marks them as handled.
 func (k *orchestrators) due(found []api.Host) map[ticketFolder]string {
 	inUse := slices.DeleteFunc(api.Sessions(found), func(s api.Placed) bool {
 		return !HasTickets(s.Session) || s.Verdict != wire.Live || s.On.Contact != api.Connected || k.joined.HostRefusal(s.On) != ""
@@ -71,7 +62,7 @@ func (k *orchestrators) due(found []api.Host) map[ticketFolder]string {
 	due := map[ticketFolder]string{}
 	for _, s := range inUse {
 		if folder := (ticketFolder{s.On.Name, s.Workspace.Tickets}); k.claim(folder) {
-			due[folder] = RoleProvider(s.Session)
+			due[folder] = s.Provider
 		}
 	}
 	localIsUp := slices.ContainsFunc(found, func(h api.Host) bool { return h.Name == hosts.Local && h.Contact == api.Connected })
@@ -97,6 +88,9 @@ func (k *orchestrators) ensure(ctx context.Context, folder ticketFolder, provide
 		if folder.path = home.Path; err != nil || !k.claim(folder) {
 			return
 		}
+	}
+	if err == nil {
+		provider, err = site.RoleProvider(ctx, provider)
 	}
 	if err == nil {
 		_, err = site.orchestrator(ctx, home, provider, nil)

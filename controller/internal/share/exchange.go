@@ -95,6 +95,9 @@ func (x *exchange) prepare(session *wire.Session) error {
 		maps.Copy(programs, call.Launch.Programs)
 		call.Launch.Programs = programs
 	}
+	if call.Op == wire.OpProviders {
+		call.Launch.Cwd = asked.Cwd
+	}
 	if call.Op != wire.OpStart && call.Op != wire.OpResume {
 		return nil
 	}

@@ -86,6 +86,7 @@ var rules = map[wire.Op]rule{
 
 	wire.OpStart:          {Control, wholeHost, nil},
 	wire.OpConversations:  {Control, wholeHost, nil},
+	wire.OpProviders:      {Control, wholeHost, nil},
 	wire.OpResolve:        {Control, wholeHost, nil},
 	wire.OpAddRepo:        {Control, wholeHost, nil},
 	wire.OpWorkspaces:     {Control, wholeHost, nil},

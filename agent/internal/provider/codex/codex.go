@@ -25,6 +25,7 @@ var Provider = provider.Provider{
 	DefaultRoot:  ".codex",
 	Confine:      confine,
 	Login:        []string{"login"},
+	CallbackPort: 1455,
 	Open:         open,
 	TUI:          tui,
 	Hook:         hook,

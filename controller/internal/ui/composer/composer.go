@@ -88,7 +88,6 @@ func (c *Composer) SetPast(prompts []string) { c.past, c.back = slices.Compact(p
 // Press edits the draft, and reports whether the key asks to send it.
 func (c *Composer) Press(press tea.KeyPressMsg) (send bool) {
 	defer c.refresh()
-	row := c.area.LineInfo()
 	switch name := press.String(); {
 	case name == "enter" && strings.HasSuffix(c.beforeCursor(), `\`):
 		c.erase(`\`)
@@ -97,9 +96,9 @@ func (c *Composer) Press(press tea.KeyPressMsg) (send bool) {
 		return true
 	case name == "alt+enter", name == "shift+enter", name == "ctrl+j":
 		c.area.InsertRune('\n')
-	case name == "up" && c.area.Line() == 0 && row.RowOffset == 0:
+	case name == "up" && c.OnFirstRow():
 		c.recall(c.back + 1)
-	case name == "down" && c.area.Line() == c.area.LineCount()-1 && row.RowOffset >= row.Height-1:
+	case name == "down" && c.OnLastRow():
 		c.recall(c.back - 1)
 	case name == "backspace" && c.tokenAtCursor() != "":
 		c.erase(c.tokenAtCursor())
@@ -107,6 +106,15 @@ func (c *Composer) Press(press tea.KeyPressMsg) (send bool) {
 		c.area, _ = c.area.Update(press)
 	}
 	return false
+}
+
+// OnFirstRow reports whether the cursor can go no further up.
+func (c *Composer) OnFirstRow() bool { return c.area.Line() == 0 && c.area.LineInfo().RowOffset == 0 }
+
+// OnLastRow reports whether the cursor can go no further down.
+func (c *Composer) OnLastRow() bool {
+	row := c.area.LineInfo()
+	return c.area.Line() == c.area.LineCount()-1 && row.RowOffset >= row.Height-1
 }
 
 func (c *Composer) beforeCursor() string {

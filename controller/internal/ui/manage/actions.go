@@ -10,6 +10,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/composer"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -30,6 +31,8 @@ type Actions struct {
 
 	dialog *dialog
 	form   *form
+	// prompt is the form's. It outlasts a form that is closed, until a session starts with it.
+	prompt *composer.Composer
 	// trusts wait their turn behind the dialog.
 	trusts []*trust
 }

@@ -8,28 +8,39 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/composer"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// listingRows bounds the folders that are shown under their field.
-const listingRows = 4
+const (
+	// listingRows bounds the folders that are shown under their field.
+	listingRows = 4
+	// promptRows bounds the rows of the prompt, beyond which it scrolls.
+	promptRows = 8
+)
 
-// row is one question of the form: a field, or else one of some options.
+// row is one question of the form: a field of one line, a text of several, or else one of some options.
 type row struct {
 	label string
 	field *Field
+	text  *composer.Composer
 	// options start with the empty one, if the row has a name for that in blank.
 	options []string
 	blank   string
 	chosen  string
+	// pending says that the options are a guess until the host answers. They can be chosen, but are not shown.
+	pending bool
 }
 
 func (r *row) value() string {
-	if r.field != nil {
+	switch {
+	case r.field != nil:
 		return r.field.Text()
+	case r.text != nil:
+		return strings.TrimSpace(r.text.Prompt(r.text.Draft()).Text)
 	}
 	return r.chosen
 }
@@ -47,6 +58,11 @@ type form struct {
 	folders []string
 	// probed holds what hosts have said of providers, and nil while one is being asked.
 	probed map[[2]string]*wire.Proof
+	// asked holds the providers by host and folder, and providers those of the chosen ones.
+	asked     map[[2]string]*hostProviders
+	providers *hostProviders
+	// branchSuffix ends the branch that is made from the prompt.
+	branchSuffix string
 
 	starting bool
 	// attempt keeps the id of a start whose outcome is unknown, so that a repeat starts no second session.
@@ -55,6 +71,9 @@ type form struct {
 
 // rows gives those that apply to what has been chosen.
 func (f *form) rows() []*row {
+	if f.Like != nil {
+		return []*row{&f.prompt, &f.worktree, &f.folder, &f.model, &f.effort, &f.permissions, &f.name}
+	}
 	var rows []*row
 	if len(f.quick.options) > 1 {
 		rows = append(rows, &f.quick)
@@ -80,6 +99,8 @@ func (f *form) input(msg tea.Msg) {
 		f.actions.form = nil
 	case f.starting:
 		f.actions.Notice = look.Faint.On("Still starting… Esc goes on without waiting")
+	case r.text != nil && name != "tab" && name != "shift+tab" && (name != "up" || !r.text.OnFirstRow()) && (name != "down" || !r.text.OnLastRow()):
+		f.editPrompt(msg)
 	case name == "enter":
 		f.start()
 	case name == "tab" && r == &f.folder:
@@ -102,12 +123,28 @@ func (f *form) input(msg tea.Msg) {
 	}
 }
 
+func (f *form) editPrompt(msg tea.Msg) {
+	switch msg := msg.(type) {
+	case tea.PasteMsg:
+		if err := f.prompt.text.Paste(msg.Content); err != nil {
+			f.actions.Warn(err.Error())
+		}
+	case tea.KeyPressMsg:
+		if f.prompt.text.Press(msg) {
+			f.start()
+		}
+	}
+}
+
 // cycle gives the neighbour of an element, in a ring.
 func cycle[T comparable](ring []T, from T, by int) T {
 	return ring[(max(slices.Index(ring, from), 0)+by+len(ring))%len(ring)]
 }
 
 func (f *form) move(by int) {
+	if f.at == &f.folder {
+		f.askProviders()
+	}
 	if f.at = cycle(f.rows(), f.at, by); f.at == &f.model || f.at == &f.effort {
 		f.probe()
 	}
@@ -138,12 +175,23 @@ func (f *form) complete() {
 // Form draws the form for a new session, and gives its title.
 func (a *Actions) Form(width, height int) (title string, frame look.Frame) {
 	f, at := a.form, 0
+	if f.Like != nil {
+		f.worktree.field.placeholder = f.newBranch()
+	}
 	for _, r := range f.rows() {
 		label := look.Pointer(r == f.at) + look.Pad(r.label, 12)
 		if r == f.at {
 			at = len(frame.Lines)
 		}
 		switch {
+		case r.text != nil:
+			r.text.Resize(width-look.Width(label), min(promptRows, height))
+			lines, cursor := r.text.View(f.promptHint())
+			if r == f.at {
+				frame.Point(look.Width(label)+cursor.X, cursor.Y)
+				at += cursor.Y
+			}
+			frame.Add(look.Hang(label, lines)...)
 		case r.field == nil:
 			frame.Add(label + r.drawOptions(width-look.Width(label)))
 		case r == f.at:
@@ -163,6 +211,9 @@ func (a *Actions) Form(width, height int) (title string, frame look.Frame) {
 	if frame.Lines = frame.Lines[from:to]; frame.Cursor != nil {
 		frame.Cursor.Y -= from
 	}
+	if f.Like != nil {
+		return "Another like " + label(*f.Like) + ", on a new branch", frame
+	}
 	return "New session on " + plain.Line(f.host.chosen), frame
 }
 
@@ -176,6 +227,9 @@ func (r *row) drawOptions(width int) string {
 	}
 	at := max(slices.Index(r.options, r.chosen), 0)
 	line := look.Accent.On(look.Bold.On("[" + word(r.chosen) + "]"))
+	if r.pending {
+		return look.Clip(line+look.Faint.On(" …"), width)
+	}
 	for i := at - 1; i >= 0; i-- {
 		if look.Width(line)+look.Width(word(r.options[i]))+5 > width {
 			line = look.Faint.On("… ") + line
@@ -193,6 +247,8 @@ func (f *form) keys() []string {
 	own := look.Key("←→", "choose")
 	if f.at == &f.folder {
 		own = look.Key("Tab", "complete")
+	} else if f.at.text != nil {
+		own = look.Key("Ctrl-J", "new line")
 	} else if f.at.field != nil {
 		own = ""
 	}

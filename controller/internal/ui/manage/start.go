@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/client"
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/composer"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/hosts"
@@ -32,6 +34,8 @@ type FormOptions struct {
 	Host  string
 	// Last holds the choices to start from, by host.
 	Last map[string]Choices
+	// Like, if set, is a session on Host whose settings the new one takes, on a new branch.
+	Like *wire.Session
 	// Chosen, if set, hears the choices that started a session, unless a quick command made them.
 	Chosen func(host string, choices Choices)
 	// Open shows the new session, unless the user has left the form.
@@ -40,8 +44,9 @@ type FormOptions struct {
 
 // NewSession opens the form.
 func (a *Actions) NewSession(options FormOptions) {
+	a.prompt = cmp.Or(a.prompt, composer.New())
 	f := &form{
-		actions: a, FormOptions: options, probed: map[[2]string]*wire.Proof{},
+		actions: a, FormOptions: options, probed: map[[2]string]*wire.Proof{}, asked: map[[2]string]*hostProviders{}, branchSuffix: client.NewID()[:4],
 		quick:       row{label: "Quick", blank: "none", options: append([]string{""}, slices.Sorted(maps.Keys(a.Client.Config.Quick))...)},
 		host:        row{label: "Host", options: options.Hosts},
 		folder:      row{label: "Folder", field: NewField("", "")},
@@ -52,7 +57,7 @@ func (a *Actions) NewSession(options FormOptions) {
 		view:        row{label: "View", blank: "default", options: []string{"", "chat", "terminal"}},
 		worktree:    row{label: "Worktree", field: NewField("", "optional: a branch, for a checkout of its own")},
 		name:        row{label: "Name", field: NewField("", "optional")},
-		prompt:      row{label: "Prompt", field: NewField("", "optional")},
+		prompt:      row{label: "Prompt", text: a.prompt},
 	}
 	f.choose(&f.host, options.Host)
 	f.at, a.form = f.rows()[0], f
@@ -70,7 +75,10 @@ func (f *form) choose(r *row, option string) {
 		}
 		view := map[wire.Route]string{wire.Terminal: "terminal", wire.Structured: "chat"}[agent.Want()]
 		f.fill(Choices{Folder: agent.Cwd, Provider: agent.Provider, Options: agent.Start().Options, View: view})
+	case r == &f.host && f.Like != nil:
+		f.fill(choicesOf(f.Like))
 	case r == &f.host && f.quick.chosen != "":
+		f.askProviders()
 	case r == &f.host, r == &f.quick:
 		f.fill(f.Last[f.host.chosen])
 	case r == &f.provider:
@@ -78,7 +86,6 @@ func (f *form) choose(r *row, option string) {
 	case r == &f.model:
 		f.effort.chosen = ""
 	}
-	f.prompt.field.placeholder = cmp.Or(f.agent().Prompt, "optional")
 	f.listModels()
 }
 
@@ -92,11 +99,10 @@ func (f *form) fill(choices Choices) {
 		home = c.Origin.Dir
 	}
 	f.folder.field = NewField(choices.Folder, cmp.Or(start.Cwd, home))
-	configured := slices.Sorted(maps.Keys(c.Config.Programs(host)))
-	f.provider.options = with([]string{"claude", "codex", "gemini", "opencode"}, append(configured, start.Provider, wire.ProviderTerminal)...)
 	f.provider.chosen, f.view.chosen = start.Provider, choices.View
 	f.model.chosen, f.effort.chosen = choices.Options.Model, choices.Options.Effort
 	f.permissions.chosen = string(cmp.Or(start.Options.Permissions, wire.PermitAsk))
+	f.askProviders()
 }
 
 // with gives a list that has each of more once.
@@ -145,6 +151,13 @@ func (f *form) probe() {
 	})
 }
 
+func (f *form) promptHint() string {
+	if f.Like != nil {
+		return "what should it do?"
+	}
+	return cmp.Or(plain.Line(f.agent().Prompt), "optional")
+}
+
 func (f *form) note() string {
 	switch proof, asked := f.probed[f.probeKey()]; {
 	case len(f.agent().Command) > 0:
@@ -153,12 +166,16 @@ func (f *form) note() string {
 		return look.Faint.On("Asking " + plain.Line(f.host.chosen) + " for its models…")
 	case asked && proof.Error != nil:
 		return look.Alert(plain.Line(proof.Error.Message))
+	case f.hasNoAgent():
+		return look.Alert(plain.Line("No coding agent was found on " + f.host.chosen + ". Install one there, or give its path in config.toml."))
+	case f.Like != nil && len(f.Like.Env) > 0:
+		return look.Alert(plain.Line("The new session will not have the variables given with --env: " + strings.Join(f.Like.Env, ", ") + "."))
 	}
 	return ""
 }
 
 // request gives the session that the form describes.
-func (f *form) request() (wire.Start, Choices, wire.Route) {
+func (f *form) request() (ops.Start, Choices) {
 	agent := f.agent()
 	start := wire.Start{Cwd: f.folder.value(), Name: f.name.value(), Command: agent.Command}
 	choices := Choices{Folder: start.Cwd, Provider: f.provider.chosen}
@@ -168,11 +185,21 @@ func (f *form) request() (wire.Start, Choices, wire.Route) {
 	if slices.Contains(f.rows(), &f.prompt) {
 		start.Options = wire.Options{Model: f.model.chosen, Effort: f.effort.chosen, Permissions: wire.Permissions(f.permissions.chosen)}
 		choices.Options, choices.View = start.Options, f.view.chosen
-		if text := cmp.Or(f.prompt.value(), agent.Prompt); text != "" {
-			start.Prompt = &wire.Prompt{Text: text}
+		if f.prompt.value() != "" {
+			start.Prompt = new(f.prompt.text.Prompt(f.prompt.text.Draft()))
+		} else if agent.Prompt != "" {
+			start.Prompt = &wire.Prompt{Text: agent.Prompt}
 		}
 	}
-	return start, choices, map[string]wire.Route{"terminal": wire.Terminal, "chat": wire.Structured}[choices.View]
+	want := map[string]wire.Route{"terminal": wire.Terminal, "chat": wire.Structured}[choices.View]
+	request := ops.Start{Host: f.host.chosen, Session: start, Launch: ops.Launch{Want: want, Size: f.actions.Size}}
+	if branch := f.worktree.value(); branch != "" {
+		request.Worktree = &wire.Worktree{Branch: branch, Reuse: true}
+	} else if f.Like != nil {
+		firstLine, _, _ := strings.Cut(f.prompt.value(), "\n")
+		request.Worktree, request.Session.Title = &wire.Worktree{Branch: f.newBranch()}, cmp.Or(start.Name, plain.Brief(firstLine, titleBytes))
+	}
+	return request, choices
 }
 
 func (f *form) start() {
@@ -182,14 +209,17 @@ func (f *form) start() {
 		a.Warn(err.Error())
 		return
 	}
-	session, choices, want := f.request()
-	start := ops.Start{Host: host, Session: session, Launch: ops.Launch{ID: f.attempt.Begin(), Want: want, Env: env, Size: a.Size}}
-	if branch := f.worktree.value(); branch != "" {
-		start.Worktree = &wire.Worktree{Branch: branch, Reuse: true}
+	if f.Like != nil && f.prompt.value() == "" && f.worktree.value() == "" {
+		a.Warn("Write a prompt, or name a branch under Worktree.")
+		return
 	}
+	start, choices := f.request()
+	start.Launch.ID, start.Launch.Env = f.attempt.Begin(), env
+	// The prompt is this start's now: a form that is opened meanwhile begins with an empty one.
+	a.prompt = nil
 	f.starting = true
 	var started *wire.Session
-	a.Launch("Starting "+cmp.Or(session.Provider, f.quick.chosen), func(ctx context.Context, c *ops.Client) error {
+	a.Launch("Starting "+cmp.Or(start.Session.Provider, f.quick.chosen), func(ctx context.Context, c *ops.Client) error {
 		result, err := c.Start(ctx, start)
 		if result != nil {
 			started = result.Session
@@ -197,7 +227,9 @@ func (f *form) start() {
 		return err
 	}, func(warnings []string, err error) []string {
 		f.starting = false
-		f.attempt.End(err)
+		if f.attempt.End(err); started == nil {
+			a.prompt = cmp.Or(a.prompt, f.prompt.text)
+		}
 		switch code := wire.CodeOf(err); {
 		case started != nil:
 			if f.Chosen != nil && f.quick.chosen == "" {

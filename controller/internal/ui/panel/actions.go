@@ -170,15 +170,26 @@ func (m *model) newSession() {
 			m.place.Host = host
 			m.store.change(func(s *state) { s.Choices[host] = choices })
 		},
-		Open: func(s wire.Session) {
-			if s.Route == wire.Terminal && s.Verdict == wire.Live {
-				m.sessions.chosen, m.place.Selected = false, s.ID
-				m.show(m.sessions)
-				m.sessions.arrange()
-				m.attach(s)
-				return
-			}
-			m.showTab(s.ID)
-		},
+		Open: m.openStarted,
 	})
+}
+
+func (m *model) newSessionLike(s api.Placed) {
+	if !manage.CanStartLike(s.Session) {
+		m.Warn("Select a chat in a git repository to start another like it.")
+	} else if m.linked(s.On) {
+		m.NewSession(manage.FormOptions{Hosts: []string{s.On.Name}, Host: s.On.Name, Like: s.Session, Open: m.openStarted})
+	}
+}
+
+// openStarted shows a new session, which may not be listed yet.
+func (m *model) openStarted(s wire.Session) {
+	if s.Route != wire.Terminal || s.Verdict != wire.Live {
+		m.showTab(s.ID)
+		return
+	}
+	m.sessions.chosen, m.place.Selected = false, s.ID
+	m.show(m.sessions)
+	m.sessions.arrange()
+	m.attach(s)
 }

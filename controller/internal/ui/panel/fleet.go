@@ -155,6 +155,9 @@ func (v *fleetView) hints() []hint {
 	if s != nil && inRepository(r.session) {
 		add("diff", "diff")
 	}
+	if manage.CanStartLike(s) {
+		add("new_like", "branch")
+	}
 	add("search", "search")
 	switch {
 	case s == nil:

@@ -38,7 +38,7 @@ type binding struct {
 }
 
 // alsoInInbox are the session list's actions that work in the inbox too, unless the user has bound their key to something there.
-var alsoInInbox = []action{"new", "diff"}
+var alsoInInbox = []action{"new", "new_like", "diff"}
 
 // defaultKeys gives a key the same meaning in every list, so that a habit from one does no harm in another.
 func defaultKeys() keymap {
@@ -59,6 +59,7 @@ func defaultKeys() keymap {
 		b("quit", inLists, "q ctrl+c", "quit, which stops nothing"),
 
 		b("new", inFleet, "n", "start a session"),
+		b("new_like", inFleet, "b", "start another like this one, on a new branch"),
 		b("diff", inFleet, "d", "show what the session has changed"),
 		b("search", inFleet, "/", "search"),
 		b("filter", inFleet, "f", "show all, or those that need you, work, live or have exited"),

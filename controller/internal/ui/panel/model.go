@@ -223,6 +223,8 @@ func (m *model) do(a action) {
 		m.show(m.sessions)
 	case "new", "new_tab":
 		m.newSession()
+	case "new_like":
+		m.newSessionLike(m.target(m.view).session)
 	case "add_host":
 		m.show(newHostsView(m))
 	case "scroll_up":

@@ -47,10 +47,12 @@ func (v *tabView) toggleIntake() {
 
 func (m *model) launchIntake(s api.Placed, from *pane, id string, prompt wire.Prompt, done func(error)) {
 	site := m.Client.Site(s.On.Name, s.Workspace.Tickets)
-	start, launch := wire.Start{Provider: ops.RoleProvider(s.Session), Prompt: &prompt}, ops.Launch{ID: id, Size: m.Size}
+	start, launch := wire.Start{Prompt: &prompt}, ops.Launch{ID: id, Size: m.Size}
 	var intake *ops.Intake
 	m.Request("Launching Intake", func(ctx context.Context) (err error) {
-		intake, err = site.Intake(ctx, start, launch)
+		if start.Provider, err = site.RoleProvider(ctx, s.Provider); err == nil {
+			intake, err = site.Intake(ctx, start, launch)
+		}
 		return err
 	}, func(err error) {
 		if intake != nil {

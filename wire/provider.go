@@ -1,0 +1,12 @@
+package wire
+
+// ProviderInfo is what a host says of a provider without running it.
+type ProviderInfo struct {
+	Name string `json:"name"`
+	// Missing says that the host has looked for its program, and found none.
+	Missing bool `json:"missing,omitempty"`
+	// Roles says that it can be an Intake or an Orchestrator.
+	Roles bool `json:"roles,omitempty"`
+	// CallbackPort is where its login waits for the browser, if it does.
+	CallbackPort uint16 `json:"callbackPort,omitempty"`
+}
