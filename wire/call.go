@@ -35,6 +35,11 @@ type Call struct {
 	Summary bool `json:"summary,omitempty"`
 	// Trust is the fingerprint of a repository's set-up command, which its user allows.
 	Trust string `json:"trust,omitempty"`
+	// Position is a place among the prompts that wait, from 1.
+	Position int `json:"position,omitempty"`
+	// TryNow sends the call's prompt even to a provider that is rate limited or logged out, unless other
+	// prompts wait. It is no part of the payload that a repeated id is compared by.
+	TryNow bool `json:"tryNow,omitempty"`
 	// Port is one on the host's loopback.
 	Port uint16 `json:"port,omitempty"`
 	// Force removes what would be refused: an unverifiable session, or a host's live ones.
@@ -95,6 +100,8 @@ type Prompt struct {
 	Images []Image `json:"images,omitempty"`
 	// Steer joins the running turn instead of waiting for its end.
 	Steer bool `json:"steer,omitempty"`
+	// HoldOnFailure keeps the prompt waiting if the turn before it does not complete.
+	HoldOnFailure bool `json:"holdOnFailure,omitempty"`
 }
 
 // Image is a picture that travels with a prompt.
@@ -121,7 +128,7 @@ type TabChange struct {
 	Title  *string  `json:"title,omitempty"`
 	Order  *float64 `json:"order,omitempty"`
 	Closed *bool    `json:"closed,omitempty"`
-	// Seen takes the session's News away, if that has this id.
+	// Seen takes the session's News or LaterNews away, if that has this id.
 	Seen string `json:"seen,omitempty"`
 	// Viewed moves the session's Viewed forward to the event with this number. So does Seen, to the event of its news.
 	Viewed uint64 `json:"viewed,omitempty"`

@@ -51,7 +51,7 @@ func (s *Start) check() error {
 	if strings.ContainsFunc(s.Name, unfit) || strings.HasPrefix(s.Name, "-") || strings.TrimSpace(s.Name) != s.Name {
 		return Errorf(CodeUsage, "%q cannot name a session; use printable text without a slash, a leading dash or spaces at its ends", s.Name)
 	}
-	return cmp.Or(s.Prompt.check(), s.Options.check())
+	return cmp.Or(s.Prompt.check(), s.Options.check(), s.OnLimit.check())
 }
 
 func (p *Prompt) check() error {

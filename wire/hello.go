@@ -35,11 +35,14 @@ const (
 	CapTasks Capability = "tasks"
 	// CapProviders allows asking which providers a host has, and what each can do.
 	CapProviders Capability = "providers"
+	// CapQueue allows holding, releasing and editing a queue, retrying a turn, Prompt.HoldOnFailure and Start.OnLimit.
+	// A prompt from a Caller without it counts as Call.TryNow, since that caller could not see a hold.
+	CapQueue Capability = "queue"
 )
 
 // Capabilities lists all that this version has.
 func Capabilities() []Capability {
-	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapTicketEdit, CapSearch, CapResumeCwd, CapViewed, CapTasks}
+	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapTicketEdit, CapSearch, CapResumeCwd, CapViewed, CapTasks, CapQueue}
 }
 
 // Hello is the first frame of a gateway's link and of a holder's connection.

@@ -38,8 +38,16 @@ type Item struct {
 // Items lists what the session needs a person for.
 func (s *Session) Items() []Item {
 	items := slices.Clone(s.Tickets)
-	if s.News != nil {
-		items = append(items, *s.News)
+	var held *Item
+	if s.Hold != nil && s.Hold.Item != nil {
+		held = s.Hold.Item
+		items = append(items, *held)
+	}
+	for _, news := range []*Item{s.News, s.LaterNews} {
+		// A hold's item takes the id of the news that caused it, and stands for both.
+		if news != nil && (held == nil || held.ID != news.ID) {
+			items = append(items, *news)
+		}
 	}
 	for _, p := range s.Pending {
 		items = append(items, Item{ID: p.ID, Kind: ItemKind(p.Kind), Summary: p.Summary, Caution: p.Caution, Time: p.Time, Cursor: p.Cursor})

@@ -44,20 +44,25 @@ const (
 
 // Operations that a gateway passes to the session's holder.
 const (
-	OpRead      Op = "read"      // Read → Session, After, then Events, then an empty Reply
-	OpAttach    Op = "attach"    // Attach → Session, then the terminal's frames
-	OpType      Op = "type"      // Keys → Session
-	OpScreen    Op = "screen"    // → Session, Lines
-	OpPrompt    Op = "prompt"    // Prompt → Session, Delivery
-	OpWithdraw  Op = "withdraw"  // Target → Session, Delivery
-	OpResend    Op = "resend"    // Target → Session, Delivery
-	OpAnswer    Op = "answer"    // Answer → Session
-	OpSet       Op = "set"       // Options → Session
-	OpInterrupt Op = "interrupt" // → Session
-	OpStopTask  Op = "stop_task" // Target → Session
-	OpStop      Op = "stop"      // → Session
-	OpTab       Op = "tab"       // Tab → Session
-	OpOutcome   Op = "outcome"   // → Replayed if the host has admitted ID; Delivery for a prompt
+	OpRead       Op = "read"        // Read → Session, After, then Events, then an empty Reply
+	OpAttach     Op = "attach"      // Attach → Session, then the terminal's frames
+	OpType       Op = "type"        // Keys → Session
+	OpScreen     Op = "screen"      // → Session, Lines
+	OpPrompt     Op = "prompt"      // Prompt → Session, Delivery
+	OpWithdraw   Op = "withdraw"    // Target → Session, Delivery
+	OpResend     Op = "resend"      // Target → Session, Delivery
+	OpEditPrompt Op = "edit_prompt" // Target, Prompt → Session, the Delivery of the prompt that takes its place
+	OpMovePrompt Op = "move_prompt" // Target, Position → Session
+	OpHold       Op = "hold"        // → Session
+	OpRelease    Op = "release"     // → Session
+	OpRetry      Op = "retry"       // → Session, Delivery
+	OpAnswer     Op = "answer"      // Answer → Session
+	OpSet        Op = "set"         // Options → Session
+	OpInterrupt  Op = "interrupt"   // → Session
+	OpStopTask   Op = "stop_task"   // Target → Session
+	OpStop       Op = "stop"        // → Session
+	OpTab        Op = "tab"         // Tab → Session
+	OpOutcome    Op = "outcome"     // → Replayed if the host has admitted ID; Delivery for a prompt
 )
 
 // operation declares an Op. A new one also needs a handler, in the gateway or the holder, and a rule
@@ -103,6 +108,12 @@ var operations = map[Op]operation{
 	OpTab:           {capability: CapSessions, changes: true, takes: func(c *Call) bool { return c.Tab != nil }, gives: givesSession},
 	OpOutcome:       {capability: CapSessions, takes: func(c *Call) bool { return c.ID != "" }, gives: func(_ *Call, r *Reply) bool { return r.Session != nil || !r.Replayed }},
 
+	OpEditPrompt: {capability: CapQueue, changes: true, takes: func(c *Call) bool { return c.Target != "" && c.Prompt != nil }, gives: givesDelivery},
+	OpMovePrompt: {capability: CapQueue, changes: true, takes: func(c *Call) bool { return c.Target != "" && c.Position > 0 }, gives: givesSession},
+	OpHold:       {capability: CapQueue, changes: true, gives: givesSession},
+	OpRelease:    {capability: CapQueue, changes: true, gives: givesSession},
+	OpRetry:      {capability: CapQueue, changes: true, gives: givesDelivery},
+
 	OpAttach: {capability: CapTerminal, streams: true, takes: func(c *Call) bool { return c.Attach != nil }, gives: givesSession},
 	OpType:   {capability: CapTerminal, changes: true, gives: givesSession},
 	OpScreen: {capability: CapTerminal, gives: givesSession},
@@ -136,6 +147,8 @@ var operations = map[Op]operation{
 var newFields = []newField{
 	{CapViewed, func(c *Call) bool { return c.Tab != nil && c.Tab.Viewed > 0 }},
 	{CapResumeCwd, func(c *Call) bool { return c.Op == OpResume && c.Place != nil }},
+	{CapQueue, func(c *Call) bool { return c.Prompt != nil && c.Prompt.HoldOnFailure }},
+	{CapQueue, func(c *Call) bool { return c.Start != nil && c.Start.OnLimit != "" }},
 }
 
 type newField struct {

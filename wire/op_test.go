@@ -49,17 +49,17 @@ func TestEveryOperationIsDeclaredWithAListedCapability(t *testing.T) {
 }
 
 func TestANewFieldNeedsItsCapability(t *testing.T) {
-	defer func(fields []newField) { newFields = fields }(newFields)
-	newFields = []newField{{"later", func(c *Call) bool { return c.Force }}}
+	held := &Prompt{HoldOnFailure: true}
 	for _, c := range []struct {
 		call    Call
 		offered []Capability
 		want    Capability
 	}{
-		{Call{Op: OpRemove}, []Capability{CapSessions}, ""},
-		{Call{Op: OpRemove}, []Capability{"later"}, CapSessions},
-		{Call{Op: OpRemove, Force: true}, []Capability{CapSessions}, "later"},
-		{Call{Op: OpRemove, Force: true}, []Capability{CapSessions, "later"}, ""},
+		{Call{Op: OpPrompt, Prompt: &Prompt{}, TryNow: true}, []Capability{CapChat}, ""},
+		{Call{Op: OpPrompt, Prompt: held}, []Capability{CapQueue}, CapChat},
+		{Call{Op: OpPrompt, Prompt: held}, []Capability{CapChat}, CapQueue},
+		{Call{Op: OpPrompt, Prompt: held}, []Capability{CapChat, CapQueue}, ""},
+		{Call{Op: OpStart, Start: &Start{OnLimit: OnLimitHold}}, []Capability{CapSessions}, CapQueue},
 	} {
 		if got := c.call.Missing(c.offered); got != c.want {
 			t.Errorf("%+v offered %v misses %q, want %q", c.call, c.offered, got, c.want)

@@ -88,10 +88,16 @@ type Session struct {
 	Pending []Pending `json:"pending"`
 	// News is the latest thing besides a request that a person should hear of, until it is marked as seen.
 	News *Item `json:"news,omitempty"`
+	// LaterNews is what came after a failed turn, which stays the News until it is seen.
+	LaterNews *Item `json:"laterNews,omitempty"`
 	// Last is the provider's last line or tool call, as of the last change to another field.
 	Last string `json:"last,omitempty"`
 	// Queue lists the prompts that wait, and those whose delivery is Unknown.
 	Queue []Queued `json:"queue,omitempty"`
+	// Hold is set while the queue does not move.
+	Hold *Hold `json:"hold,omitempty"`
+	// OnLimit is empty for a terminal, and for a session whose holder lacks CapQueue.
+	OnLimit OnLimit `json:"onLimit,omitempty"`
 
 	Conversation string  `json:"conversation,omitempty"`
 	Options      Options `json:"options,omitzero"`
@@ -166,6 +172,9 @@ type Queued struct {
 	ID      string `json:"id"`
 	State   State  `json:"state"`
 	Summary string `json:"summary"`
+	// HoldOnFailure is the prompt's own. Held says that such a failure has come.
+	HoldOnFailure bool `json:"holdOnFailure,omitempty"`
+	Held          bool `json:"held,omitempty"`
 }
 
 // Tab is a session's durable place among its host's sessions.

@@ -22,6 +22,8 @@ type Start struct {
 	// Orchestrator gives the one that the workspace has, if it has one.
 	Role    Role     `json:"role,omitempty"`
 	Handoff *Handoff `json:"handoff,omitempty"`
+	// OnLimit, if set, replaces Launch.OnLimit in all the session's runs.
+	OnLimit OnLimit `json:"onLimit,omitempty"`
 	// Login runs the provider's own login, in a terminal.
 	Login bool `json:"login,omitempty"`
 }
@@ -50,6 +52,8 @@ type Launch struct {
 	Plain bool `json:"plain,omitempty"`
 	// Notify is shell text that the host runs, with a Notice on its standard input, for each new Item.
 	Notify string `json:"notify,omitempty"`
+	// OnLimit is the user's setting for this host.
+	OnLimit OnLimit `json:"onLimit,omitempty"`
 	// KeepDays is how long the session stays once it has ended: zero for the default, below zero for ever.
 	KeepDays int `json:"keepDays,omitempty"`
 	// Journal caps the session's events on disk during this run, in bytes. Zero means DefaultJournal.

@@ -134,7 +134,9 @@ const (
 	Idle Condition = "idle"
 	// Input means that a request waits for an answer.
 	Input Condition = "input"
-	Exit  Condition = "exit"
+	// Held means that the session has a Hold.
+	Held Condition = "hold"
+	Exit Condition = "exit"
 )
 
 // Wait waits for a condition until ctx ends, and outlasts lost links. It fails

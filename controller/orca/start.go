@@ -32,7 +32,7 @@ func (c *Client) Start(ctx context.Context, id string, spec Spec) (wire.Session,
 func (c *Client) startOf(spec Spec) ops.Start {
 	start := ops.Start{
 		Host:    cmp.Or(spec.Host, hosts.Local),
-		Session: wire.Start{Name: spec.Name, Owner: spec.Owner, Provider: spec.Provider, Command: spec.Command, Cwd: spec.Dir, Options: spec.Options},
+		Session: wire.Start{Name: spec.Name, Owner: spec.Owner, Provider: spec.Provider, Command: spec.Command, Cwd: spec.Dir, Options: spec.Options, OnLimit: spec.OnLimit},
 		Launch:  ops.Launch{ID: c.id, Want: spec.Route, Env: spec.Env},
 	}
 	if spec.Prompt != "" {

@@ -44,6 +44,8 @@ type Spec struct {
 	Command  []string
 	Options  wire.Options
 	Prompt   string
+	// OnLimit, if set, replaces on_limit of config.toml for this agent.
+	OnLimit wire.OnLimit
 	// Worktree, if set, is a branch. The agent runs in that branch's worktree, which is made from the repository at Dir if need be.
 	Worktree string
 	// Route demands a chat or a terminal for a provider. Empty leaves it to routing.

@@ -80,5 +80,5 @@ func (h *Host) fetchProviders(ctx context.Context) (string, error) {
 }
 
 func (h *Host) configureProviders(path string) error {
-	return providers.Home{Dir: h.Home, Path: path, API: h.opts.API.URL, Trusted: h.opts.Trusted}.Write(h.HomeOnDisk)
+	return providers.Home{Dir: h.Home, Path: path, API: h.opts.API.URL, Trusted: h.opts.Trusted, Login: h.opts.Login}.Write(h.HomeOnDisk)
 }

@@ -22,6 +22,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/testenv/modelapi"
 	"orca-ctl.invalid/orca-ctl/testenv/need"
+	"orca-ctl.invalid/orca-ctl/testenv/providers"
 	"orca-ctl.invalid/orca-ctl/testenv/relay"
 )
 
@@ -56,8 +57,9 @@ type Options struct {
 
 	// API installs the providers, with PATH and this API's variables set only by ~/.profile.
 	API       *modelapi.Server
-	Providers []string // Those that must be fetched. The default is all.
-	Trusted   []string // Folders besides the home in which their TUIs ask no question.
+	Providers []string        // Those that must be fetched. The default is all.
+	Login     providers.Login // How they authenticate, if not by default.
+	Trusted   []string        // Folders besides the home in which their TUIs ask no question.
 
 	Env []string // Further NAME=value pairs for the commands of an Embedded host.
 

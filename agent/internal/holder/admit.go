@@ -71,7 +71,7 @@ func (h *holder) stopCommand(call Call) error {
 // recordStop writes down what a stop means for a holder that takes over, or for a run that has ended already.
 func (h *holder) recordStop() {
 	if h.run == nil || h.run.exit != nil {
-		h.rejectWaiting("the session was stopped before it was sent")
+		h.stopQueue()
 		return
 	}
 	h.state.Stopped, h.state.dirty = h.record.Session.Fence, true
@@ -98,7 +98,7 @@ func (h *holder) recordCommandWith(commit func() error, call Call, change func(*
 		h.appendEvent(wire.Event{Kind: wire.KindCommand, ID: call.ID, Op: call.Op, Device: device, Text: string(call.Op) + " from " + device})
 	}
 	change(&command)
-	h.batch.Commands = map[string]journal.Command{call.ID: command}
+	h.batch.PutCommand(call.ID, command)
 	err := commit()
 	if err != nil {
 		h.state, h.batch = before, journal.Batch{}

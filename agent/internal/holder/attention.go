@@ -2,10 +2,10 @@ package holder
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/journal"
+	"orca-ctl.invalid/orca-ctl/agent/internal/queue"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -14,6 +14,9 @@ import (
 // It is called before the event joins the batch.
 func (h *holder) updateSummary(event wire.Event) {
 	s := &h.state
+	if queue.FromModel(event) && s.Turning {
+		s.dropOutageNews()
+	}
 	switch {
 	case event.Kind == wire.KindText:
 		h.trackLastLine(event)
@@ -23,8 +26,10 @@ func (h *holder) updateSummary(event wire.Event) {
 		pending := &s.Pending[len(s.Pending)-1]
 		pending.Time, pending.Cursor = event.Time, h.nextCursor()
 	case event.Kind == wire.KindTurn && event.State == wire.StateStarted:
-		s.News, s.Last = nil, ""
+		s.Last = ""
+		s.beginTurnNews(event.ID)
 	case event.Kind == wire.KindTurn && event.State == wire.StateCompleted:
+		s.dropOutageNews()
 		h.announceCompleted()
 	case event.Kind == wire.KindTurn && event.State == wire.StateFailed && s.Reported == "":
 		h.announce(wire.ItemFailed, cmp.Or(event.Reason, "The turn failed."))
@@ -55,21 +60,13 @@ func (h *holder) trackLastLine(event wire.Event) {
 	h.state.Last = cmp.Or(plain.Brief(line, maxSummary), h.state.Last)
 }
 
-// announce makes news, unless the same trouble is news already.
+// announce makes news for the inbox.
 func (h *holder) announce(kind wire.ItemKind, summary string) {
 	s := &h.state
 	if (kind == wire.ItemFinished || kind == wire.ItemBackground) && h.record.Session.Role == wire.Orchestrator {
 		return // What it has to say is on the ticket.
 	}
-	if s.News != nil && s.News.Kind == kind && (kind == wire.ItemRateLimited || kind == wire.ItemLoggedOut) {
-		return
-	}
-	s.Announced++
-	s.News = &wire.Item{
-		ID: "n" + strconv.FormatUint(s.Announced, 10), Kind: kind, Summary: plain.Brief(summary, maxSummary),
-		Time: now(), Cursor: h.nextCursor(),
-	}
-	s.dirty = true
+	s.addNews(kind, summary, h.nextCursor())
 }
 
 // nextCursor is the place just before the event that joins the batch next.

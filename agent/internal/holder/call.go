@@ -20,6 +20,8 @@ const (
 	OpReport wire.Op = "report"
 	// OpAddPeer registers Peer.
 	OpAddPeer wire.Op = "meet"
+	// opLoggedIn says that the login of the session's provider has succeeded.
+	opLoggedIn wire.Op = "logged_in"
 	// opSent journals the Prompt that this session has sent to Peer.
 	opSent wire.Op = "sent"
 )

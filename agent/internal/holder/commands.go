@@ -81,10 +81,8 @@ func (h *holder) askProvider(call Call, ask func(done func(error))) (answered ch
 		if refusal == nil {
 			return
 		}
-		if command.Error = wire.ErrorOf(refusal); h.batch.Commands == nil {
-			h.batch.Commands = map[string]journal.Command{}
-		}
-		h.batch.Commands[call.ID] = command
+		command.Error = wire.ErrorOf(refusal)
+		h.batch.PutCommand(call.ID, command)
 	})
 	return answered, nil
 }
@@ -109,8 +107,7 @@ func (h *holder) editTab(call Call) error {
 		if change.Closed != nil {
 			tab.Closed = *change.Closed
 		}
-		if news := h.state.News; news != nil && news.ID == change.Seen {
-			h.state.News = nil
+		if news := h.state.markSeen(change.Seen); news != nil {
 			h.markNewsViewed(news)
 		}
 		h.markViewed(change.Viewed)
@@ -146,7 +143,7 @@ func (h *holder) report(report Report) {
 		h.emit(wire.Event{Kind: wire.KindStatus, State: wire.StateConversation, Conversation: report.Conversation})
 	}
 	if s := &h.state; report.Activity != "" && report.Activity != s.Reported {
-		switch s.News = nil; {
+		switch s.clearNews(); {
 		case report.Activity == wire.NeedsInput:
 			h.announce(wire.ItemInput, "It waits for an answer in its terminal.")
 		case report.Activity == wire.Idle && s.Reported == wire.Working:

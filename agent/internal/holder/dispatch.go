@@ -13,7 +13,10 @@ import (
 // dispatch is flush that also gives the provider each prompt that is due. It is the only way
 // there for a prompt. It fails if what had gathered before the call could not be written.
 func (h *holder) dispatch() error {
-	if !h.promptDue() {
+	if !h.takesPrompts() {
+		return h.flush()
+	}
+	if h.finishCutTurn(); !h.state.Due() {
 		return h.flush()
 	}
 	if err := h.sendNext(); err != nil {
@@ -23,8 +26,9 @@ func (h *holder) dispatch() error {
 	return nil
 }
 
-func (h *holder) promptDue() bool {
-	return h.state.Ready && h.state.Due() && h.checkConnected() == nil && h.run.adapter != nil
+// takesPrompts reports whether the session has a provider that is ready for prompts.
+func (h *holder) takesPrompts() bool {
+	return h.damage == nil && h.state.Ready && h.checkConnected() == nil && h.run.adapter != nil
 }
 
 // sendNext marks the next prompt as left, and writes it once the mark is on disk. The mark
@@ -48,6 +52,7 @@ func (h *holder) writePrompt(next queue.Prompt) {
 		return
 	}
 	prompt.Steer = next.Steer
+	h.run.credentials.tried = h.run.credentials.hash()
 	pipes := h.run.pipes
 	before := pipes.writes
 	h.run.adapter.Prompt(provider.Prompt{ID: next.ID, Key: h.key(next.ID), Prompt: prompt})

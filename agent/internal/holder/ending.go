@@ -81,6 +81,7 @@ func (h *holder) processEnded(exit registry.Exit) {
 	sweep := run.sweep || run.stopping
 	// An orphan may be a shell, whose jobs stay unless it was stopped.
 	run.family.Session = run.family.Session && (run.stopping || !run.orphan)
+	session, loggedIn := h.record.Session, h.record.Login && exit.Code != nil && *exit.Code == 0
 	go func() {
 		run.changes.finish()
 		run.forcing.Wait() // It signals every child of the holder, so it must not meet the next run.
@@ -88,6 +89,9 @@ func (h *holder) processEnded(exit registry.Exit) {
 			run.family.End(killTimeout)
 		}
 		h.disconnect(run)
+		if loggedIn {
+			announceLogin(h.folder.Registry(), session)
+		}
 		h.post(h.finish)
 	}()
 }
@@ -112,7 +116,7 @@ func (h *holder) finish() {
 	}
 	if run.stopped {
 		h.closeOpenWork(wire.StateInterrupted, "the session was stopped")
-		h.rejectWaiting("the session was stopped before it was sent")
+		h.stopQueue()
 	} else {
 		h.closeOpenWork(wire.StateFailed, "the provider exited")
 	}

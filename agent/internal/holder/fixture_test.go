@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/alarm"
 	"orca-ctl.invalid/orca-ctl/agent/internal/proc"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
@@ -24,6 +25,9 @@ type rig struct {
 	// given is what the adapter was given.
 	given   []provider.Prompt
 	answers []wire.Answer
+	// items has the ids of those that were published last, and notified all that were ever new.
+	items    []string
+	notified []wire.Item
 }
 
 func check(t *testing.T, err error) {
@@ -56,8 +60,16 @@ func newRig(t *testing.T) *rig {
 func (r *rig) openHolder(folder registry.Folder) {
 	r.t.Helper()
 	r.holder = &holder{folder: folder, tasks: make(chan func(), 16)}
+	r.wakeups.alarm = alarm.Stepwise
 	check(r.t, r.open())
+	opened := r.holder
+	r.t.Cleanup(func() { stopWakeups(opened) })
 	r.t.Cleanup(r.journal.Close)
+}
+
+func stopWakeups(h *holder) {
+	cancel(&h.wakeups.cancelAlarm)
+	cancel(&h.wakeups.cancelWatch)
 }
 
 // resume records a run whose process is the test's own, and has its provider become ready.
@@ -80,6 +92,7 @@ func (r *rig) resume() {
 // reboot drops all that is not on disk, and has a new holder take over.
 func (r *rig) reboot() {
 	r.t.Helper()
+	stopWakeups(r.holder)
 	r.journal.Close()
 	record := r.record
 	record.Place.Boot.ID = "an earlier boot"
@@ -92,6 +105,8 @@ func (r *rig) reboot() {
 func (r *rig) step() {
 	r.t.Helper()
 	check(r.t, r.dispatch())
+	r.updateWakeups()
+	r.noteNotifications()
 }
 
 // runTask waits for a task, and runs it as the loop does.
@@ -118,7 +133,7 @@ func (r *rig) Prompt(prompt provider.Prompt) {
 // call admits a command from a client of this version.
 func (r *rig) call(call wire.Call) (admission, error) {
 	call.Caller.Capabilities = wire.Capabilities()
-	defer func() { _ = r.dispatch() }()
+	defer r.step()
 	return r.admit(Call{Call: call})
 }
 
@@ -175,11 +190,14 @@ func (r *rig) plays(how wire.State) {
 	r.ends(how)
 }
 
-// wantGiven checks the ids of all the prompts that the provider has had.
+// wantGiven checks the ids of all the prompts that the provider has had. A plus stands for one of our own.
 func (r *rig) wantGiven(ids string) {
 	r.t.Helper()
 	var got []string
 	for _, prompt := range r.given {
+		if strings.HasPrefix(prompt.ID, ownSender) {
+			prompt.ID = "+"
+		}
 		got = append(got, prompt.ID)
 	}
 	want(r.t, "the prompts given", strings.Join(got, " "), ids)

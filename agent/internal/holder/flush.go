@@ -71,6 +71,7 @@ func (h *holder) commit(next state) error {
 	}
 	batch := h.batch
 	if next.dirty {
+		next.updateHoldItem(h.nextCursor)
 		batch.State = next
 	}
 	if batch.Empty() {
@@ -116,7 +117,7 @@ func (h *holder) publish() (err error) {
 		ended.Exit = h.state.Exit
 		record.Run = &ended
 	}
-	idle := !record.Session.InTurn && h.damage == nil
+	idle := !isMoving(record.Session) && h.damage == nil
 	if !reflect.DeepEqual(record, h.record) || idle && record.Session.Cursor != h.cursor() && h.run != nil && h.run.pipes != nil {
 		err = h.writeRecord(record)
 	}
@@ -124,7 +125,7 @@ func (h *holder) publish() (err error) {
 	h.mu.Lock()
 	changed := h.view.running != (h.run != nil) || !reflect.DeepEqual(h.view.record, record)
 	before := h.view.record.Session
-	becameIdle := idle && h.view.record.Session.InTurn
+	becameIdle := idle && isMoving(h.view.record.Session)
 	if err == nil {
 		record = h.record
 	}
@@ -139,6 +140,11 @@ func (h *holder) publish() (err error) {
 		go debug.FreeOSMemory()
 	}
 	return err
+}
+
+// isMoving reports whether a session has a turn, or one to come that is not held.
+func isMoving(s wire.Session) bool {
+	return s.InTurn && (s.Hold == nil || s.Activity == wire.Working || s.Activity == wire.NeedsInput)
 }
 
 func (h *holder) writeRecord(record registry.Record) error {

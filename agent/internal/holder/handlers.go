@@ -18,20 +18,25 @@ type commandHandler struct {
 }
 
 var commands = map[wire.Op]commandHandler{
-	wire.OpStart:     {apply: (*holder).launch, await: (*holder).awaitReady},
-	wire.OpResume:    {apply: (*holder).launch, await: (*holder).awaitReady},
-	wire.OpStop:      {apply: (*holder).stopCommand, await: (*holder).awaitStopped},
-	wire.OpPrompt:    {apply: (*holder).send},
-	wire.OpResend:    {apply: (*holder).resend},
-	wire.OpWithdraw:  {apply: (*holder).withdraw},
-	wire.OpAnswer:    {apply: (*holder).answer},
-	wire.OpSet:       {ask: (*holder).set},
-	wire.OpStopTask:  {ask: (*holder).stopTask},
-	wire.OpInterrupt: {apply: (*holder).interrupt},
-	wire.OpType:      {apply: (*holder).typeKeys},
-	wire.OpTab:       {apply: (*holder).editTab},
-	OpAddPeer:        {apply: (*holder).registerPeer},
-	opSent:           {apply: (*holder).recordSent},
+	wire.OpStart:      {apply: (*holder).launch, await: (*holder).awaitReady},
+	wire.OpResume:     {apply: (*holder).launch, await: (*holder).awaitReady},
+	wire.OpStop:       {apply: (*holder).stopCommand, await: (*holder).awaitStopped},
+	wire.OpPrompt:     {apply: (*holder).send},
+	wire.OpResend:     {apply: (*holder).resend},
+	wire.OpWithdraw:   {apply: (*holder).withdraw},
+	wire.OpEditPrompt: {apply: (*holder).editPrompt},
+	wire.OpMovePrompt: {apply: (*holder).movePrompt},
+	wire.OpHold:       {apply: (*holder).holdQueue},
+	wire.OpRelease:    {apply: (*holder).releaseQueue},
+	wire.OpRetry:      {apply: (*holder).retry},
+	wire.OpAnswer:     {apply: (*holder).answer},
+	wire.OpSet:        {ask: (*holder).set},
+	wire.OpStopTask:   {ask: (*holder).stopTask},
+	wire.OpInterrupt:  {apply: (*holder).interrupt},
+	wire.OpType:       {apply: (*holder).typeKeys},
+	wire.OpTab:        {apply: (*holder).editTab},
+	OpAddPeer:         {apply: (*holder).registerPeer},
+	opSent:            {apply: (*holder).recordSent},
 }
 
 // handlers has the operations that are not admitted by id. Each gives the call's last reply; a stream sends its first itself.
@@ -53,6 +58,9 @@ var handlers = map[wire.Op]func(*holder, context.Context, *wire.Conn, Call) (wir
 		return wire.Reply{Session: h.session()}, h.do(func() error { return h.remove(call) })
 	},
 	OpAwaitExit: func(*holder, context.Context, *wire.Conn, Call) (wire.Reply, error) { return wire.Reply{}, nil },
+	opLoggedIn: func(h *holder, _ context.Context, _ *wire.Conn, _ Call) (wire.Reply, error) {
+		return wire.Reply{}, h.do(func() error { h.loggedIn(); return nil })
+	},
 	OpReport: func(h *holder, _ context.Context, _ *wire.Conn, call Call) (wire.Reply, error) {
 		return wire.Reply{}, h.do(func() error { h.report(*call.Report); return nil })
 	},

@@ -19,7 +19,7 @@ func TestWhatChangesASessionIsAdmittedByID(t *testing.T) {
 }
 
 func TestTheHostsOwnOperationsAreNotPassedOn(t *testing.T) {
-	for _, op := range []wire.Op{OpAwaitExit, OpReport, OpAddPeer, opSent} {
+	for _, op := range []wire.Op{OpAwaitExit, OpReport, OpAddPeer, opSent, opLoggedIn} {
 		if Serves(op) {
 			t.Errorf("a gateway would pass on %s", op)
 		}

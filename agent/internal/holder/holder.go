@@ -20,6 +20,7 @@ import (
 	"syscall"
 	"time"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/alarm"
 	"orca-ctl.invalid/orca-ctl/agent/internal/journal"
 	"orca-ctl.invalid/orca-ctl/agent/internal/lines"
 	"orca-ctl.invalid/orca-ctl/agent/internal/proc"
@@ -68,6 +69,7 @@ type holder struct {
 	// warnings are those that no reply has carried yet.
 	warnings []string
 	notifier notifier
+	wakeups  wakeups
 	// lastLine is the last line of textBlock, the block that the provider is streaming.
 	textBlock, lastLine string
 	// stateStored says that a commit has stored the state since the last publication. Streamed text alone stores none.
@@ -86,6 +88,7 @@ func Main(agent string, folder registry.Folder) error {
 		return err
 	}
 	h := &holder{agent: agent, folder: folder, tasks: make(chan func()), lastCallerLeft: make(chan struct{}, 1)}
+	h.wakeups.alarm = alarm.Set
 	h.refusal = h.open()
 
 	proc.AdoptOrphans()
@@ -166,6 +169,7 @@ func (h *holder) loop() {
 			}
 		}
 		_ = h.dispatch()
+		h.updateWakeups()
 		if wasBusy && !h.busy() {
 			leave.Reset(idleTimeout)
 		}

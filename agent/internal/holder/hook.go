@@ -28,12 +28,5 @@ func Hook(folder registry.Folder, providerName string, args []string) {
 	if report.Activity, report.Conversation = p.Hook(args, stdin); report == (Report{}) {
 		return
 	}
-	conn, err := folder.Holder().Dial(context.Background(), new(wire.Hello))
-	if err != nil {
-		return
-	}
-	defer conn.Close()
-	if conn.Send(wire.TypeCall, Call{Call: wire.Call{Op: OpReport}, Report: &report}) == nil {
-		_, _ = conn.Read()
-	}
+	tell(context.Background(), folder, Call{Call: wire.Call{Op: OpReport}, Report: &report})
 }

@@ -2,6 +2,7 @@ package holder
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -10,6 +11,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/agent/internal/proc"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/known"
+	"orca-ctl.invalid/orca-ctl/agent/internal/queue"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
 	"orca-ctl.invalid/orca-ctl/agent/internal/role"
 	"orca-ctl.invalid/orca-ctl/internal/crash"
@@ -27,10 +29,11 @@ type run struct {
 	lock  *os.File
 
 	// These are set for a structured run.
-	adapter  provider.Adapter
-	pipes    *pipes
-	catalog  wire.Catalog
-	requests requests
+	adapter     provider.Adapter
+	pipes       *pipes
+	catalog     wire.Catalog
+	requests    requests
+	credentials credentials
 
 	redact  *redactor
 	changes *changeCounter
@@ -85,8 +88,9 @@ func (h *holder) launch(call Call) error {
 	err = h.recordCommand(call, func(command *journal.Command) {
 		h.emit(launched)
 		h.addPeer(call.Peer)
+		h.state.chooseOnLimit(call.Start, plan)
 		if first != nil {
-			h.enqueue(call.ID, *first, nil, command)
+			h.enqueue(call.ID, *first, "", command, h.adder(call))
 		}
 	})
 	if err != nil {
@@ -105,6 +109,7 @@ func (h *holder) launch(call Call) error {
 		run.adapter.Start()
 	} else {
 		h.state.Ready, h.state.dirty = true, true
+		h.state.Outage = queue.Outage{} // Nothing would tell of its end.
 		h.warn(lost)
 		if plan.Provider && h.state.Unrecorded.IsZero() {
 			h.state.Unrecorded = now()
@@ -143,6 +148,10 @@ func (h *holder) prepare(run *run, plan *launch.Plan, first *wire.Prompt) (progr
 			err = run.adapter.CheckPrompt(*first)
 		}
 		args, env = run.adapter.Command()
+		if p.Credentials != "" {
+			run.credentials.path = filepath.Join(plan.Root, p.Credentials)
+			run.credentials.tried = run.credentials.hash()
+		}
 	case p.TUI == nil || plan.Plain && spec.Conversation == "":
 	case plan.Plain:
 		args, conversation, err = p.TUI(provider.Spec{Cwd: spec.Cwd, Root: spec.Root, Conversation: spec.Conversation, Fork: spec.Fork})

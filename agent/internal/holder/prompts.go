@@ -2,6 +2,7 @@ package holder
 
 import (
 	"cmp"
+	"slices"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/journal"
 	"orca-ctl.invalid/orca-ctl/agent/internal/queue"
@@ -26,29 +27,39 @@ func (h *holder) prompt(call Call, prompt wire.Prompt, replaced string) error {
 	}
 	return h.recordCommandAndDispatch(call, func(command *journal.Command) {
 		h.dismiss(replaced)
-		h.enqueue(call.ID, prompt, call.Peer, command)
+		if call.Peer != nil {
+			h.enqueue(call.ID, prompt, call.Peer.Name, command, h.state.AddMessage)
+		} else {
+			h.enqueue(call.ID, prompt, "", command, h.adder(call))
+		}
 	})
 }
 
-// enqueue journals a prompt as part of command.
-func (h *holder) enqueue(id string, prompt wire.Prompt, from *wire.Peer, command *journal.Command) {
+// adder gives the function that adds a person's prompt to the queue.
+func (h *holder) adder(call Call) func(queue.Prompt) {
+	return func(prompt queue.Prompt) {
+		prompt.TryNow = call.TryNow || !slices.Contains(call.Caller.Capabilities, wire.CapQueue)
+		h.state.Add(prompt)
+	}
+}
+
+// enqueue journals a prompt as part of command, and has place put it in the queue.
+func (h *holder) enqueue(id string, prompt wire.Prompt, from string, command *journal.Command, place func(queue.Prompt)) {
 	command.Delivery = &wire.Delivery{ID: id, Cursor: h.cursor()}
-	event := wire.Event{Kind: wire.KindPrompt, ID: id, Text: prompt.Text, Steer: prompt.Steer}
-	if from != nil {
-		event.From = from.Name
-	} else {
+	event := wire.Event{Kind: wire.KindPrompt, ID: id, Text: prompt.Text, Steer: prompt.Steer, From: from}
+	if from == "" {
 		h.titleFromPrompt(prompt.Text)
 	}
 	for _, image := range prompt.Images {
 		event.Images = append(event.Images, plain.Brief(image.Name, maxSummary))
 	}
 	h.emit(event)
-	if h.run.adapter == nil {
+	if h.record.Session.Route != wire.Structured {
 		h.setDelivery(id, wire.StateRejected, "this is a terminal session, and a prompt is never typed into one")
 		return
 	}
-	h.batch.Prompts = map[string]wire.Prompt{id: prompt}
-	h.state.Add(queue.Prompt{Queued: wire.Queued{ID: id, Summary: plain.Brief(prompt.Text, maxSummary)}, Steer: prompt.Steer})
+	h.batch.PutPrompt(id, prompt)
+	place(queue.Prompt{Queued: wire.Queued{ID: id, Summary: plain.Brief(prompt.Text, maxSummary), HoldOnFailure: prompt.HoldOnFailure}, Steer: prompt.Steer})
 	h.setDelivery(id, wire.StateQueued, "")
 }
 
@@ -65,7 +76,7 @@ func (h *holder) dismiss(id string) {
 func (h *holder) withdraw(call Call) error {
 	prompt, found := h.state.Find(call.Target)
 	if !found || prompt.Left && prompt.State != wire.StateUnknown {
-		return wire.Remedy{Action: wire.ActionInterrupt, Session: h.record.Session.Name}.Errorf(wire.CodePromptNotFound, "no prompt %q is waiting", call.Target)
+		return h.notWaiting(call.Target)
 	}
 	return h.recordCommand(call, func(*journal.Command) {
 		if prompt.Left {
@@ -73,6 +84,40 @@ func (h *holder) withdraw(call Call) error {
 		} else {
 			h.setDelivery(call.Target, wire.StateRejected, "it was withdrawn")
 		}
+	})
+}
+
+func (h *holder) notWaiting(id string) error {
+	return wire.Remedy{Action: wire.ActionInterrupt, Session: h.record.Session.Name}.Errorf(wire.CodePromptNotFound, "no prompt %q is waiting", id)
+}
+
+// editPrompt replaces a waiting prompt by one with the call's id and text, in the same place.
+// The old one is rejected, so that no id ever stands for two texts.
+func (h *holder) editPrompt(call Call) error {
+	if old, found := h.state.Find(call.Target); !found || old.Left {
+		return h.notWaiting(call.Target)
+	}
+	if err := h.checkHasQueue(); err != nil {
+		return err
+	}
+	prompt, err := h.journal.Prompt(call.Target)
+	if err != nil {
+		return err
+	}
+	prompt.Text = call.Prompt.Text
+	return h.recordCommand(call, func(command *journal.Command) {
+		h.enqueue(call.ID, prompt, "", command, func(edited queue.Prompt) { h.state.Replace(call.Target, edited.Queued) })
+		h.setDelivery(call.Target, wire.StateRejected, "it was replaced by an edited prompt")
+	})
+}
+
+func (h *holder) movePrompt(call Call) error {
+	if prompt, found := h.state.Find(call.Target); !found || prompt.Left {
+		return h.notWaiting(call.Target)
+	}
+	return h.recordCommand(call, func(*journal.Command) {
+		h.state.Move(call.Target, call.Position)
+		h.state.dirty = true
 	})
 }
 
@@ -88,7 +133,7 @@ func (h *holder) resend(call Call) error {
 	if err != nil {
 		return err
 	}
-	prompt.Steer = false
+	prompt.Steer, prompt.HoldOnFailure = false, false
 	return h.prompt(call, prompt, call.Target)
 }
 
@@ -110,4 +155,11 @@ func (h *holder) rejectWaiting(why string) {
 	for _, prompt := range h.state.Waiting() {
 		h.setDelivery(prompt.ID, wire.StateRejected, why)
 	}
+}
+
+// stopQueue empties the queue of a session that a user has stopped.
+func (h *holder) stopQueue() {
+	h.rejectWaiting("the session was stopped before it was sent")
+	h.state.Abandon()
+	h.state.dirty = true
 }

@@ -61,9 +61,14 @@ func (s sink) take(event wire.Event, original *wire.Request) {
 		if _, queued := s.state.Find(event.ID); !queued {
 			return
 		}
+		if event.State == wire.StateRejected && s.state.PutBack(event.ID) {
+			event.State = wire.StateQueued
+			s.run.credentials.turnedAway()
+		}
 		// A receipt can come before the write is known to have ended.
 		if event.State == wire.StateAccepted {
 			s.markSent(event.ID)
+			s.run.credentials.rechecks = 0
 		}
 	}
 	s.emit(event)
@@ -75,6 +80,8 @@ func (s sink) Ready(conversation string, catalog wire.Catalog) {
 	s.emit(wire.Event{Kind: wire.KindStatus, State: wire.StateReady, Text: plain.Brief(name+" "+catalog.Version, maxSummary), Conversation: conversation})
 	if catalog.LoggedOut {
 		s.emit(wire.Event{Kind: wire.KindStatus, State: wire.StateLoggedOut, Text: name + " is not logged in on this host"})
+	} else if s.state.CredentialsChanged() { // A new process has read them anew.
+		s.state.dirty = true
 	}
 }
 

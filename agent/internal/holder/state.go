@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/launch"
 	"orca-ctl.invalid/orca-ctl/agent/internal/queue"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -37,6 +38,11 @@ type state struct {
 	News      *wire.Item `json:"news"`
 	Announced uint64     `json:"announced"`
 	Last      string     `json:"last"`
+	LaterNews *wire.Item `json:"laterNews,omitempty"`
+	// HoldItem is wire.Hold's Item.
+	HoldItem *wire.Item `json:"holdItem,omitempty"`
+	// OwnOnLimit says that the session's start chose OnLimit, so that later runs keep it.
+	OwnOnLimit bool `json:"ownOnLimit,omitempty"`
 	// Reported is an activity that the provider announced, where it cannot be derived.
 	Reported wire.Activity `json:"reported"`
 
@@ -86,14 +92,13 @@ func (s *state) apply(event wire.Event) {
 	case wire.KindResolution:
 		s.Pending = slices.DeleteFunc(s.Pending, func(p wire.Pending) bool { return p.ID == event.ID })
 	case wire.KindBackground:
-		if s.Background = firstItems(event.Tasks); len(s.Background) == 0 && s.News != nil && s.News.Kind == wire.ItemBackground {
-			s.News = new(*s.News)
-			s.News.Kind = wire.ItemFinished
+		if s.Background = firstItems(event.Tasks); len(s.Background) == 0 {
+			s.retitleNews(wire.ItemFinished, wire.ItemBackground)
 		}
 	case wire.KindUsage:
 		s.Usage = s.Usage.Plus(*event.Usage)
 	case wire.KindText, wire.KindThinking, wire.KindTool:
-		if s.Reported == "" {
+		if s.Reported == "" || !queue.FromModel(event) {
 			return
 		}
 		s.Reported = "" // The model answers again.
@@ -118,6 +123,16 @@ func (s *state) applyStatus(event wire.Event) {
 	s.Options = s.Options.With(event.Options)
 }
 
+// chooseOnLimit sets OnLimit for a run. start is nil for all but the first.
+func (s *state) chooseOnLimit(start *wire.Start, plan *launch.Plan) {
+	switch {
+	case start != nil && start.OnLimit != "":
+		s.OnLimit, s.OwnOnLimit = start.OnLimit, true
+	case !s.OwnOnLimit:
+		s.OnLimit = plan.OnLimit
+	}
+}
+
 func (s *state) activity() wire.Activity {
 	switch {
 	case s.Exit != nil:
@@ -128,8 +143,10 @@ func (s *state) activity() wire.Activity {
 		return wire.NeedsInput
 	case s.Reported != "":
 		return s.Reported
-	case s.InTurn():
+	case s.Moving():
 		return wire.Working
+	case s.Outage.Reason != "":
+		return wire.Activity(s.Outage.Reason)
 	}
 	return wire.Idle
 }
@@ -140,7 +157,13 @@ func (s *state) describe(session *wire.Session) {
 	session.InTurn = s.Exit == nil && (s.InTurn() || s.Reported == wire.Working)
 	session.Pending = append([]wire.Pending{}, s.Pending...)
 	session.Background, session.Queue = s.Background, s.Describe()
-	session.News, session.Peers, session.Viewed = s.News, s.Peers, s.Viewed
+	session.News, session.LaterNews, session.Peers, session.Viewed = s.News, s.LaterNews, s.Peers, s.Viewed
+	if session.Hold, session.OnLimit = nil, ""; session.Route == wire.Structured {
+		if session.Hold, _ = s.Hold(); session.Hold != nil {
+			session.Hold.Item = s.HoldItem
+		}
+		session.OnLimit = cmp.Or(s.OnLimit, wire.OnLimitQueue)
+	}
 	session.Conversation, session.Options, session.Tab = s.Conversation, s.Options, s.Tab
 	if usage := s.Usage; usage != (wire.Usage{}) {
 		session.Usage = &usage

@@ -34,6 +34,22 @@ type Batch struct {
 // Empty reports whether there is nothing to write.
 func (b *Batch) Empty() bool { return len(b.Events) == 0 && len(b.Commands) == 0 && b.State == nil }
 
+// PutCommand adds or replaces a command.
+func (b *Batch) PutCommand(id string, command Command) {
+	if b.Commands == nil {
+		b.Commands = map[string]Command{}
+	}
+	b.Commands[id] = command
+}
+
+// PutPrompt adds a prompt.
+func (b *Batch) PutPrompt(id string, prompt wire.Prompt) {
+	if b.Prompts == nil {
+		b.Prompts = map[string]wire.Prompt{}
+	}
+	b.Prompts[id] = prompt
+}
+
 // Commit returns only once the batch is on disk, so no reader sees a number
 // that a crash could take back. If it fails, nothing was written.
 func (j *Journal) Commit(batch Batch) error {

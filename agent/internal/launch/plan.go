@@ -40,6 +40,7 @@ type Plan struct {
 	Given    []string           `json:"given,omitempty"`
 	Terminal wire.TerminalSetup `json:"terminal,omitzero"`
 	Notify   string             `json:"notify,omitempty"`
+	OnLimit  wire.OnLimit       `json:"onLimit,omitempty"`
 	Journal  int64              `json:"journal,omitempty"`
 	// NewFolder is set if the session is to run elsewhere from now on.
 	NewFolder *NewFolder `json:"newFolder,omitempty"`
@@ -76,7 +77,7 @@ func (p *Planner) Find(_ context.Context, name string, launch *wire.Launch) (pro
 // Plan works out the next run of a session.
 func (p *Planner) Plan(ctx context.Context, record *registry.Record, launch *wire.Launch) (*Plan, error) {
 	session := record.Session
-	plan := &Plan{Route: launch.Route, Reason: launch.Reason, Plain: launch.Plain, Terminal: launch.Terminal, Notify: launch.Notify, Journal: launch.Journal, Root: session.Root, RootSet: record.RootSet}
+	plan := &Plan{Route: launch.Route, Reason: launch.Reason, Plain: launch.Plain, Terminal: launch.Terminal, Notify: launch.Notify, Journal: launch.Journal, OnLimit: launch.OnLimit, Root: session.Root, RootSet: record.RootSet}
 	var err error
 	if plan.Given, err = given(launch.Env, session.Env); err != nil {
 		return nil, err

@@ -116,7 +116,7 @@ func (plan *Plan) runLogin(shell login, name string, launch *wire.Launch) error 
 	case at.Login == nil:
 		return wire.Remedy{Action: wire.ActionStartTerminal, Args: []string{name}}.Errorf(wire.CodeUnsupported, "%s has no login command", name)
 	}
-	plan.Program = at.withRoot()
+	plan.Program, plan.Root, plan.RootSet = at.withRoot(), at.root, at.rootSet
 	plan.Program.Args = append(plan.Program.Args, at.Login...)
 	return nil
 }

@@ -27,6 +27,8 @@ type Provider struct {
 	Login []string
 	// CallbackPort is where that login waits for the browser, if it does.
 	CallbackPort uint16
+	// Credentials names the file in its config folder that a login writes, if one is known.
+	Credentials string
 	// Oldest is the oldest version that Open can drive, if one is known. The line
 	// of its --version that has the number also holds VersionLabel.
 	Oldest, VersionLabel string

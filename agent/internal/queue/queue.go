@@ -20,12 +20,26 @@ type Queue struct {
 	// Turning says that a turn is under way; Turn is the prompt that began it, if one did.
 	Turning bool   `json:"turning"`
 	Turn    string `json:"turn"`
+	// Summary is that of the last prompt that was Current.
+	Summary string `json:"summary,omitempty"`
+
+	OnLimit wire.OnLimit `json:"onLimit,omitempty"`
+	// Paused is a user's hold.
+	Paused bool   `json:"paused,omitempty"`
+	Outage Outage `json:"outage,omitzero"`
+	// Backoffs counts the limits without a reset time since the model last answered.
+	Backoffs int     `json:"backoffs,omitempty"`
+	Failure  Failure `json:"failure,omitzero"`
+	// Failed says that the last prompt's work was not done, and that nobody has released the queue since.
+	Failed bool `json:"failed,omitempty"`
 }
 
 // Prompt is a prompt in the queue. Its text is in the journal.
 type Prompt struct {
 	wire.Queued
 	Steer bool `json:"steer,omitempty"`
+	// TryNow lets it pass an outage.
+	TryNow bool `json:"tryNow,omitempty"`
 	// Left is on disk before the prompt is written to the provider. After a
 	// crash such a prompt is unknown, and all others are known not to have arrived.
 	Left bool `json:"left,omitempty"`
@@ -59,8 +73,49 @@ func (q *Queue) Unconfirmed() []Prompt {
 	return slices.DeleteFunc(slices.Clone(q.Prompts), func(p Prompt) bool { return !p.Left })
 }
 
-// Add puts a prompt at the end.
-func (q *Queue) Add(prompt Prompt) { q.Prompts = append(q.Prompts, prompt) }
+// Add puts a person's prompt at the end. They have taken over, so a cut turn is
+// no longer finished for them, unless the prompt says that it depends on that turn.
+func (q *Queue) Add(prompt Prompt) {
+	if !prompt.HoldOnFailure {
+		q.cancelContinuation()
+	}
+	q.AddMessage(prompt)
+}
+
+// AddMessage puts another session's prompt at the end.
+func (q *Queue) AddMessage(prompt Prompt) {
+	waiting, held := q.counts()
+	prompt.TryNow = prompt.TryNow && waiting == 0
+	prompt.Held = prompt.HoldOnFailure && (held > 0 || q.Failed && waiting == 0 && !q.Running() && !q.Failure.Due)
+	q.Prompts = append(q.Prompts, prompt)
+}
+
+// Replace gives a waiting prompt's place to another id and summary.
+func (q *Queue) Replace(old string, with wire.Queued) {
+	prompt := &q.Prompts[q.index(old)]
+	if prompt.ID, prompt.Summary = with.ID, with.Summary; q.Failure.Continuation == old {
+		q.Failure.Continuation = with.ID
+	}
+}
+
+// Move makes a waiting prompt the nth of those that wait, from 1, or the last if there are fewer.
+func (q *Queue) Move(id string, n int) {
+	prompt, _ := q.Find(id)
+	q.Dismiss(id)
+	waiting := q.Waiting()
+	q.Prompts = append(q.Unconfirmed(), slices.Insert(waiting, min(n-1, len(waiting)), prompt)...)
+}
+
+// PutBack has a prompt wait again, if the provider has turned it away unread because it is
+// logged out. It reports false for any other prompt, which stays as it is.
+func (q *Queue) PutBack(id string) bool {
+	at := q.index(id)
+	if at < 0 || id != q.Current || q.Turning || q.Prompts[at].TryNow || q.Outage != (Outage{Reason: wire.HoldLoggedOut, ThisTurn: true}) {
+		return false
+	}
+	q.Prompts[at].Left, q.Current, q.Outage.ThisTurn = false, "", false
+	return true
+}
 
 // Dismiss takes a prompt off the list without saying what became of it.
 func (q *Queue) Dismiss(id string) {
@@ -70,14 +125,18 @@ func (q *Queue) Dismiss(id string) {
 // Running reports whether the provider has a prompt or a turn.
 func (q *Queue) Running() bool { return q.Current != "" || q.Turning }
 
-// InTurn reports whether a turn is under way or a prompt waits.
+// InTurn reports whether a turn is under way or still to come, held or not.
 func (q *Queue) InTurn() bool {
-	return q.Running() || slices.ContainsFunc(q.Prompts, func(p Prompt) bool { return !p.Left })
+	waiting, _ := q.counts()
+	return q.Running() || waiting > 0 || q.Failure.Due && q.OnLimit == wire.OnLimitContinue
 }
+
+// Moving is InTurn without what is held.
+func (q *Queue) Moving() bool { return q.Running() || q.Due() || q.CutTurnDue() && q.InTurn() }
 
 // next is the index of the prompt that the provider can take now, or -1.
 func (q *Queue) next() int {
-	return slices.IndexFunc(q.Prompts, func(p Prompt) bool { return !p.Left && (!q.Running() || p.Steer && q.Turning) })
+	return slices.IndexFunc(q.Prompts, func(p Prompt) bool { return !p.Left && (!q.Running() && !q.holds(p) || p.Steer && q.Turning) })
 }
 
 // Due reports whether Take would give a prompt.
@@ -88,8 +147,12 @@ func (q *Queue) Take() Prompt {
 	at := q.next()
 	q.Prompts[at].Left = true
 	prompt := q.Prompts[at]
-	if prompt.Steer = q.Turning; !prompt.Steer {
-		q.Current = prompt.ID
+	if prompt.Steer = q.Turning; prompt.Steer {
+		return prompt
+	}
+	if q.Current, q.Summary = prompt.ID, prompt.Summary; prompt.ID != q.Failure.Continuation && q.Failure.State != "" {
+		q.cancelContinuation()
+		q.Failure.Overtaken = true
 	}
 	return prompt
 }
@@ -102,11 +165,23 @@ func (q *Queue) Apply(event wire.Event) {
 	case event.Kind == wire.KindTurn && event.State == wire.StateStarted:
 		q.Turning, q.Turn = true, event.ID
 	case event.Kind == wire.KindTurn:
+		q.noteTurnEnd(event)
 		q.Turning, q.Turn = false, ""
 		if event.ID == q.Current {
 			q.Current = ""
 		}
+	case event.Kind == wire.KindStatus && (event.State == wire.StateRateLimited || event.State == wire.StateLoggedOut):
+		q.beginOutage(event)
+	case FromModel(event) && q.Turning:
+		q.modelAnswered()
 	}
+	q.Outage.ThisTurn = q.Outage.ThisTurn && q.Running()
+}
+
+// FromModel reports whether an event shows that the session's model is answering.
+// The end of a tool call does not: a failed turn ends those that it left open.
+func FromModel(event wire.Event) bool {
+	return event.Parent == "" && (event.Kind == wire.KindText || event.Kind == wire.KindThinking || event.Kind == wire.KindTool && event.State == wire.StateStarted)
 }
 
 func (q *Queue) applyDelivery(event wire.Event) {
@@ -117,8 +192,17 @@ func (q *Queue) applyDelivery(event wire.Event) {
 	default:
 		q.Prompts[at].State = event.State
 	}
-	if event.ID == q.Current && (event.State == wire.StateRejected || event.State == wire.StateUnknown) {
+	if event.State != wire.StateRejected && event.State != wire.StateUnknown {
+		return
+	}
+	if event.ID == q.Current || event.ID == q.Failure.Continuation {
+		q.holdDependents()
+	}
+	if event.ID == q.Current {
 		q.Current = ""
+	}
+	if event.ID == q.Failure.Continuation {
+		q.Failure.Continuation = ""
 	}
 }
 

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -20,6 +22,15 @@ type model struct {
 	left  map[string]bool
 	// given is the prompt that the provider has and has not answered for; turn is the one whose turn runs.
 	given, turn string
+
+	now time.Time
+	// dependent has the prompts that hold on a failure, and blocked those of them that have met one.
+	dependent, blocked map[string]bool
+	paused             bool
+	// limitedUntil is the reset of a limit that nobody has asked to try.
+	limitedUntil time.Time
+	// continuations counts ours since another prompt left or a person released the queue.
+	continuations int
 }
 
 func (m *model) deliver(id string, state wire.State) {
@@ -38,7 +49,8 @@ func (m *model) endTurn(how wire.State) {
 func (m *model) Send(t *rapid.T) {
 	m.made++
 	id := strconv.Itoa(m.made)
-	m.q.Add(Prompt{Queued: wire.Queued{ID: id}, Steer: rapid.IntRange(0, 5).Draw(t, "steer") == 0})
+	m.dependent[id] = rapid.Bool().Draw(t, "dependent")
+	m.q.Add(Prompt{Queued: wire.Queued{ID: id, HoldOnFailure: m.dependent[id]}, Steer: rapid.IntRange(0, 5).Draw(t, "steer") == 0})
 	m.deliver(id, wire.StateQueued)
 	m.order = append(m.order, id)
 }
@@ -68,7 +80,47 @@ func (m *model) EndTurn(t *rapid.T) {
 	if m.turn == "" {
 		t.Skip()
 	}
-	m.endTurn(rapid.SampledFrom([]wire.State{wire.StateCompleted, wire.StateFailed, wire.StateInterrupted}).Draw(t, "how"))
+	how := rapid.SampledFrom([]wire.State{wire.StateCompleted, wire.StateFailed, wire.StateInterrupted}).Draw(t, "how")
+	if m.endTurn(how); how != wire.StateCompleted {
+		for _, id := range m.order {
+			m.blocked[id] = m.dependent[id]
+		}
+	}
+}
+
+func (m *model) MeetLimit(t *rapid.T) {
+	if m.turn == "" {
+		t.Skip()
+	}
+	m.limitedUntil = m.now.Add(time.Hour)
+	m.q.Apply(wire.Event{Kind: wire.KindStatus, State: wire.StateRateLimited, Time: m.now, Until: m.limitedUntil})
+	m.endTurn(wire.StateFailed)
+}
+
+func (m *model) PassTime(t *rapid.T) {
+	m.now = m.now.Add(time.Duration(rapid.IntRange(1, 3).Draw(t, "steps")) * 25 * time.Minute)
+	m.q.Wake(m.now)
+}
+
+func (m *model) Hold(*rapid.T) { m.q.Paused, m.paused = true, true }
+
+func (m *model) Release(*rapid.T) {
+	if hold, _ := m.q.Hold(); hold != nil && hold.Reason == wire.HoldRateLimited {
+		m.limitedUntil, m.continuations = time.Time{}, 0
+	}
+	m.q.Release()
+	m.paused = false
+	clear(m.blocked)
+}
+
+func (m *model) Move(t *rapid.T) {
+	if len(m.order) == 0 {
+		t.Skip()
+	}
+	id, place := rapid.SampledFrom(m.order).Draw(t, "prompt"), rapid.IntRange(1, len(m.order)).Draw(t, "place")
+	m.q.Move(id, place)
+	m.forget(id)
+	m.order = slices.Insert(m.order, place-1, id)
 }
 
 func (m *model) Crash(t *rapid.T) {
@@ -87,6 +139,15 @@ func (m *model) Crash(t *rapid.T) {
 
 // Check dispatches, as a holder does after every change.
 func (m *model) Check(t *rapid.T) {
+	if m.q.CutTurnDue() && m.q.TakeCutTurn() {
+		m.made++
+		id := "own " + strconv.Itoa(m.made)
+		m.q.Continue(Prompt{Queued: wire.Queued{ID: id}})
+		m.order = slices.Insert(m.order, 0, id)
+		if m.continuations++; m.continuations > maxContinuations {
+			t.Fatal("a turn was continued too often")
+		}
+	}
 	for m.q.Due() {
 		prompt := m.q.Take()
 		switch {
@@ -96,24 +157,33 @@ func (m *model) Check(t *rapid.T) {
 			t.Fatalf("%+v was given beside the prompt %q and the turn %q", prompt, m.given, m.turn)
 		case prompt.Steer:
 			m.deliver(prompt.ID, wire.StateAccepted)
-		case prompt.ID != m.order[0]:
-			t.Fatalf("%s overtook %v", prompt.ID, m.order)
+		case m.paused || m.blocked[prompt.ID] || m.now.Before(m.limitedUntil):
+			t.Fatalf("%s passed a hold: %+v", prompt.ID, m)
+		case slices.ContainsFunc(m.order[:slices.Index(m.order, prompt.ID)], func(id string) bool { return !m.dependent[id] }):
+			t.Fatalf("%s overtook a prompt that no failure holds: %v", prompt.ID, m.order)
 		default:
-			m.given = prompt.ID
+			if m.given = prompt.ID; !strings.HasPrefix(prompt.ID, "own") {
+				m.continuations = 0
+			}
 		}
 		m.left[prompt.ID] = true
 		m.forget(prompt.ID)
 	}
 	if m.given == "" && m.turn == "" && len(m.order) > 0 {
-		t.Fatalf("%v wait while the provider is idle", m.order)
+		hold, needsPerson := m.q.Hold()
+		if hold == nil || !needsPerson && !m.paused && !m.q.WakeAt().After(m.now) {
+			t.Fatalf("%v wait for nothing and nobody: %+v", m.order, m.q)
+		}
 	}
-	if len(m.q.Waiting()) != len(m.order) {
+	if !slices.EqualFunc(m.q.Waiting(), m.order, func(p Prompt, id string) bool { return p.ID == id }) {
 		t.Fatalf("%v wait, want %v", m.q.Waiting(), m.order)
 	}
 }
 
-func TestEachPromptLeavesOnceInOrderAndAlone(t *testing.T) {
+func TestEachPromptLeavesOnceInOrderAloneAndPastNoHold(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		t.Repeat(rapid.StateMachineActions(&model{left: map[string]bool{}}))
+		m := &model{now: time.Unix(1e9, 0), left: map[string]bool{}, dependent: map[string]bool{}, blocked: map[string]bool{}}
+		m.q.OnLimit = rapid.SampledFrom([]wire.OnLimit{wire.OnLimitQueue, wire.OnLimitContinue, wire.OnLimitHold}).Draw(t, "on limit")
+		t.Repeat(rapid.StateMachineActions(m))
 	})
 }

@@ -169,7 +169,7 @@ func notFound(id string) error {
 // Hash fingerprints a command's payload, to tell a repeat from a conflict. A
 // launch is left out: it holds secrets, and what routing decided this time.
 func Hash(call wire.Call) string {
-	call.Session, call.ID, call.Launch, call.Caller = "", "", nil, wire.Caller{}
+	call.Session, call.ID, call.Launch, call.Caller, call.TryNow = "", "", nil, wire.Caller{}, false
 	payload, _ := wire.Marshal(call)
 	sum := sha256.Sum256(payload)
 	return hex.EncodeToString(sum[:])

@@ -51,7 +51,7 @@ One that runs, has ended by itself, or is unverifiable is left as it is, so runn
   name = "server"
   command = "make serve"
 
-The keys of both tables are host, provider, command, cwd, prompt, model, effort, permissions, view, env and pass_env.`,
+The keys of both tables are host, provider, command, cwd, prompt, model, effort, permissions, on_limit, view, env and pass_env.`,
 		Example: "  orca-ctl up agents.toml --dry-run\n  orca-ctl up agents.toml",
 	}, (*ops.Client).Up)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -92,6 +93,8 @@ func sessionRow(session wire.Session) []cell {
 		activity.colour, detail = yellow, cell{text: "it asks in its terminal"}
 	case len(session.Pending) > 0:
 		activity.colour, detail = yellow, cell{text: session.Pending[0].ID + ": " + session.Pending[0].Summary}
+	case session.Hold != nil && session.HolderPID != 0:
+		activity.colour, detail = yellow, cell{text: inbox.HoldAdvice(&session)}
 	case len(session.Background) > 0:
 		var tasks []string
 		for _, task := range session.Background {

@@ -50,10 +50,11 @@ func quickCommand(a *app) *cobra.Command {
 			return err
 		}
 		start := agent.Start()
-		if len(start.Command) > 0 && f.start.Options != (wire.Options{}) {
-			return wire.Errorf(wire.CodeUsage, "%s is a command, and takes no --model, --effort or --permissions", args[0])
+		if len(start.Command) > 0 && f.setsProviderOptions() {
+			return wire.Errorf(wire.CodeUsage, "%s is a command, and takes no --model, --effort, --permissions or --on-limit", args[0])
 		}
 		start.Name, start.Cwd, start.Options = f.start.Name, cmp.Or(f.start.Cwd, start.Cwd), start.Options.With(f.start.Options)
+		start.OnLimit = cmp.Or(f.start.OnLimit, start.OnLimit)
 		f.start, f.env = start, append(env, f.env...)
 		if !f.terminal && !f.structured {
 			f.terminal, f.structured = agent.Want() == wire.Terminal, agent.Want() == wire.Structured

@@ -97,6 +97,11 @@ func (f *startFlags) add(command *cobra.Command) {
 	flags.StringVar(&f.start.Cwd, "cwd", "", "the `folder` on the host")
 	flags.StringVar(&f.prompt, "prompt", "", "the first prompt, as `text`, or - for standard input")
 	addOptionFlags(command, &f.start.Options)
+	flags.Func("on-limit", "what the host does when a usage limit resets, as a `choice`: queue, continue or hold", func(choice string) error {
+		f.start.OnLimit = wire.OnLimit(strings.ToLower(choice))
+		return nil
+	})
+	offerWords(command, "on-limit", "queue", "continue", "hold")
 	f.launchFlags.add(command)
 	f.promptFlags.add(command)
 }
@@ -121,8 +126,8 @@ HOST may be several: a list with commas, a pattern such as 'gpu*', or a @group.`
 		},
 		ValidArgsFunction: completer(a, aHost),
 	}, func(ctx context.Context, args []string) error {
-		if f.start.Command = args[1:]; len(f.start.Command) > 0 && (f.start.Provider != "" || f.start.Options != wire.Options{}) {
-			return wire.Errorf(wire.CodeUsage, "a command takes no --provider, --model, --effort or --permissions; give it its own arguments")
+		if f.start.Command = args[1:]; len(f.start.Command) > 0 && (f.start.Provider != "" || f.setsProviderOptions()) {
+			return wire.Errorf(wire.CodeUsage, "a command takes no --provider, --model, --effort, --permissions or --on-limit; give it its own arguments")
 		}
 		f.worktree.Reuse = true
 		return startSession(ctx, a, args[0], &f)
@@ -132,6 +137,11 @@ HOST may be several: a list with commas, a pattern such as 'gpu*', or a @group.`
 	addWorktreeFlags(a, command, &f)
 	f.add(command)
 	return command
+}
+
+// setsProviderOptions reports whether a flag was given that a command has no use for.
+func (f *startFlags) setsProviderOptions() bool {
+	return f.start.Options != wire.Options{} || f.start.OnLimit != ""
 }
 
 func addProviderFlag(command *cobra.Command, start *wire.Start) {

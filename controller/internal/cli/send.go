@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/attachment"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -24,8 +25,12 @@ type promptFlags struct {
 }
 
 func (f *promptFlags) add(command *cobra.Command) {
+	command.Flags().StringArrayVar(&f.images, "image", nil, "send this image `file` from your machine with the prompt")
+	f.addWait(command)
+}
+
+func (f *promptFlags) addWait(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringArrayVar(&f.images, "image", nil, "send this image `file` from your machine with the prompt")
 	flags.BoolVarP(&f.wait, "wait", "w", false, "wait for the prompt's turn, and print the reply")
 	flags.DurationVar(&f.timeout, "timeout", 0, "give up waiting after this long")
 }
@@ -70,7 +75,7 @@ func (f *promptFlags) read(text string) (*wire.Prompt, error) {
 
 func sendCommand(a *app) *cobra.Command {
 	var f promptFlags
-	var steer bool
+	var steer, holdOnFailure bool
 	command := a.changing(&cobra.Command{
 		Use:   "send SESSION TEXT|-",
 		Short: "Send a prompt",
@@ -84,7 +89,7 @@ If the host cannot be reached it is not sent later; repeating it with the same -
 		if err != nil {
 			return err
 		}
-		prompt.Steer = steer
+		prompt.Steer, prompt.HoldOnFailure = steer, holdOnFailure
 		reply := a.newReplyPrinter()
 		result, err := a.client.Send(ctx, ops.Send{Command: a.on(args[0]), Prompt: *prompt, Wait: f.waitFor(reply)})
 		if reply.Close(); err == nil && f.wait {
@@ -94,6 +99,28 @@ If the host cannot be reached it is not sent later; repeating it with the same -
 	})
 	f.add(command)
 	command.Flags().BoolVar(&steer, "steer", false, "join the running turn instead of waiting for its end")
+	command.Flags().BoolVar(&holdOnFailure, "hold-on-failure", false, "keep the prompt waiting if the turn before it fails or is cut off")
+	return command
+}
+
+func retryCommand(a *app) *cobra.Command {
+	var f promptFlags
+	command := a.changing(&cobra.Command{
+		Use:               "retry SESSION",
+		Short:             "Have the last failed turn finished",
+		Long:              "Ask the provider, in a new prompt, to finish the last turn that failed or was cut off. The prompts that wait come after it.",
+		Example:           "  orca-ctl retry fix-login --wait",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completer(a, aSession),
+	}, func(ctx context.Context, args []string) error {
+		reply := a.newReplyPrinter()
+		result, err := a.client.Retry(ctx, a.on(args[0]), f.waitFor(reply))
+		if reply.Close(); err == nil && f.wait {
+			return a.done(result, "")
+		}
+		return showDelivery(a.console, result, err)
+	})
+	f.addWait(command)
 	return command
 }
 
@@ -104,6 +131,8 @@ func showDelivery(out *console, result *ops.Result, err error) error {
 		return failure(result, err)
 	case result.Replayed:
 		return out.done(result, "Prompt %s was sent before, and is %s.", result.Delivery.ID, result.Delivery.State)
+	case result.Delivery.State == wire.StateQueued && result.Session.Hold != nil && result.Session.Activity != wire.Working:
+		return out.done(result, "Prompt %s is queued. The queue is %s.", result.Delivery.ID, inbox.HoldAdvice(result.Session))
 	}
 	return out.done(result, "Prompt %s is %s.", result.Delivery.ID, result.Delivery.State)
 }

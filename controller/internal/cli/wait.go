@@ -16,7 +16,7 @@ func waitCommand(a *app) *cobra.Command {
 	command := a.command(&cobra.Command{
 		Use:               "wait SESSION",
 		Short:             "Wait until a session is idle, needs input or has exited",
-		Long:              "Wait until a session is idle with an empty queue, needs input, or has exited. Waiting outlasts a lost link.",
+		Long:              "Wait until a session is idle with an empty queue, needs input, has its queue on hold, or has exited. Waiting outlasts a lost link.",
 		Example:           "  orca-ctl wait fix-login --for idle --timeout 10m\n  orca-ctl wait fix-login --for idle,input --json",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completer(a, aSession),
@@ -33,8 +33,8 @@ func waitCommand(a *app) *cobra.Command {
 			say("%s is %s: %s", row[0].text, strings.TrimSuffix(row[1].text+" and "+row[2].text, " and -"), row[len(row)-1].text)
 		})
 	})
-	command.Flags().StringVar(&condition, "for", "idle", "the `condition`: idle, input or exit, or several with commas")
+	command.Flags().StringVar(&condition, "for", "idle", "the `condition`: idle, input, hold or exit, or several with commas")
 	command.Flags().DurationVar(&timeout, "timeout", 0, "give up after this long")
-	offerWords(command, "for", "idle", "input", "exit", "idle,input")
+	offerWords(command, "for", "idle", "input", "hold", "exit", "idle,input")
 	return command
 }

@@ -56,7 +56,7 @@ type createdResult struct {
 }
 
 // agentFlags are the flags of `worktree create` that mean nothing without an agent.
-var agentFlags = []string{"provider", "prompt", "attach", "image", "model", "effort", "permissions", "terminal", "structured"}
+var agentFlags = []string{"provider", "prompt", "attach", "image", "model", "effort", "permissions", "on-limit", "terminal", "structured"}
 
 func worktreeCreateCommand(a *app) *cobra.Command {
 	var f startFlags

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/remedy"
 	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -104,6 +105,7 @@ func Idle(s wire.Session) bool {
 var conditions = map[string]func(wire.Session) bool{
 	"idle":  Idle,
 	"input": func(s wire.Session) bool { return s.Verdict == wire.Live && s.Activity == wire.NeedsInput },
+	"hold":  func(s wire.Session) bool { return s.Verdict == wire.Live && s.Hold != nil },
 	"exit":  func(s wire.Session) bool { return s.Verdict == wire.Exited },
 }
 
@@ -111,7 +113,7 @@ var conditions = map[string]func(wire.Session) bool{
 func Condition(names string) (func(wire.Session) bool, error) {
 	all := strings.Split(names, ",")
 	if at := slices.IndexFunc(all, func(name string) bool { return conditions[name] == nil }); at >= 0 {
-		return nil, wire.Errorf(wire.CodeUsage, "cannot wait for %q; use idle, input or exit", all[at])
+		return nil, wire.Errorf(wire.CodeUsage, "cannot wait for %q; use idle, input, hold or exit", all[at])
 	}
 	return func(s wire.Session) bool {
 		return slices.ContainsFunc(all, func(name string) bool { return conditions[name](s) })
@@ -125,7 +127,7 @@ func (c *Client) Await(ctx context.Context, session wire.Session, condition stri
 	if err != nil {
 		return session, err
 	}
-	warnedID := ""
+	warnedID, warnedHold := "", ""
 	for status, err := range c.WatchSession(ctx, session) {
 		if err != nil {
 			return session, err
@@ -143,6 +145,10 @@ func (c *Client) Await(ctx context.Context, session wire.Session, condition stri
 		case c.Warn != nil && len(session.Pending) > 0 && session.Pending[0].ID != warnedID:
 			warnedID = session.Pending[0].ID
 			c.Warn(fmt.Sprintf("%s waits for an answer to %s: %s", session.Name, warnedID, session.Pending[0].Summary))
+		case c.Warn != nil && inbox.HoldAdvice(&session) != warnedHold:
+			if warnedHold = inbox.HoldAdvice(&session); warnedHold != "" {
+				c.Warn(session.Name + " is " + warnedHold)
+			}
 		}
 	}
 	return session, context.Cause(ctx)

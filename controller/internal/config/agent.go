@@ -21,6 +21,7 @@ type Agent struct {
 	Model       string      `toml:"model"`
 	Effort      string      `toml:"effort"`
 	Permissions permissions `toml:"permissions"`
+	OnLimit     onLimit     `toml:"on_limit"`
 	View        view        `toml:"view"`
 	// Env gives values; PassEnv names variables whose values come from the caller's environment.
 	Env     map[string]string `toml:"env"`
@@ -43,8 +44,8 @@ func (c *command) UnmarshalText(text []byte) error {
 
 // providerKey is the first key that is set and only a provider takes.
 func (a Agent) providerKey() string {
-	values := []string{a.Provider, a.Prompt, a.Model, a.Effort, string(a.Permissions.mode)}
-	for i, key := range []string{"provider", "prompt", "model", "effort", "permissions"} {
+	values := []string{a.Provider, a.Prompt, a.Model, a.Effort, string(a.Permissions.mode), string(a.OnLimit.choice)}
+	for i, key := range []string{"provider", "prompt", "model", "effort", "permissions", "on_limit"} {
 		if values[i] != "" {
 			return key
 		}
@@ -92,6 +93,7 @@ func (a Agent) WithDefaults(defaults Agent) Agent {
 	}
 	a.Provider, a.Prompt = cmp.Or(a.Provider, defaults.Provider), cmp.Or(a.Prompt, defaults.Prompt)
 	a.Permissions, a.View = cmp.Or(a.Permissions, defaults.Permissions), cmp.Or(a.View, defaults.View)
+	a.OnLimit = cmp.Or(a.OnLimit, defaults.OnLimit)
 	if defaults.Provider == "" || strings.EqualFold(a.Provider, defaults.Provider) {
 		a.Model, a.Effort = cmp.Or(a.Model, defaults.Model), cmp.Or(a.Effort, defaults.Effort)
 	}
@@ -103,6 +105,7 @@ func (a Agent) Start() wire.Start {
 	start := wire.Start{Provider: a.Provider, Command: a.Command, Cwd: a.Cwd}
 	if a.Command == nil {
 		start.Options = wire.Options{Model: a.Model, Effort: a.Effort, Permissions: a.Permissions.mode}
+		start.OnLimit = a.OnLimit.choice
 	}
 	if a.Prompt != "" {
 		start.Prompt = &wire.Prompt{Text: a.Prompt}

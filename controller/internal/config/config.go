@@ -41,6 +41,7 @@ type Config struct {
 type Defaults struct {
 	Provider    string              `toml:"provider"`
 	Permissions permissions         `toml:"permissions"`
+	OnLimit     onLimit             `toml:"on_limit"`
 	Cwd         string              `toml:"cwd"`
 	Providers   map[string]Provider `toml:"providers"`
 }
@@ -72,6 +73,12 @@ type permissions struct{ mode wire.Permissions }
 
 func (p *permissions) UnmarshalText(text []byte) error {
 	return tomlfile.OneOf(&p.mode, text, wire.PermitAsk, wire.PermitEdits, wire.PermitPlan, wire.PermitFull)
+}
+
+type onLimit struct{ choice wire.OnLimit }
+
+func (o *onLimit) UnmarshalText(text []byte) error {
+	return tomlfile.OneOf(&o.choice, text, wire.OnLimitQueue, wire.OnLimitContinue, wire.OnLimitHold)
 }
 
 // Load reads the file, if there is one.
@@ -106,6 +113,7 @@ func (c *Config) Group(name string) []string { return c.Groups[strings.ToLower(n
 // Launch gives the user's part of how a session runs on a host.
 func (c *Config) Launch(host string) *wire.Launch {
 	launch := &wire.Launch{Programs: c.Programs(host), Notify: c.Notify.HostCommand}
+	launch.OnLimit = cmp.Or(c.host(host).OnLimit, c.OnLimit).choice
 	launch.Terminal.History = c.TerminalHistoryMB << 20
 	launch.Journal = int64(c.JournalMB) << 20
 	if c.KeepDays != nil {

@@ -19,6 +19,8 @@ type Launch struct {
 	Env []string
 	// Size is the size for a terminal, if known.
 	Size wire.Size
+	// tryNow is wire.Call.TryNow, for the first prompt.
+	tryNow bool
 }
 
 // startSession starts a session on a host, through the routing decision. What start
@@ -56,7 +58,7 @@ func (c *Client) inspect(ctx context.Context, host string) ([]wire.Check, error)
 
 // withLaunch makes a call that needs the user's settings for the host's providers.
 func (c *Client) withLaunch(ctx context.Context, target api.Target, call wire.Call, launch Launch) (wire.Reply, error) {
-	call.ID, call.Launch = launch.ID, c.Config.Launch(target.Host)
+	call.ID, call.TryNow, call.Launch = launch.ID, launch.tryNow, c.Config.Launch(target.Host)
 	call.Launch.Env, call.Launch.Terminal.Term, call.Launch.Terminal.Size = launch.Env, environ.Get(c.Origin.Env, "TERM"), launch.Size
 	return c.Call(ctx, api.Request{Target: target, Call: &call, Preference: c.Config.Preference(launch.Want)})
 }

@@ -6,6 +6,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/controller/internal/inbox"
 	"orca-ctl.invalid/orca-ctl/internal/environ"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -65,6 +66,8 @@ func (c *Client) stopForRouteChange(ctx context.Context, session wire.Session, l
 		return nil // The resume is refused, and says why.
 	case len(missing) > 0:
 		return wire.Errorf(wire.CodeEnvMissing, "%s was started with variables whose values are never stored; give them again: --env %s", Label(&session), strings.Join(missing, " --env "))
+	case session.Hold != nil && session.InTurn:
+		return wire.Errorf(wire.CodeSessionLive, "%s has work that is %s; wait for it, or stop it first", Label(&session), inbox.HoldText(&session))
 	case !client.Idle(session):
 		return wire.Errorf(wire.CodeSessionLive, "%s is not idle but %s; wait for it, or stop it first", Label(&session), session.Activity)
 	case len(session.Background) > 0:

@@ -37,15 +37,22 @@ type Send struct {
 }
 
 // Send queues a prompt. There is a result if the host has the prompt, also if that was then rejected or its turn failed.
+// One that is waited for is tried even during a usage limit, unless others wait or it is to hold on a failure.
 func (c *Client) Send(ctx context.Context, send Send) (*Result, error) {
-	result, err := c.change(ctx, send.Command, wire.Call{Op: wire.OpPrompt, Prompt: &send.Prompt})
+	call := wire.Call{Op: wire.OpPrompt, Prompt: &send.Prompt, TryNow: send.Wait != nil && !send.Prompt.HoldOnFailure}
+	return c.sendPrompt(ctx, send.Command, call, send.Wait)
+}
+
+// sendPrompt makes a call that queues a prompt, and waits for its turn unless wait is nil.
+func (c *Client) sendPrompt(ctx context.Context, command Command, call wire.Call, wait *Wait) (*Result, error) {
+	result, err := c.change(ctx, command, call)
 	if err != nil {
 		return nil, err
 	}
-	if err := result.undelivered(); err != nil || send.Wait == nil {
+	if err := result.undelivered(); err != nil || wait == nil {
 		return result, err
 	}
-	return result, c.awaitTurn(ctx, result, *send.Wait, send.Prompt.Steer)
+	return result, c.awaitTurn(ctx, result, *wait, call.Prompt != nil && call.Prompt.Steer)
 }
 
 // Withdraw takes a waiting prompt off the queue, or dismisses one of unknown delivery.
@@ -55,11 +62,7 @@ func (c *Client) Withdraw(ctx context.Context, command Command, prompt string) (
 
 // Resend queues a prompt of unknown delivery again, under the command's id.
 func (c *Client) Resend(ctx context.Context, command Command, prompt string) (*Result, error) {
-	result, err := c.change(ctx, command, wire.Call{Op: wire.OpResend, Target: prompt})
-	if err != nil {
-		return nil, err
-	}
-	return result, result.undelivered()
+	return c.sendPrompt(ctx, command, wire.Call{Op: wire.OpResend, Target: prompt}, nil)
 }
 
 func (r *Result) undelivered() error { return undelivered(r.Session, r.Delivery) }

@@ -26,6 +26,7 @@ type Start struct {
 
 // Start starts a session through the routing decision. A failure has a result if a session or worktree was made.
 func (c *Client) Start(ctx context.Context, start Start) (*Result, error) {
+	start.Launch.tryNow = start.Wait != nil
 	result, err := c.launch(ctx, start)
 	if err != nil {
 		return result, err

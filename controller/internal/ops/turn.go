@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
@@ -63,6 +64,10 @@ func (c *Client) awaitTurn(ctx context.Context, result *Result, wait Wait, steer
 	defer func() { result.Text = t.text.String() }()
 	// A turn that ended before this command may have been trimmed from the journal. Following would then wait for ever.
 	endedBefore := result.Replayed && !session.InTurn && t.delivery.State == wire.StateAccepted
+	var hold string
+	if t.delivery.State == wire.StateQueued {
+		hold = c.warnOfHold(session, hold)
+	}
 	for events, err := range c.Quiet().Events(ctx, api.Of(*session), wire.Read{After: t.delivery.Cursor, Follow: !endedBefore}) {
 		if err != nil {
 			return err
@@ -82,6 +87,10 @@ func (c *Client) awaitTurn(ctx context.Context, result *Result, wait Wait, steer
 		if t.delivery.State == wire.StateUnknown {
 			break
 		}
+		if t.delivery.State == wire.StateQueued && slices.ContainsFunc(events, mayHold) {
+			c.refresh(ctx, result)
+			hold = c.warnOfHold(result.Session, hold)
+		}
 	}
 	c.refresh(ctx, result)
 	if err := undelivered(session, t.delivery); err != nil {
@@ -91,6 +100,11 @@ func (c *Client) awaitTurn(ctx context.Context, result *Result, wait Wait, steer
 		return wire.Errorf(wire.CodeOutcomeUnknown, "the prompt was accepted and its turn is over, but %s no longer has the history that says how it ended", Label(session))
 	}
 	return wire.Errorf(wire.CodeSessionExited, "%s exited before the prompt's turn; the prompt is %s, and `orca-ctl resume` goes on from there", Label(session), t.delivery.State)
+}
+
+// mayHold reports whether the queue can have come to a hold with this event.
+func mayHold(event wire.Event) bool {
+	return event.Kind == wire.KindStatus || event.Kind == wire.KindTurn && event.State != wire.StateStarted && event.State != wire.StateCompleted
 }
 
 // refresh replaces the result's session, which is from before a wait, by how it stands after.

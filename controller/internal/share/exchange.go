@@ -235,6 +235,9 @@ func (x *exchange) shown(session wire.Session) wire.Session {
 		session.Scope = string(x.Scope)
 		session.Tickets = nil // They are files of the workspace.
 	}
+	if !slices.Contains(x.offered, wire.CapQueue) {
+		session.OnLimit = ""
+	}
 	if x.needsTextView(&session) {
 		session.Route, session.Reason = wire.Terminal, string(route.NoChat)+": "+readOnlyNotice
 	}

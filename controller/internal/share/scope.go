@@ -84,6 +84,12 @@ var rules = map[wire.Op]rule{
 	wire.OpDiff:      {Control, oneSession, nil},
 	wire.OpProbe:     {Control, unrestricted, nil},
 
+	wire.OpEditPrompt: {Control, oneSession, nil},
+	wire.OpMovePrompt: {Control, oneSession, nil},
+	wire.OpHold:       {Control, oneSession, nil},
+	wire.OpRelease:    {Control, oneSession, nil},
+	wire.OpRetry:      {Control, oneSession, nil},
+
 	wire.OpStart:          {Control, wholeHost, nil},
 	wire.OpConversations:  {Control, wholeHost, nil},
 	wire.OpProviders:      {Control, wholeHost, nil},

@@ -27,6 +27,7 @@ var Provider = provider.Provider{
 	DefaultRoot:  ".claude",
 	Confine:      confine,
 	Login:        []string{"auth", "login"},
+	Credentials:  ".credentials.json",
 	Open:         open,
 	TUI:          tui,
 	Hook:         hook,

@@ -26,6 +26,7 @@ var Provider = provider.Provider{
 	Confine:      confine,
 	Login:        []string{"login"},
 	CallbackPort: 1455,
+	Credentials:  "auth.json",
 	Open:         open,
 	TUI:          tui,
 	Hook:         hook,

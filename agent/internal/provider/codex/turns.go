@@ -42,7 +42,7 @@ func (a *adapter) Prompt(prompt provider.Prompt) {
 			a.send(w)
 			return
 		}
-		const reason = "codex is logged out; run `orca-ctl login` for this host, then stop and resume the session"
+		const reason = "codex is logged out; run `orca-ctl login`"
 		a.Status(wire.StateLoggedOut, reason)
 		a.reject(w, reason)
 	})

@@ -24,18 +24,19 @@ func (m *model) commands() []slash {
 	if !m.may(permit.Control) {
 		return []slash{help, detach}
 	}
-	return []slash{
+	return slices.Concat([]slash{
 		help,
 		{"/model", "choose the model", m.setModel},
 		{"/effort", "choose how hard it thinks", m.setEffort},
 		{"/permissions", "choose what it may do unasked", m.setPermissions},
 		{"/withdraw", "take back a waiting prompt", m.withdraw},
 		{"/resend", "send a prompt of unknown delivery again", m.resend},
+	}, m.queueCommands(), []slash{
 		{"/tasks", "list the background tasks, and stop one", m.tasks},
 		{"/stop", "end the provider; the conversation is kept", m.stop},
 		{"/resume", "run an exited session again", m.resume},
 		detach,
-	}
+	})
 }
 
 // runCommand reports whether the draft was a command of the chat's own.

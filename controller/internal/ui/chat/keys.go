@@ -116,6 +116,7 @@ func (m *model) pasteImage() {
 
 func (m *model) interrupt() {
 	if m.session.Verdict != wire.Exited && (m.session.InTurn || !m.feed.Began().IsZero() || len(m.outbox) > 0) {
+		m.interrupted = m.working()
 		m.command("Interrupting", (*ops.Client).Interrupt)
 	}
 }

@@ -66,6 +66,8 @@ type model struct {
 	printing  bool
 
 	composer *composer.Composer
+	// interrupted says that the user has interrupted a turn, and that no other has been sent or begun since.
+	interrupted bool
 	// recipient takes what is sent in place of the session, if it is set.
 	recipient *Recipient
 	// cleared is the draft that Ctrl-C last took.
@@ -217,6 +219,7 @@ func (m *model) add(events []wire.Event) {
 	m.readError = ""
 	for _, e := range events {
 		m.feed.Add(e)
+		m.interrupted = m.interrupted && (e.Kind != wire.KindTurn || e.State != wire.StateStarted)
 		m.exitShown = e.Kind == wire.KindExit
 		if e.Kind == wire.KindPrompt {
 			if m.notice == look.Good.On(didArrive) {

@@ -36,7 +36,7 @@ func (m *model) submit(steer bool) {
 		return
 	}
 	p := &outgoing{draft: draft, prompt: m.composer.Prompt(draft)}
-	p.prompt.Steer = steer
+	p.prompt.Steer, p.prompt.HoldOnFailure, m.interrupted = steer, !steer && m.holdsOnFailure(), false
 	if at := m.findUnconfirmed(draft); at >= 0 {
 		p = m.unconfirmed[at]
 		m.unconfirmed = slices.Delete(m.unconfirmed, at, at+1)
@@ -123,7 +123,7 @@ func (m *model) copyable(heading, text string) []string {
 // withdraw takes a waiting prompt back into the composer.
 func (m *model) withdraw(string) {
 	var options []option
-	for _, e := range slices.Backward(m.feed.Waiting()) {
+	for _, e := range slices.Backward(m.waiting()) {
 		options = append(options, option{label: plain.Brief(e.Text, 200), choose: func() { m.takeBack(e) }})
 	}
 	unknown := m.unknown()

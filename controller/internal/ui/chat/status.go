@@ -3,9 +3,11 @@ package chat
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -24,6 +26,9 @@ func (m *model) status() []string {
 		parts[1] = look.Faint.On("◌ " + plain.Line(cmp.Or(m.host.Step, "connecting")))
 	case s.Verdict == wire.Live:
 		parts = append(parts, look.Activity(look.Doing(&s)))
+		if s.Hold != nil {
+			parts = append(parts, look.Warn.On(inbox.HoldText(&s)))
+		}
 		if n := len(s.Background); n > 0 {
 			parts = append(parts, look.Accent.On(plain.Count(n, "task")+" (/tasks)"))
 		}
@@ -81,8 +86,12 @@ func (m *model) queue() []string {
 	row := func(state, text string) {
 		lines = append(lines, look.Faint.On(look.Clip("◌ "+state+": "+plain.Brief(text, 4*m.width), m.width)))
 	}
-	for _, e := range m.feed.Waiting() {
-		row("queued", e.Text)
+	for _, e := range m.waiting() {
+		if slices.ContainsFunc(m.session.Queue, func(q wire.Queued) bool { return q.ID == e.ID && q.Held }) {
+			row("held", e.Text)
+		} else {
+			row("queued", e.Text)
+		}
 	}
 	for _, p := range m.outbox {
 		row("sending", p.prompt.Text)
@@ -91,8 +100,9 @@ func (m *model) queue() []string {
 		lines = append(lines[:queueRows], look.Faint.On(fmt.Sprintf("  and %d more", more)))
 	}
 	if len(m.feed.Waiting()) > 0 && m.canControl() {
-		lines = append(lines, "  "+look.Key("Ctrl-X", "withdraws"))
+		lines = append(lines, look.Indent("  ", look.Flow(m.width-2, look.Key("Ctrl-X", "withdraws"), look.Key("/edit", "changes"), look.Key("/move", "reorders")))...)
 	}
+	lines = append(lines, m.holdKeys()...)
 	unknown := m.unknown()
 	for _, queued := range unknown[max(len(unknown)-queueRows, 0):] {
 		lines = append(lines, look.Warn.On(look.Bold.On("! DELIVERY UNKNOWN: "))+plain.Line(queued.Summary))

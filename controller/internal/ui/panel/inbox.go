@@ -75,8 +75,9 @@ func (v *inboxView) arrange() {
 
 // news reports whether an item goes away by being seen.
 func (v *inboxView) news(item inbox.Item) bool {
-	news := v.byID[item.Session].News
-	return news != nil && news.ID == item.ID
+	s := v.byID[item.Session]
+	is := func(other *wire.Item) bool { return other != nil && other.ID == item.ID }
+	return (is(s.News) || is(s.LaterNews)) && (s.Hold == nil || !is(s.Hold.Item))
 }
 
 // concerns reports whether a key scrolls or answers the request on screen. Any other key

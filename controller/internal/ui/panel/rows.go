@@ -68,7 +68,7 @@ func urgency(s api.Placed) int {
 		return 3
 	case s.Tab.Closed:
 		return 0
-	case deliveryUnknown(s), s.News != nil && s.News.Kind != wire.ItemFinished && s.News.Kind != wire.ItemBackground:
+	case deliveryUnknown(s), s.Hold != nil && s.Hold.Item != nil, s.News != nil && s.News.Kind != wire.ItemFinished && s.News.Kind != wire.ItemBackground:
 		return 2
 	case s.News != nil:
 		return 1
@@ -210,6 +210,8 @@ func stateOf(s api.Placed) (mark, words string, style look.Style) {
 		return "◆", activity, look.Ask
 	case deliveryUnknown(s):
 		return "!", "prompt unknown", look.Warn
+	case s.Hold != nil && s.InTurn && s.Activity != wire.Working:
+		return "!", "held", look.Warn
 	case s.News != nil:
 		mark, style = kindOf(s.News.Kind)
 		return mark, plain.Line(inbox.Item{Item: *s.News}.Words()), style
@@ -229,6 +231,8 @@ func lastOf(s api.Placed) string {
 		return look.Faint.On(look.LastKnown(*s.LastKnown))
 	case len(s.Pending) > 0:
 		return plain.Line(s.Pending[0].Summary)
+	case s.Hold != nil && s.Verdict == wire.Live:
+		return inbox.HoldText(s.Session)
 	case s.News != nil:
 		return plain.Line(s.News.Summary)
 	case s.Verdict != wire.Live:
