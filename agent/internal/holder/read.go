@@ -142,7 +142,7 @@ func (r *reader) sendUpTo(end journal.Position) error {
 	if r.chat {
 		r.at.Offset = max(r.at.Offset, end.Offset)
 	}
-	for r.at.Seq < end.Seq {
+	for buffer := []byte(nil); r.at.Seq < end.Seq; {
 		until := end.Seq
 		if r.at.Offset < end.Offset {
 			next, err := r.position(r.at.Seq + 1)
@@ -154,8 +154,8 @@ func (r *reader) sendUpTo(end journal.Position) error {
 			}
 			until = next.Seq
 		}
-		lines, last, damage := r.journal.Read(r.at.Seq, until, r.room())
-		if r.at.Seq = last; len(lines) > 0 {
+		lines, last, damage := r.journal.ReadInto(buffer, r.at.Seq, until, r.room())
+		if r.at.Seq, buffer = last, lines; len(lines) > 0 {
 			if err := r.send(lines); err != nil {
 				return err
 			}

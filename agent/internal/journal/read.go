@@ -17,7 +17,12 @@ import (
 // that are missing. For those it gives one gap, which has the number of the last
 // of them even if that is past until.
 func (j *Journal) Read(after, until uint64, size int) (lines []byte, last uint64, err error) {
-	last = after
+	return j.ReadInto(nil, after, until, size)
+}
+
+// ReadInto is Read with a buffer, which holds the lines if it is large enough.
+func (j *Journal) ReadInto(buffer []byte, after, until uint64, size int) (lines []byte, last uint64, err error) {
+	lines, last = buffer[:0], after
 	err = j.transact(false, func(tx *bolt.Tx) error {
 		events := tx.Bucket(eventsBucket).Cursor()
 		for key, value := events.Seek(seqKey(after + 1)); last < until && len(lines) < size; key, value = events.Next() {
