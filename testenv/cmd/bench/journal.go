@@ -108,6 +108,12 @@ func journal(b *bench) {
 		took = b.interleave(b.runs/3, rest, long, medium, func() time.Duration { return pour(r.ssh(append(master, hostName, "cat lines")...), size) })
 		row(fmt.Sprintf("Replay of 1,000,000 events, %s", megabytes(float64(size))), took[0].median(), peer{"`ssh cat` over a ControlMaster", took[2].median()}, atMostTimes(5))
 		row("Ten times the events: replaying 1,000,000", took[0].median(), peer{"100,000", took[1].median()}, tenfold)
+
+		for _, other := range []string{"medium", "short"} {
+			r.ok("stop", other)
+			r.ok("rm", other)
+		}
+		r.search(many, master)
 	})
 	r.echoUnderLoad()
 }

@@ -38,7 +38,7 @@ type binding struct {
 }
 
 // alsoInInbox are the session list's actions that work in the inbox too, unless the user has bound their key to something there.
-var alsoInInbox = []action{"new", "new_like", "diff"}
+var alsoInInbox = []action{"find", "new", "new_like", "diff"}
 
 // defaultKeys gives a key the same meaning in every list, so that a habit from one does no harm in another.
 func defaultKeys() keymap {
@@ -62,6 +62,7 @@ func defaultKeys() keymap {
 		b("new_like", inFleet, "b", "start another like this one, on a new branch"),
 		b("diff", inFleet, "d", "show what the session has changed"),
 		b("search", inFleet, "/", "search"),
+		b("find", inFleet, "F ctrl+f", "find text in all that sessions have said and done"),
 		b("filter", inFleet, "f", "show all, or those that need you, work, live or have exited"),
 		b("group", inFleet, "g", "group by host, by workspace or not at all"),
 		b("rename", inFleet, "t", "retitle the tab"),

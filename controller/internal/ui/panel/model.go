@@ -225,6 +225,8 @@ func (m *model) do(a action) {
 		m.newSession()
 	case "new_like":
 		m.newSessionLike(m.target(m.view).session)
+	case "find":
+		m.showSearch()
 	case "add_host":
 		m.show(newHostsView(m))
 	case "scroll_up":
