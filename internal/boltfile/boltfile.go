@@ -1,6 +1,5 @@
-// Package boltfile makes damage to a bbolt file an error. bbolt itself has no
-// checksums for its data, and meets a damaged page with a panic, a fault or an
-// endless descent.
+// Package boltfile makes damage to a bbolt file an error. bbolt itself has no checksums for its data, and a damaged
+// page makes it panic, fault or recurse for ever.
 package boltfile
 
 import (
@@ -21,14 +20,15 @@ type Damage string
 
 func (d Damage) Error() string { return string(d) }
 
-// Inconsistent is damage that bbolt tripped over. It may have left locks held, so the file must not be used again.
+// Inconsistent is damage that made bbolt panic or fault. It may have left locks held, so the file must not be used
+// again.
 const Inconsistent Damage = "its pages are inconsistent"
 
 const (
 	// SealSize is what Seal adds.
 	SealSize = 4
-	// lockPatience covers a process that is on its way out.
-	lockPatience = 3 * time.Second
+	// lockTimeout allows for a process that is still exiting.
+	lockTimeout = 3 * time.Second
 
 	// bbolt's layout: a page's header and each entry of a branch take 16 bytes.
 	headerSize, branchEntrySize = 16, 16
@@ -38,7 +38,7 @@ const (
 // Open opens or creates a file, and runs inspect in it. It writes nothing to one that exists.
 func Open(path string, inspect func(*bolt.Tx) error) (db *bolt.DB, err error) {
 	var file *os.File
-	options := &bolt.Options{Timeout: lockPatience, OpenFile: func(path string, flag int, mode os.FileMode) (_ *os.File, err error) {
+	options := &bolt.Options{Timeout: lockTimeout, OpenFile: func(path string, flag int, mode os.FileMode) (_ *os.File, err error) {
 		file, err = os.OpenFile(path, flag, mode)
 		return file, err
 	}}
@@ -67,7 +67,7 @@ func Open(path string, inspect func(*bolt.Tx) error) (db *bolt.DB, err error) {
 	return nil, err
 }
 
-// checkTrees finds a branch that leads back to itself. It reads no more than one leaf of each branch.
+// checkTrees detects a cycle among the branch pages. It reads at most one leaf of each branch.
 func checkTrees(tx *bolt.Tx, file *os.File) error {
 	if info, err := file.Stat(); err != nil || info.Size() < tx.Size() {
 		return Damage("it is cut short")
@@ -145,8 +145,8 @@ func Put(bucket *bolt.Bucket, key, content []byte) error {
 	return errors.Join(bucket.SetSequence(others+1), bucket.Put(key, Seal(key, content)))
 }
 
-// Each visits the intact entries of a bucket that Put has filled. It fails if
-// there should be others, or if a search would miss one.
+// Each visits the intact entries of a bucket that Put has filled. It fails if entries are missing, or if a lookup by
+// key would miss one.
 func Each(bucket *bolt.Bucket, visit func(key, content []byte)) error {
 	var found uint64
 	entries := bucket.Cursor()

@@ -1,8 +1,8 @@
 // Package crash marks the steps at which tests kill a process.
 //
-// Only a build with the tag "crash" acts on them. There a process dies at a
-// point once that point's Trigger lies beside its program. It removes the
-// file first, so one file kills one process, and its absence is the proof.
+// Only a build with the tag "crash" acts on them. There a process dies at a point if that point's Trigger file exists
+// in its program's folder. It removes the file first, so one file kills one process, and the file's absence proves that
+// the point was reached.
 package crash
 
 import "strconv"
@@ -10,7 +10,7 @@ import "strconv"
 // A Point is a place between two steps.
 type Point uint8
 
-// The points of a holder. An Unrecorded and a Recorded one lie around a commit.
+// The points of a holder. An Unrecorded point comes just before a commit, and a Recorded one just after.
 const (
 	CommandUnrecorded Point = iota
 	CommandRecorded
@@ -61,8 +61,8 @@ var names = [Points]string{
 	"call-bound", "call-answered", "deploy-asked", "deploy-put", "deploy-sent",
 }
 
-// These start the names of files beside the program.
-const TriggerPrefix, CensusPrefix = "crash-at-", "goroutines-of-"
+// Prefixes of the names of files in the program's folder.
+const TriggerPrefix, GoroutineFilePrefix = "crash-at-", "goroutines-of-"
 
 // Name is the point's name in reports.
 func (p Point) Name() string { return names[p] }
@@ -70,5 +70,6 @@ func (p Point) Name() string { return names[p] }
 // Trigger is the name of the file that arms the point.
 func (p Point) Trigger() string { return TriggerPrefix + p.Name() }
 
-// Census is the name of the file, beside its program, to which a process of such a build writes how many goroutines it has.
-func Census(pid int) string { return CensusPrefix + strconv.Itoa(pid) }
+// GoroutineFile is the name of the file, in the program's folder, to which a crash build writes its number of
+// goroutines.
+func GoroutineFile(pid int) string { return GoroutineFilePrefix + strconv.Itoa(pid) }

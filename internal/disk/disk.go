@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// Full reports whether err is a write that found no room. It goes by the text, as which bbolt reports some failures.
+// Full reports whether err means that the disk is full. It compares the text, because bbolt does not wrap some of its
+// errors.
 func Full(err error) bool {
-	return err != nil && slices.ContainsFunc(noRoom, func(full error) bool { return strings.Contains(err.Error(), full.Error()) })
+	return err != nil && slices.ContainsFunc(fullErrors, func(full error) bool { return strings.Contains(err.Error(), full.Error()) })
 }

@@ -4,4 +4,4 @@ package disk
 
 import "syscall"
 
-var noRoom = []error{syscall.ENOSPC, syscall.EDQUOT}
+var fullErrors = []error{syscall.ENOSPC, syscall.EDQUOT}

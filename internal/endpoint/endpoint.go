@@ -19,15 +19,15 @@ import (
 )
 
 const (
-	// handover is the pause while another process starts or leaves the endpoint.
-	handover = 5 * time.Millisecond
-	// maxStarts ends the attempts on a program that dies before it greets.
+	// pollInterval is the pause between attempts while another process is starting or exiting.
+	pollInterval = 5 * time.Millisecond
+	// maxStarts limits the attempts to start a program that dies before it sends its greeting.
 	maxStarts = 3
 	// maxLog is the size past which a log starts afresh.
 	maxLog = 1 << 20
 )
 
-// Endpoint is the path that its socket, lock and log add their endings to.
+// Endpoint is the base path of a socket, a lock and a log, which each add an extension.
 type Endpoint string
 
 // Log is the file that takes the background process's standard error.
@@ -51,7 +51,7 @@ func (e Endpoint) Reach(ctx context.Context, argv []string, hello any) (*wire.Co
 		}
 		switch err := e.start(argv); {
 		case errors.Is(err, lockfile.ErrHeld):
-			time.Sleep(handover)
+			time.Sleep(pollInterval)
 		case err != nil:
 			return nil, err
 		default:
@@ -88,7 +88,7 @@ func (e Endpoint) AwaitVacant(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		time.Sleep(handover)
+		time.Sleep(pollInterval)
 	}
 	return nil
 }
@@ -109,7 +109,7 @@ func (e Endpoint) start(argv []string) error {
 	}
 	defer log.Close()
 
-	// It outlives its starter, and keeps neither that one's folder nor its secrets.
+	// The process outlives this one, so it gets neither our working folder nor our environment, which may hold secrets.
 	cmd := spawn.Command(context.Background(), argv[0], argv[1:]...)
 	cmd.Mode, cmd.Dir, cmd.Env, cmd.Stderr = spawn.Detached, "/", []string{}, log
 	if err := e.detach(lock, cmd); err != nil {

@@ -40,14 +40,14 @@ func (e Endpoint) detach(lock *os.File, cmd *spawn.Cmd) error {
 		return err
 	}
 	defer listener.Close()
-	withholdDescriptors()
+	closeInheritedOnExec()
 	cmd.ExtraFiles = []*os.File{lock, listener}
 	return cmd.Start()
 }
 
-// withholdDescriptors keeps from children what this process was handed beyond its
-// standard three, such as a script's pipe or lock, or an AppImage's hold on its mount.
-func withholdDescriptors() {
+// closeInheritedOnExec keeps children from inheriting the descriptors above stderr that this process was given, such as
+// a script's pipe or lock, or the one that keeps an AppImage mounted.
+func closeInheritedOnExec() {
 	folder, err := os.Open("/dev/fd")
 	if err != nil {
 		return
@@ -81,8 +81,8 @@ func (e Endpoint) listen() (file *os.File, err error) {
 	return file, err
 }
 
-// withShortPath calls use with an address for the socket, by way of a passing
-// symbolic link if the real path is too long to be one.
+// withShortPath calls use with an address for the socket, through a temporary symbolic link if the real path is too
+// long for a socket address.
 func (e Endpoint) withShortPath(use func(*net.UnixAddr) error) error {
 	path := e.socket()
 	if len(path) > maxSocketPath {

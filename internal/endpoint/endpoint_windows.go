@@ -12,8 +12,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/spawn"
 )
 
-// inheritance is the variable that holds the lock's handle, the pipe's handle and the pipe's name.
-const inheritance = "ORCA_CTL_ENDPOINT"
+// inheritVar is the environment variable that holds the lock's handle, the pipe's handle and the pipe's name.
+const inheritVar = "ORCA_CTL_ENDPOINT"
 
 // nameFile holds the pipe's name. That is new at each start, so nobody can take it beforehand.
 func (e Endpoint) nameFile() string { return string(e) + ".pipe" }
@@ -38,11 +38,11 @@ func (e Endpoint) detach(lock *os.File, cmd *spawn.Cmd) error {
 		return err
 	}
 	cmd.Inherit = []windows.Handle{windows.Handle(lock.Fd()), pipe}
-	cmd.Told = func(handles []windows.Handle) []string {
-		return []string{"TMP=" + os.TempDir(), fmt.Sprintf("%s=%d %d %s", inheritance, handles[0], handles[1], name)}
+	cmd.HandleEnv = func(handles []windows.Handle) []string {
+		return []string{"TMP=" + os.TempDir(), fmt.Sprintf("%s=%d %d %s", inheritVar, handles[0], handles[1], name)}
 	}
-	if err = cmd.Start(); err == nil && cmd.Tied != nil {
-		fmt.Fprintln(cmd.Stderr, "this process will end with the one that started it:", cmd.Tied)
+	if err = cmd.Start(); err == nil && cmd.DetachErr != nil {
+		fmt.Fprintln(cmd.Stderr, "this process will end with the one that started it:", cmd.DetachErr)
 	}
 	return err
 }
@@ -52,7 +52,7 @@ func (e Endpoint) detach(lock *os.File, cmd *spawn.Cmd) error {
 func Inherit() (net.Listener, error) {
 	var lock, pipe windows.Handle
 	var name string
-	if _, err := fmt.Sscan(os.Getenv(inheritance), &lock, &pipe, &name); err != nil {
+	if _, err := fmt.Sscan(os.Getenv(inheritVar), &lock, &pipe, &name); err != nil {
 		return nil, startedByHand(err)
 	}
 	for _, handle := range []windows.Handle{lock, pipe} {

@@ -40,9 +40,9 @@ func createPipe(name string, flags uint32) (windows.Handle, error) {
 	return pipe, nil
 }
 
-// openPipe tries again while every instance is busy and patient holds. The
-// server may learn who its client is, but cannot act as that user.
-func openPipe(name string, patient func() bool) (windows.Handle, error) {
+// openPipe retries while every instance is busy and retry reports true. The server may learn who its client is, but
+// cannot act as that user.
+func openPipe(name string, retry func() bool) (windows.Handle, error) {
 	wide, err := windows.UTF16PtrFromString(name)
 	if err != nil {
 		return 0, err
@@ -53,10 +53,10 @@ func openPipe(name string, patient func() bool) (windows.Handle, error) {
 		if err == nil {
 			return pipe, nil
 		}
-		if !errors.Is(err, windows.ERROR_PIPE_BUSY) || !patient() {
+		if !errors.Is(err, windows.ERROR_PIPE_BUSY) || !retry() {
 			return 0, &os.PathError{Op: "open", Path: name, Err: err}
 		}
-		time.Sleep(handover)
+		time.Sleep(pollInterval)
 	}
 }
 
@@ -71,8 +71,8 @@ func DialPipe(name string, timeout time.Duration) (net.Conn, error) {
 }
 
 // dialOwnPipe refuses a pipe of another user, who may take a name once its server has gone.
-func dialOwnPipe(name string, patient func() bool) (net.Conn, error) {
-	pipe, err := openPipe(name, patient)
+func dialOwnPipe(name string, retry func() bool) (net.Conn, error) {
+	pipe, err := openPipe(name, retry)
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +150,7 @@ func (l *pipeListener) awaitClient() error {
 	defer pinner.Unpin()
 	switch err := windows.ConnectNamedPipe(l.next, wait); {
 	case errors.Is(err, windows.ERROR_PIPE_CONNECTED), errors.Is(err, windows.ERROR_NO_DATA):
-		return nil // A client came first, and may have left again.
+		return nil // A client connected before this call, and may have disconnected again.
 	case !errors.Is(err, windows.ERROR_IO_PENDING):
 		return err
 	}

@@ -57,7 +57,7 @@ func (c *Command) Arg(i int) int {
 // Count is Arg for a distance or a position, which is at least 1.
 func (c *Command) Count(i int) int { return max(c.Arg(i), 1) }
 
-// Joined reports whether a colon ties parameter i to the one before it.
+// Joined reports whether a colon joins parameter i to the one before it.
 func (c *Command) Joined(i int) bool { return i < c.count && c.colons&(1<<i) != 0 }
 
 // Is reports whether the command has this prefix, intermediate and final byte.

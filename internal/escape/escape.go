@@ -1,6 +1,5 @@
-// Package escape splits a terminal's byte stream into text and escape
-// sequences. How the stream is cut into reads changes nothing but where text is
-// split, and memory stays bounded whatever comes.
+// Package escape splits a terminal's byte stream into text and escape sequences. How the stream is cut into reads
+// changes nothing but where text is split, and memory stays bounded for any input.
 package escape
 
 import "bytes"
@@ -23,7 +22,7 @@ type Kind uint8
 const (
 	// None stands for bytes that completed nothing.
 	None Kind = iota
-	// Text is all outside sequences, control characters included.
+	// Text is everything outside escape sequences, including control characters.
 	Text
 	// Esc is a short sequence, such as ESC 7 or ESC ( B.
 	Esc

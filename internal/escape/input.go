@@ -24,8 +24,8 @@ func WithoutReports(input []byte) []byte {
 	return without(input, Token.IsReport)
 }
 
-// Typed gives one read of a terminal's input without what the terminal says by
-// itself: its answers, changes of focus, and what the mouse does.
+// Typed gives one read of a terminal's input without what the terminal sends by itself: answers to queries, focus
+// changes and mouse events.
 func Typed(input []byte) []byte {
 	return without(input, func(t Token) bool {
 		if t.Kind != CSI {

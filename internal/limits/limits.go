@@ -8,9 +8,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Unreachable names what a process with the limits have cannot give to a child
-// that should have want: without privileges, no process can lower its nice
-// value or raise a hard limit.
+// Unreachable lists the limits in want that a process with the limits in have cannot give to a child. Without
+// privileges, a process can neither lower its nice value nor raise a hard limit.
 func Unreachable(have, want *wire.ProcessLimits) []string {
 	if have == nil || want == nil {
 		return nil

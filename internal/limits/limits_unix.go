@@ -33,8 +33,8 @@ func KeepOwnerAccess() {
 func Inherited() *wire.ProcessLimits { return inherited() }
 
 var inherited = sync.OnceValue(func() *wire.ProcessLimits {
-	// Only a child can tell these two. Go raises its own soft limit on open files and
-	// shows the original to children alone, and reading the umask means changing it.
+	// Ask a child for these two. Go raises its own soft limit on open files and restores the original only for
+	// children, and the umask cannot be read without changing it.
 	shell := spawn.Command(context.Background(), "/bin/sh", "-c", "umask; ulimit -Sn")
 	shell.Env, shell.Dir = []string{}, "/"
 	output, err := shell.Output()
@@ -81,5 +81,5 @@ func Apply(want *wire.ProcessLimits) {
 			_ = unix.Setrlimit(resource, &limit)
 		}
 	}
-	_ = unix.Setpriority(unix.PRIO_PROCESS, 0, want.Nice) // Unreachable tells the user beforehand.
+	_ = unix.Setpriority(unix.PRIO_PROCESS, 0, want.Nice) // A failure was reported beforehand, through Unreachable.
 }

@@ -23,24 +23,25 @@ const (
 // ErrBusy is the refusal of a stream past the limit.
 var ErrBusy = wire.Errorf(wire.CodeTooLarge, "%d calls and views are open on this host, which is the limit; end some", maxStreams)
 
-var errUnruly = errors.New("the other side opens streams, or sends heartbeats without reading the answers")
+var errMisbehaving = errors.New("the other side opens streams, or sends heartbeats without reading the answers")
 
-// guard is the controller's end of a pipe. It fails where yamux would spend memory at a host's bidding.
+// guard wraps the controller's end of a pipe. It fails the link where a misbehaving host could make yamux use unbounded
+// memory.
 type guard struct {
 	io.ReadWriteCloser
 	in, out headers
-	// owed counts the host's pings whose answers are not yet on their way.
-	owed atomic.Int64
+	// pendingPings counts the host's pings that have not been answered yet.
+	pendingPings atomic.Int64
 }
 
 func (g *guard) Read(b []byte) (int, error) {
 	n, err := g.ReadWriteCloser.Read(b)
-	unruly := false
+	misbehaving := false
 	g.in.scan(b[:n], func(kind byte, flags uint16) {
-		unruly = unruly || flags&muxSYN != 0 && (kind != muxPing || g.owed.Add(1) > maxPings)
+		misbehaving = misbehaving || flags&muxSYN != 0 && (kind != muxPing || g.pendingPings.Add(1) > maxPings)
 	})
-	if unruly {
-		return 0, errUnruly
+	if misbehaving {
+		return 0, errMisbehaving
 	}
 	return n, err
 }
@@ -48,7 +49,7 @@ func (g *guard) Read(b []byte) (int, error) {
 func (g *guard) Write(b []byte) (int, error) {
 	g.out.scan(b, func(kind byte, flags uint16) {
 		if kind == muxPing && flags&muxACK != 0 {
-			g.owed.Add(-1)
+			g.pendingPings.Add(-1)
 		}
 	})
 	return g.ReadWriteCloser.Write(b)
@@ -58,7 +59,7 @@ func (g *guard) Write(b []byte) (int, error) {
 type headers struct {
 	header [muxHeaderSize]byte
 	filled int
-	// body is what is left of the frame that is passing.
+	// body is the number of bytes left in the current frame.
 	body int64
 }
 

@@ -17,13 +17,12 @@ import (
 )
 
 const (
-	// Heartbeat is how often each side shows that it is there.
+	// Heartbeat is how often each side sends a ping.
 	Heartbeat = 2 * time.Second
-	// Silence is how long a side goes on without a byte from the other. Both
-	// ends use it, so that what a controller has given up on can no longer
-	// reach a gateway that would act on it.
-	Silence = 10 * time.Second
-	// forever turns off yamux's own timers: only Silence judges a link.
+	// SilenceTimeout is how long a side waits without a byte from the other before it ends the link. Both ends use it,
+	// so that a command that the controller has given up on can no longer reach a gateway that would act on it.
+	SilenceTimeout = 10 * time.Second
+	// forever turns off yamux's own timers, so that only SilenceTimeout ends a link.
 	forever = 100 * 365 * 24 * time.Hour
 )
 
@@ -32,13 +31,13 @@ type Window uint32
 
 const (
 	// Wide lets a paced stream fill a long, fast path.
-	Wide Window = pace.Most
-	// Narrow is for streams that somebody else's device opens. It is yamux's least.
+	Wide Window = pace.MaxWindow
+	// Narrow is for the streams of a paired device. It is yamux's minimum.
 	Narrow Window = 256 << 10
 )
 
 // ErrSilent says that the other side stopped answering.
-var ErrSilent = fmt.Errorf("no answer for %v", Silence)
+var ErrSilent = fmt.Errorf("no answer for %v", SilenceTimeout)
 
 // Link is one side of the pipe.
 type Link struct {
@@ -48,9 +47,9 @@ type Link struct {
 	mux    *yamux.Session
 	pipe   *muxPipe
 	silent atomic.Bool
-	// heard is in Unix nanoseconds.
-	heard atomic.Int64
-	tasks sync.WaitGroup
+	// lastHeard is in Unix nanoseconds.
+	lastHeard atomic.Int64
+	tasks     sync.WaitGroup
 }
 
 // Greet is the gateway's side: it prints the marker and hello, then serves streams.
@@ -68,10 +67,10 @@ func Greet(pipe io.ReadWriteCloser, hello wire.Hello, window Window) (*Link, err
 // the pipe, and closes it if it fails.
 func Join(pipe io.ReadWriteCloser, window Window) (*Link, wire.Hello, error) {
 	var hello wire.Hello
-	giveUp := time.AfterFunc(Silence, func() { pipe.Close() })
-	// The bytes behind the hello belong to the multiplexer, so none is read ahead.
+	timeout := time.AfterFunc(SilenceTimeout, func() { pipe.Close() })
+	// The bytes after the hello belong to the multiplexer, so do not read ahead.
 	err := wire.NewConn(byteWise{pipe}).Receive(wire.TypeHello, &hello)
-	giveUp.Stop()
+	timeout.Stop()
 	if err == nil && hello.Error != nil {
 		err = hello.Error
 	}
@@ -114,8 +113,8 @@ func (l *Link) Accept() (*wire.Conn, error) { return framed(l.mux.AcceptStream()
 // Done is closed when the link has ended.
 func (l *Link) Done() <-chan struct{} { return l.mux.CloseChan() }
 
-// Heard is a recent moment at or after which the other side was still there.
-func (l *Link) Heard() time.Time { return time.Unix(0, l.heard.Load()) }
+// LastHeard returns a recent time at or after which the other side was still alive.
+func (l *Link) LastHeard() time.Time { return time.Unix(0, l.lastHeard.Load()) }
 
 // Err says why the link ended.
 func (l *Link) Err() error {
@@ -135,7 +134,7 @@ func (l *Link) watch() {
 	var unanswered atomic.Int32
 	beat := time.NewTicker(Heartbeat)
 	defer beat.Stop()
-	for peer := (liveness{heard: time.Now(), tick: time.Now()}); ; {
+	for other := (liveness{heard: time.Now(), tick: time.Now()}); ; {
 		select {
 		case <-l.Done():
 			return
@@ -143,9 +142,9 @@ func (l *Link) watch() {
 		}
 		heard := l.pipe.heard.Swap(false)
 		if heard {
-			l.heard.Store(peer.tick.UnixNano())
+			l.lastHeard.Store(other.tick.UnixNano())
 		}
-		if !peer.alive(time.Now(), heard) {
+		if !other.alive(time.Now(), heard) {
 			l.silent.Store(true)
 			l.mux.Close()
 			return
@@ -160,23 +159,23 @@ func (l *Link) watch() {
 	}
 }
 
-// liveness judges the other side at each tick of the heartbeat.
+// liveness decides at each heartbeat whether the other side is still there.
 type liveness struct {
-	// tick is the latest tick, and heard the latest that found new bytes.
+	// tick is the time of the latest heartbeat, and heard that of the latest one that found new bytes.
 	tick, heard time.Time
 }
 
-// alive takes the next tick. heard says that bytes have come since the last one.
+// alive is called at each heartbeat. heard reports whether bytes have arrived since the last one.
 func (l *liveness) alive(now time.Time, heard bool) bool {
-	// After a sleep those bytes are from before it, and the other side has given up on us.
-	slept := elapsed(l.tick, now) > Silence
+	// If this machine has slept, those bytes are from before the sleep, and the other side has timed out.
+	slept := elapsed(l.tick, now) > SilenceTimeout
 	if l.tick = now; heard {
 		l.heard = now
 	}
-	return !slept && elapsed(l.heard, now) <= Silence-Heartbeat/2
+	return !slept && elapsed(l.heard, now) <= SilenceTimeout-Heartbeat/2
 }
 
-// elapsed asks both clocks: the monotonic one stands still while a laptop sleeps.
+// elapsed checks the wall clock too, because the monotonic one stops while a laptop sleeps.
 func elapsed(from, to time.Time) time.Duration {
 	return max(to.Sub(from), to.Round(0).Sub(from.Round(0)))
 }

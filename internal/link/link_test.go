@@ -45,7 +45,7 @@ func TestBothEndsOutlastIdlenessAndGiveUpOnSilence(t *testing.T) {
 		defer gateway.Close()
 		defer controller.Close()
 
-		time.Sleep(100*Silence + Heartbeat/4)
+		time.Sleep(100*SilenceTimeout + Heartbeat/4)
 		stream, err := controller.Open()
 		if err != nil {
 			t.Fatalf("an idle link ended: %v", err)
@@ -58,8 +58,8 @@ func TestBothEndsOutlastIdlenessAndGiveUpOnSilence(t *testing.T) {
 		}
 		for _, end := range []*Link{controller, gateway} {
 			<-end.Done()
-			if waited := time.Since(since); !errors.Is(end.Err(), ErrSilent) || waited < Silence-Heartbeat || waited > Silence+Heartbeat || end.Heard().After(since) {
-				t.Errorf("ended after %v with %v, last heard at %v", waited, end.Err(), end.Heard().Sub(since))
+			if waited := time.Since(since); !errors.Is(end.Err(), ErrSilent) || waited < SilenceTimeout-Heartbeat || waited > SilenceTimeout+Heartbeat || end.LastHeard().After(since) {
+				t.Errorf("ended after %v with %v, last heard at %v", waited, end.Err(), end.LastHeard().Sub(since))
 			}
 		}
 	})
@@ -69,18 +69,18 @@ func TestJoinGivesUpOnAGatewayThatNeverGreets(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, _ := net.Pipe()
 		since := time.Now()
-		if _, _, err := Join(near, Wide); err == nil || time.Since(since) != Silence {
+		if _, _, err := Join(near, Wide); err == nil || time.Since(since) != SilenceTimeout {
 			t.Errorf("got %v after %v", err, time.Since(since))
 		}
 	})
 }
 
 func TestFirstTickAfterASleepEndsTheLink(t *testing.T) {
-	for sleep, alive := range map[time.Duration]bool{0: true, Silence / 2: true, Silence: false, time.Hour: false} {
+	for sleep, alive := range map[time.Duration]bool{0: true, SilenceTimeout / 2: true, SilenceTimeout: false, time.Hour: false} {
 		closed := time.Unix(1e9, 0)
-		peer := liveness{tick: closed, heard: closed}
+		other := liveness{tick: closed, heard: closed}
 		// Bytes came between the last tick and the closing of the lid.
-		if got := peer.alive(closed.Add(Heartbeat+sleep), true); got != alive {
+		if got := other.alive(closed.Add(Heartbeat+sleep), true); got != alive {
 			t.Errorf("after a sleep of %v, alive is %v", sleep, got)
 		}
 	}

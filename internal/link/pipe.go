@@ -31,8 +31,8 @@ func (p *muxPipe) Read(b []byte) (int, error) {
 	return n, err
 }
 
-// Write joins a header to its body, which yamux writes apart. A key is then one
-// SSH packet and not two, and each hop wakes once for it.
+// Write joins a header to its body, which yamux writes separately. A keystroke is then one SSH packet instead of two,
+// and wakes each hop once.
 func (p *muxPipe) Write(b []byte) (int, error) {
 	if len(p.frame) > 0 {
 		frame := append(p.frame, b...)

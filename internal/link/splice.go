@@ -2,12 +2,12 @@ package link
 
 import "orca-ctl.invalid/orca-ctl/wire"
 
-// maxKept is the largest buffer that a stream holds on to between frames.
-const maxKept = 128 << 10
+// maxReusedBuffer is the largest buffer that a stream keeps between frames.
+const maxReusedBuffer = 128 << 10
 
 // Reuse gives the buffer for the frame after this one.
 func Reuse(frame wire.Frame) []byte {
-	if cap(frame.Payload) > maxKept {
+	if cap(frame.Payload) > maxReusedBuffer {
 		return nil
 	}
 	return frame.Payload
@@ -26,7 +26,7 @@ func Splice(near Frames, far *wire.Conn) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		// Closing near ends a write to it that its reader, being gone, would never make room for.
+		// Closing near unblocks a write to it whose reader has gone.
 		defer near.Close()
 		defer far.Close()
 		for {
@@ -34,7 +34,7 @@ func Splice(near Frames, far *wire.Conn) {
 			if err != nil {
 				return
 			}
-			// A write fails once far has closed, while its last frames may be unread.
+			// Ignore the error: a write fails once far has closed, but its last frames may still be unread.
 			_ = far.Write(frame.Type, frame.Payload)
 		}
 	}()

@@ -14,7 +14,7 @@ func Take(path string) (*os.File, error) { return lock(path, syscall.LOCK_EX) }
 // Try takes the lock, or fails at once with ErrHeld.
 func Try(path string) (*os.File, error) { return lock(path, syscall.LOCK_EX|syscall.LOCK_NB) }
 
-// Held reports whether a process has the lock. Askers do not disturb each other.
+// Held reports whether a process has the lock. Concurrent calls do not affect each other.
 func Held(path string) bool {
 	file, err := lock(path, syscall.LOCK_SH|syscall.LOCK_NB)
 	if err == nil {

@@ -26,7 +26,7 @@ func Try(path string) (*os.File, error) {
 	return open(path, windows.GENERIC_READ|windows.GENERIC_WRITE)
 }
 
-// Held reports whether a process has the lock. Askers do not disturb each other.
+// Held reports whether a process has the lock. Concurrent calls do not affect each other.
 func Held(path string) bool {
 	file, err := open(path, windows.GENERIC_READ)
 	if err == nil {
@@ -35,7 +35,8 @@ func Held(path string) bool {
 	return errors.Is(err, ErrHeld)
 }
 
-// open shuts out writers. Unlike a lock by LockFileEx, that passes to a child with the handle.
+// open opens the file and denies other writers. Unlike a LockFileEx lock, this passes to a child that inherits the
+// handle.
 func open(path string, access uint32) (*os.File, error) {
 	name, err := windows.UTF16PtrFromString(path)
 	if err != nil {

@@ -1,5 +1,4 @@
-// Package notify wakes any number of waiters when something has changed,
-// without the one who changed it ever waiting for them.
+// Package notify wakes any number of waiters when something has changed. The notifier never blocks on them.
 package notify
 
 import "sync"
@@ -21,7 +20,7 @@ func (s *Signal) Next() <-chan struct{} {
 	return s.next
 }
 
-// Fire wakes all who wait.
+// Fire wakes all waiters.
 func (s *Signal) Fire() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

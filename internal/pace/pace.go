@@ -11,13 +11,13 @@ import (
 const (
 	// AckEvery is how many bytes a receiver may take before it must acknowledge them.
 	AckEvery = 2 << 10
-	// Most is as much as OpenSSH keeps in flight on a channel; more would only queue before it.
-	Most = 2 << 20
+	// MaxWindow is as much as OpenSSH keeps in flight on a channel. More would only wait in a queue.
+	MaxWindow = 2 << 20
 
-	// least is 65 ms of a 1 Mbit/s link.
-	least = 8 << 10
-	// initial lets a full redraw go out without waiting.
-	initial = 32 << 10
+	// minWindow is 65 ms of a 1 Mbit/s link.
+	minWindow = 8 << 10
+	// initialWindow lets a full redraw go out without waiting.
+	initialWindow = 32 << 10
 	// slack is the queueing that is tolerated on a short path, and absorbs a busy machine's jitter.
 	slack = 30 * time.Millisecond
 	// maxSamples bounds the memory that many small writes take.
@@ -28,7 +28,7 @@ const (
 type Window struct {
 	sent, acked uint64
 	size        int
-	shortest    time.Duration
+	minRTT      time.Duration
 	samples     []sample
 }
 
@@ -40,7 +40,7 @@ type sample struct {
 }
 
 // Size is how many bytes may be in flight.
-func (w *Window) Size() int { return cmp.Or(w.size, initial) }
+func (w *Window) Size() int { return cmp.Or(w.size, initialWindow) }
 
 // Room is how many bytes the next write may have. It is at most a quarter of
 // the window, so that acknowledgements return while the link is still busy.
@@ -63,7 +63,7 @@ func (w *Window) Sent(n int, now time.Time) {
 // Acked records that the receiver has taken total bytes since the stream began.
 func (w *Window) Acked(total uint64, now time.Time) {
 	total = min(max(total, w.acked), w.sent)
-	prompt := total-w.acked >= AckEvery
+	immediate := total-w.acked >= AckEvery
 	w.acked = total
 	var newest sample
 	for len(w.samples) > 0 && w.samples[0].end <= total {
@@ -72,22 +72,22 @@ func (w *Window) Acked(total uint64, now time.Time) {
 	if newest.at.IsZero() {
 		return
 	}
-	trip := max(now.Sub(newest.at), time.Microsecond)
-	// If even the least window takes too long, the path itself has become slower.
-	slower := prompt && w.size == least && newest.inFlight <= least && trip > w.allowed()
-	if w.shortest == 0 || trip < w.shortest || slower {
-		w.shortest = trip
+	rtt := max(now.Sub(newest.at), time.Microsecond)
+	// If even the smallest window takes too long, the path itself has become slower.
+	slower := immediate && w.size == minWindow && newest.inFlight <= minWindow && rtt > w.allowed()
+	if w.minRTT == 0 || rtt < w.minRTT || slower {
+		w.minRTT = rtt
 	}
-	if !prompt {
-		return // The receiver may have sat on this one, so it says nothing of the link.
+	if !immediate {
+		return // The receiver may have delayed this acknowledgement, so it does not measure the link.
 	}
 	// What was in flight took trip to arrive; scale it to the time allowed.
 	allowed := w.allowed()
-	fits := int(float64(newest.inFlight) * min(float64(allowed)/float64(trip), 2))
-	if trip <= allowed {
+	fits := int(float64(newest.inFlight) * min(float64(allowed)/float64(rtt), 2))
+	if rtt <= allowed {
 		fits = max(fits, w.Size())
 	}
-	w.size = min(max(fits, least), Most)
+	w.size = min(max(fits, minWindow), MaxWindow)
 }
 
-func (w *Window) allowed() time.Duration { return w.shortest + max(w.shortest/3, slack) }
+func (w *Window) allowed() time.Duration { return w.minRTT + max(w.minRTT/3, slack) }

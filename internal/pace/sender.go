@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Sender is a Window for one goroutine that writes while another hears acknowledgements.
+// Sender is a Window for one goroutine that writes while another receives acknowledgements.
 type Sender struct {
 	acked chan struct{}
 

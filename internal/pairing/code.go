@@ -26,7 +26,7 @@ const (
 	MaxCode = 2000
 )
 
-var letters = base32.StdEncoding.WithPadding(base32.NoPadding)
+var codeEncoding = base32.StdEncoding.WithPadding(base32.NoPadding)
 
 // Code lets one device join a host.
 type Code struct {
@@ -63,7 +63,7 @@ func (c Code) Signer() ssh.Signer { return Signer(string(c.secret[:])) }
 func (c Code) Text() string {
 	body := ssh.Marshal(packed{Secret: c.secret, HostKey: c.hostKey, Address: c.Address, Relay: c.Relay, Port: uint32(c.Port)})
 	body = binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body))
-	return codeKind + codeVersion + codeSeparator + strings.ToLower(letters.EncodeToString(body))
+	return codeKind + codeVersion + codeSeparator + strings.ToLower(codeEncoding.EncodeToString(body))
 }
 
 // ParseCode reads a code as mail and chat programs leave it: in any letter
@@ -79,15 +79,15 @@ func ParseCode(text string) (Code, error) {
 		return unicode.ToUpper(r)
 	}, text)
 	head, rest, _ := strings.Cut(text, codeSeparator)
-	version, ours := strings.CutPrefix(strings.ToLower(head), codeKind)
-	if _, err := strconv.ParseUint(version, 10, 16); !ours || err != nil {
+	version, hasKind := strings.CutPrefix(strings.ToLower(head), codeKind)
+	if _, err := strconv.ParseUint(version, 10, 16); !hasKind || err != nil {
 		return Code{}, wire.Errorf(wire.CodeUsage, "that is not a pairing code; `orca-ctl pair offer` on the other machine prints one, which starts with %s", codeKind+codeVersion+codeSeparator)
 	}
 	if version != codeVersion {
 		return Code{}, wire.Errorf(wire.CodeNewerFormat, "the pairing code is from a newer orca-ctl; upgrade this one")
 	}
 	var p packed
-	body, err := letters.DecodeString(rest)
+	body, err := codeEncoding.DecodeString(rest)
 	end := len(body) - crc32.Size
 	if err != nil || end < 0 || crc32.ChecksumIEEE(body[:end]) != binary.BigEndian.Uint32(body[end:]) || ssh.Unmarshal(body[:end], &p) != nil {
 		return Code{}, wire.Errorf(wire.CodeUsage, "the pairing code is cut short or mistyped; copy all of it again")
@@ -99,7 +99,7 @@ func ParseCode(text string) (Code, error) {
 	return code, nil
 }
 
-// Valid reports whether the way is whole, and safe to draw.
+// Valid reports whether the address is complete, and safe to print.
 func (w Way) Valid() bool {
 	text := w.Address + " " + w.Relay
 	if !utf8.ValidString(text) || strings.Count(text, " ") > 1 || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {

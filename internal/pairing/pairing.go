@@ -1,8 +1,8 @@
 // Package pairing is what the two ends of a pairing agree on: the code, the
 // keys, and the little of SSH that they use.
 //
-// A code's secret never travels. It stands for a key that may log in to enrol
-// one device, and is used only once the host has proved its own key.
+// A code's secret is never sent. A key is derived from it, which may log in to enrol one device, and is used only after
+// the host has proved its own key.
 package pairing
 
 import (
@@ -34,7 +34,7 @@ const (
 type Way struct {
 	// Address is HOST:PORT. With a Relay it is the relay's, as ssh://USER@HOST:PORT.
 	Address string `json:"address"`
-	// Relay is the SSH host that both ends go out to, if any.
+	// Relay is the SSH host that both ends connect to, if any.
 	Relay string `json:"relay,omitempty"`
 	// Port is the first of the RelayPorts.
 	Port uint16 `json:"port,omitempty"`
@@ -52,11 +52,11 @@ type Host struct {
 	Way
 	// Fingerprint pins the host's key, in the form that ssh-keygen prints.
 	Fingerprint string `json:"fingerprint"`
-	// Secret stands for the device's key.
+	// Secret is the seed of the device's key.
 	Secret string `json:"secret"`
 }
 
-// Enrol asks that a key be a device from now on.
+// Enrol asks the host to register a key as a device.
 type Enrol struct {
 	// Key is a public key in SSH's wire format.
 	Key []byte `json:"key"`
@@ -72,7 +72,7 @@ type Enrolled struct {
 	Sessions []string `json:"sessions,omitempty"`
 }
 
-// Signer is the key that a secret stands for.
+// Signer derives a key from a secret.
 func Signer(secret string) ssh.Signer {
 	seed := sha256.Sum256([]byte("orca-ctl pairing key\x00" + secret))
 	signer, _ := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(seed[:])) // It fails only for other types of key.

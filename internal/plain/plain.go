@@ -1,5 +1,5 @@
-// Package plain makes text from a provider or a host safe to draw: it can no
-// longer move the cursor, change a mode or reorder what stands around it.
+// Package plain makes text from a provider or a host safe to draw: it can no longer move the cursor, change a mode or
+// reorder the text around it.
 package plain
 
 import (
@@ -11,12 +11,12 @@ import (
 
 // Text keeps newlines and tabs, drops colours, and shows other control characters as symbols.
 func Text(s string) string {
-	return strings.Map(disarm, strings.ReplaceAll(uncoloured(s), "\r\n", "\n"))
+	return strings.Map(escapeControl, strings.ReplaceAll(stripStyles(s), "\r\n", "\n"))
 }
 
-// uncoloured drops the sequences that tools use for styling, which hide nothing.
-// A regular expression would add a quarter of a megabyte to the agent.
-func uncoloured(s string) string {
+// stripStyles removes the sequences that tools use for styling, which cannot hide text. A regular expression would add
+// a quarter of a megabyte to the agent.
+func stripStyles(s string) string {
 	const introducer = "\x1b["
 	if !strings.Contains(s, introducer) {
 		return s
@@ -32,7 +32,7 @@ func uncoloured(s string) string {
 	return strings.Join(parts, "")
 }
 
-func disarm(r rune) rune {
+func escapeControl(r rune) rune {
 	const controlPictures = '\u2400'
 	switch {
 	case r == '\n' || r == '\t':

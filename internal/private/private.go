@@ -1,2 +1,2 @@
-// Package private makes what only this user can open.
+// Package private creates folders and kernel objects that only this user can open.
 package private

@@ -39,8 +39,8 @@ func attributes(format string) (*windows.SecurityAttributes, error) {
 	return security, nil
 }
 
-// MkdirAll makes a folder and its missing parents. It leaves one that exists as it is.
-// They inherit no access from above, and hand theirs down to all that is put in them.
+// MkdirAll makes a folder and its missing parents. It leaves one that exists as it is. The new folders inherit no
+// permissions from their parent, and pass their own on to their content.
 func MkdirAll(path string) error {
 	if isFolder(path) {
 		return nil

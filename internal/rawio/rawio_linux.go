@@ -12,11 +12,11 @@ import (
 	"unsafe"
 )
 
-// Only the monitor keeps a goroutine that never has to wait from starving the others. So after
-// unwatched bytes, with each call counted as at least leastCall, comes an ordinary call.
+// Only the monitor preempts a goroutine that never blocks, so one that only made raw calls could starve the others. An
+// ordinary call is therefore made after every maxRawBytes, with each call counted as at least minCallBytes.
 const (
-	unwatched = 1 << 20
-	leastCall = 1 << 10
+	maxRawBytes  = 1 << 20
+	minCallBytes = 1 << 10
 )
 
 type stream struct {
@@ -42,7 +42,7 @@ func Terminal(tty *os.File) io.ReadWriteCloser {
 	if err != nil {
 		return nil
 	}
-	if file.SetDeadline(time.Time{}) != nil { // The poller does not take it.
+	if file.SetDeadline(time.Time{}) != nil { // The runtime's poller does not support this file.
 		file.Close()
 		return nil
 	}
@@ -51,15 +51,15 @@ func Terminal(tty *os.File) io.ReadWriteCloser {
 
 func (s *stream) Read(p []byte) (n int, err error) {
 	var errno syscall.Errno
-	// A stream that is closed or past its deadline says so in its own words.
-	if len(p) == 0 || s.read > unwatched || s.raw.Read(func(fd uintptr) bool {
+	// Fall back to an ordinary read, which also gives the right error for a stream that is closed or past its deadline.
+	if len(p) == 0 || s.read > maxRawBytes || s.raw.Read(func(fd uintptr) bool {
 		n, errno = call(syscall.SYS_READ, fd, p)
 		return errno != syscall.EAGAIN
 	}) != nil {
 		s.read = 0
 		return s.ReadWriteCloser.Read(p)
 	}
-	switch s.read += max(n, leastCall); {
+	switch s.read += max(n, minCallBytes); {
 	case errno != 0:
 		return 0, os.NewSyscallError("read", errno)
 	case n == 0:
@@ -69,7 +69,7 @@ func (s *stream) Read(p []byte) (n int, err error) {
 }
 
 func (s *stream) Write(p []byte) (n int, err error) {
-	if s.written += max(len(p), leastCall); len(p) > 0 && s.written <= unwatched {
+	if s.written += max(len(p), minCallBytes); len(p) > 0 && s.written <= maxRawBytes {
 		_ = s.raw.Write(func(fd uintptr) bool {
 			for n < len(p) {
 				more, errno := call(syscall.SYS_WRITE, fd, p[n:])
@@ -83,7 +83,7 @@ func (s *stream) Write(p []byte) (n int, err error) {
 			return n, nil
 		}
 	}
-	// After a failure, this meets it again and reports it.
+	// If the raw write failed, this ordinary one fails too, and reports the error.
 	s.written = 0
 	rest, err := s.ReadWriteCloser.Write(p[n:])
 	return n + rest, err
@@ -110,7 +110,7 @@ func call(trap, fd uintptr, p []byte) (int, syscall.Errno) {
 	}
 }
 
-// OneThread has all goroutines share a thread, so that handing a key to one wakes nobody.
+// OneThread runs all goroutines on one thread, so that passing a keystroke between them wakes no other thread.
 func OneThread() { runtime.GOMAXPROCS(1) }
 
 // AllThreads undoes OneThread.

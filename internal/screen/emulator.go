@@ -73,12 +73,12 @@ func (e *emulator) write(p []byte) {
 	}
 }
 
-// skim takes the styles from plain output, and drops its text.
+// skim applies the style changes in plain output, and drops its text.
 func (e *emulator) skim(p []byte) {
 	if bytes.IndexByte(p, '\n') >= 0 {
 		e.grid().sendString("\r")
 		if e.alt == nil && e.top == 0 {
-			// What is known so far does not join up with what follows.
+			// The history so far is not contiguous with what follows, so drop it.
 			_, y, _ := e.main.cursor()
 			e.history = history{stale: y, scrolled: e.history.scrolled}
 		}
@@ -192,7 +192,7 @@ func (e *emulator) makeRoom(cells int) int {
 		g.use(style{})
 		g.sendRune(padding)
 	}
-	// Only printing marks a row as wrapped, so a blank goes ahead and is stepped back over.
+	// Only printing marks a row as wrapped, so print a space and then move back over it.
 	e.noteScroll(y, true)
 	g.use(style{pen: e.pen, printed: true})
 	g.sendString(" \r")
@@ -238,7 +238,7 @@ func (e *emulator) index() {
 
 func (e *emulator) useEraser() { e.grid().use(style{pen: pen{bg: e.pen.bg}}) }
 
-// noteScroll keeps the top row if moving down from row y scrolls it away.
+// noteScroll saves the top row to the history if moving down from row y scrolls it away.
 func (e *emulator) noteScroll(y int, wrapping bool) {
 	if y == e.bottom && e.top == 0 && e.alt == nil {
 		e.history.add(e.main, 0, e.main.wrapped(0) || (wrapping && y == 0))

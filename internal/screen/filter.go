@@ -6,14 +6,14 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/escape"
 )
 
-// cancel makes a terminal forget a sequence that it has the start of.
+// cancel (CAN) makes a terminal abandon a sequence that it has begun to receive.
 const cancel = 0x18
 
 // Filter takes Effects out of a stream of output, and leaves all else as it is.
 // The zero value is ready to use.
 type Filter struct {
 	scanner escape.Scanner
-	// withheld says that the unfinished sequence is being dropped already.
+	// withheld is set while the unfinished sequence is being dropped.
 	withheld bool
 }
 
@@ -32,8 +32,8 @@ func (f *Filter) Apply(p []byte, replay bool, keep func(Effect) bool) []byte {
 		before := f.scanner.Pending()
 		token, n := f.scanner.Next(p[at:])
 		at += n
-		if role := roleOf(token); role == asks || role == copies {
-			if replay || f.withheld || !keep(Effect{Token: token, End: at, Query: role == asks}) {
+		if role := roleOf(token); role == roleQuery || role == roleClipboard {
+			if replay || f.withheld || !keep(Effect{Token: token, End: at, Query: role == roleQuery}) {
 				drop(at, token.Size)
 			}
 		}
@@ -50,8 +50,8 @@ func (f *Filter) Apply(p []byte, replay bool, keep func(Effect) bool) []byte {
 	return append(out, p[from:]...)
 }
 
-// Withheld counts the last bytes given that belong to a sequence which is
-// being dropped. The stream can be taken up again only before them.
+// Withheld counts the last bytes given that belong to a sequence which is being dropped. The stream can only be resumed
+// from before them.
 func (f *Filter) Withheld() int {
 	if f.withheld {
 		return f.scanner.Pending()

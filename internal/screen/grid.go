@@ -15,7 +15,7 @@ const (
 	wrapPending = 1 << 1
 )
 
-// Noncharacters stand in for what a wide character needs beside its own cell.
+// These Unicode noncharacters are placeholders in the extra cells that a wide character needs.
 const (
 	rightHalf = '\uFDD0'
 	// padding fills the last cell of a row in which a wide character had no room.
@@ -25,7 +25,7 @@ const (
 // minStyles is the size below which the table of styles is not swept.
 const minStyles = 1024
 
-// style is all about a cell but its first character.
+// style is everything about a cell except its base character.
 type style struct {
 	pen
 	// printed tells a space from an erased cell.

@@ -8,7 +8,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// plainBrush undoes a brush, but for its link and origin.
+// plainBrush resets a brush, except for its link and origin.
 const plainBrush = "\x1b[0m\x1b(B\x1b)B\x0f"
 
 // Parts selects what Paint restores beside the screen and the cursor.
@@ -23,7 +23,7 @@ type Parts struct {
 // default modes into this state. What it shows so far moves into its
 // scrollback. The output holds no query and sets no clipboard.
 func (s *Screen) Paint(size wire.Size, parts Parts) []byte {
-	s.Settle()
+	s.Flush()
 	e := s.term
 	if size != (wire.Size{}) && Fit(size) != e.size() {
 		e = e.resized(Fit(size))
@@ -32,12 +32,12 @@ func (s *Screen) Paint(size wire.Size, parts Parts) []byte {
 	out = append(out, "\x1b[0m\r"+strings.Repeat("\n", e.rows-1)+"\x1b[H\x1b[K"...)
 	// The first row is erased apart from the rest, or tmux would add an empty screen to its history.
 	out = appendIf(out, e.rows > 1, "\n\x1b[J\x1b[H")
-	above := apart
+	above := unwrapped
 	if parts.History {
 		for _, row := range e.history.rows {
 			out = append(out, row...)
 		}
-		above = e.history.joint
+		above = e.history.continuation
 	}
 	out = e.main.appendLines(out, 0, e.rows, above)
 	if parts.Settings {
@@ -45,7 +45,7 @@ func (s *Screen) Paint(size wire.Size, parts Parts) []byte {
 	}
 	if e.alt != nil {
 		out = appendMode(e.beforeAlt.appendTo(out), e.altMode, true)
-		out = e.alt.appendLines(append(out, plainBrush+"\x1b[H\x1b[2J"...), 0, e.rows, apart)
+		out = e.alt.appendLines(append(out, plainBrush+"\x1b[H\x1b[2J"...), 0, e.rows, unwrapped)
 		if parts.Settings {
 			out = e.keyboard[1].appendTo(out)
 		}
@@ -70,7 +70,7 @@ func appendStops(out []byte, cols int, isStop func(x int) bool) []byte {
 	return out
 }
 
-// appendTo moves to the place, and takes up its brush without the link.
+// appendTo moves the cursor to the place, and restores its brush without the link.
 func (p place) appendTo(out []byte) []byte {
 	p.pen.link = ""
 	return p.brush.appendTo(appendCSI(out, 'H', p.y+1, p.x+1))
@@ -136,10 +136,10 @@ func (e *emulator) resized(size wire.Size) *emulator {
 	for line > 0 && e.main.wrapped(line-1) {
 		line--
 	}
-	above := e.history.joint
+	above := e.history.continuation
 	if line > 0 {
 		next.write(append(e.main.appendLines(nil, 0, line, above), endOfLine...))
-		above = apart
+		above = unwrapped
 	}
 	x, y, full := next.main.cursor()
 	if full {
@@ -159,7 +159,7 @@ func (e *emulator) resized(size wire.Size) *emulator {
 		x, y, _ := e.alt.cursor()
 		cut := max(y+1-next.rows, 0)
 		for row := range min(e.rows-cut, next.rows) {
-			next.write(e.alt.appendRow(appendCSI(nil, 'H', row+1), row+cut, min(e.cols, next.cols), apart, false))
+			next.write(e.alt.appendRow(appendCSI(nil, 'H', row+1), row+cut, min(e.cols, next.cols), unwrapped, false))
 		}
 		next.alt.moveTo(x, y-cut)
 	}
@@ -191,18 +191,17 @@ func (s *Screen) Leave() []byte {
 	return append(out, "\r"+strings.Repeat("\n", max(e.main.height()-y, 0))...)
 }
 
-// Cover gives the output that shows a note in one row of a terminal in this
-// state, and the output that takes it away. Neither changes anything else.
-// They are valid until the next Write or Resize, and while nothing is Unfinished.
+// Cover returns the output that shows a note in one row of a terminal in this state, and the output that removes it.
+// Neither changes anything else. They are valid until the next Write or Resize, and only while Unfinished is zero.
 func (s *Screen) Cover(note string) (show, hide []byte) {
-	s.Settle()
+	s.Flush()
 	e, g := s.term, s.term.grid()
 	row := e.rows - 1
 	_, y, full := g.cursor()
 	if y == row {
 		row = 0
 	}
-	// The terminal's own memory of the cursor is the surer one, since terminals differ in how they resize.
+	// Prefer the terminal's own saved cursor, which is more reliable because terminals differ in how they resize.
 	borrow := !full && !e.origin && (e.saved == nil || e.restored)
 	around := func(content []byte) []byte {
 		out := appendIf(nil, borrow, "\x1b7")
@@ -223,5 +222,5 @@ func (s *Screen) Cover(note string) (show, hide []byte) {
 		}
 		text = utf8.AppendRune(text, r)
 	}
-	return around(append(text, "\x1b[0m"...)), around(g.appendRow(nil, row, e.cols, apart, false))
+	return around(append(text, "\x1b[0m"...)), around(g.appendRow(nil, row, e.cols, unwrapped, false))
 }

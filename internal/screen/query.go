@@ -19,9 +19,9 @@ type role uint8
 const (
 	// plain output may be skipped, with only its styles taken.
 	plain role = iota
-	draws
-	asks
-	copies
+	roleDraw
+	roleQuery
+	roleClipboard
 )
 
 func roleOf(token escape.Token) role {
@@ -29,9 +29,9 @@ func roleOf(token escape.Token) role {
 	case escape.Esc:
 		switch c := token.Command(); {
 		case c.Is(0, 0, 'Z'):
-			return asks
+			return roleQuery
 		case c.Middle == 0 && strings.IndexByte("78DEHMc", c.Final) >= 0:
-			return draws
+			return roleDraw
 		}
 	case escape.CSI:
 		return roleOfCSI(token)
@@ -51,9 +51,9 @@ func roleOfCSI(token escape.Token) role {
 		c.Final == 'p' && c.Middle == '$',
 		c.Is('>', 0, 'q'), c.Is('?', 0, 'u'), c.Is('?', 0, 'm'), c.Is('?', 0, 'S'),
 		c.Is(0, 0, 't') && 11 <= c.Arg(0) && c.Arg(0) <= 21:
-		return asks
+		return roleQuery
 	}
-	return draws
+	return roleDraw
 }
 
 func roleOfString(kind byte, text []byte) role {
@@ -64,21 +64,21 @@ func roleOfString(kind byte, text []byte) role {
 		case "0", "1", "2", "7", "8", "9", "777":
 		case "52":
 			if question {
-				return asks
+				return roleQuery
 			}
-			return copies
+			return roleClipboard
 		default:
 			if question {
-				return asks
+				return roleQuery
 			}
 		}
 	case 'P':
 		if bytes.HasPrefix(text, []byte("$q")) || bytes.HasPrefix(text, []byte("+q")) {
-			return asks
+			return roleQuery
 		}
 	case '_':
 		if bytes.HasPrefix(text, []byte("G")) && bytes.Contains(number, []byte("a=q")) {
-			return asks
+			return roleQuery
 		}
 	}
 	return plain
@@ -87,7 +87,7 @@ func roleOfString(kind byte, text []byte) role {
 // Answer gives what a terminal in this state says to a query. It is empty
 // where terminals that lack the feature are silent too.
 func (s *Screen) Answer(query escape.Token) string {
-	s.Settle()
+	s.Flush()
 	if query.Kind == escape.String {
 		return s.term.answerString(query)
 	}
@@ -143,7 +143,7 @@ func (e *emulator) modeState(private bool, mode int) int {
 	case mode == 47, mode == 1047, mode == 1049:
 		on = e.alt != nil
 	case modeBit(mode) == 0, mode == 1016, mode > synchronized:
-		// A program that believed in these would count on them in whichever terminal attaches.
+		// Report these as unknown, or a program would rely on them in whichever terminal attaches later.
 		return 0
 	default:
 		on = e.modes.on(mode)
@@ -195,7 +195,7 @@ func (e *emulator) answerString(query escape.Token) string {
 	var answer []byte
 	for name, value := range namedColours(text) {
 		if value == "?" {
-			answer = fmt.Appendf(answer, "\x1b]%s;%s%s", name, cmp.Or(asRGB(e.colours[name]), usualColour(name)), end)
+			answer = fmt.Appendf(answer, "\x1b]%s;%s%s", name, cmp.Or(asRGB(e.colours[name]), defaultColour(name)), end)
 		}
 	}
 	return string(answer)
@@ -212,8 +212,8 @@ func asRGB(value string) string {
 	return value
 }
 
-// usualColour describes light text on black, with the common 256 colours.
-func usualColour(name string) string {
+// defaultColour describes light text on black, with the common 256 colours.
+func defaultColour(name string) string {
 	index := 7
 	if number, ok := strings.CutPrefix(name, "4;"); ok {
 		index, _ = strconv.Atoi(number)

@@ -7,19 +7,19 @@ import (
 
 const endOfLine = "\r\n"
 
-// joint is how a row follows the one above it.
-type joint uint8
+// continuation is whether and how a row continues the one above it.
+type continuation uint8
 
 const (
-	apart joint = iota
+	unwrapped continuation = iota
 	wrapped
 	// padded is wrapped, with the last cell above left empty for a wide character.
 	padded
 )
 
-func (g *grid) jointBelow(y int, wraps bool) joint {
+func (g *grid) continuationBelow(y int, wraps bool) continuation {
 	if !wraps {
-		return apart
+		return unwrapped
 	}
 	if last, _ := g.raw(g.cols-1, y); last == padding {
 		return padded
@@ -32,8 +32,8 @@ func (g *grid) jointBelow(y int, wraps bool) joint {
 type history struct {
 	rows  []string
 	bytes int
-	// joint is how the screen's first row follows.
-	joint joint
+	// continuation is how the screen's first row continues the last row of the history.
+	continuation continuation
 	// stale counts the next rows that are not to be kept.
 	stale int
 	// scrolled counts all rows that were ever added.
@@ -46,8 +46,8 @@ func (h *history) add(g *grid, y int, wraps bool) {
 		h.stale--
 		return
 	}
-	h.scratch = appendIf(g.appendRow(h.scratch[:0], y, g.cols, h.joint, wraps), !wraps, endOfLine)
-	h.joint = g.jointBelow(y, wraps)
+	h.scratch = appendIf(g.appendRow(h.scratch[:0], y, g.cols, h.continuation, wraps), !wraps, endOfLine)
+	h.continuation = g.continuationBelow(y, wraps)
 	h.rows, h.bytes = append(h.rows, string(h.scratch)), h.bytes+len(h.scratch)
 	for h.bytes > historyBytes || len(h.rows) > historyRows {
 		h.bytes -= len(h.rows[0])
@@ -63,18 +63,17 @@ func (h *history) lineStart(i int) int {
 	return i
 }
 
-// appendRow appends what draws up to cols cells of a row on an empty one,
-// starting and ending with the default pen. A row that continues the one above
-// starts by printing, and one that wraps is printed to its end, so that the
-// terminal knows them for one line.
-func (g *grid) appendRow(out []byte, y, cols int, above joint, wraps bool) []byte {
+// appendRow appends what draws up to cols cells of a row on an empty one, starting and ending with the default pen. A
+// row that continues the one above starts by printing, and one that wraps is printed to its end, so that the terminal
+// treats them as one line.
+func (g *grid) appendRow(out []byte, y, cols int, above continuation, wraps bool) []byte {
 	end := min(g.used(y), cols)
-	switch below := g.jointBelow(y, wraps); {
+	switch below := g.continuationBelow(y, wraps); {
 	case below == padded:
 		end = cols - 1
 	case below == wrapped:
 		end = cols
-	case above != apart:
+	case above != unwrapped:
 		end = max(end, 1)
 	}
 	out = appendIf(out, above == padded && g.start(1, y) != 0, " ")
@@ -86,7 +85,7 @@ func (g *grid) appendRow(out []byte, y, cols int, above joint, wraps bool) []byt
 			break
 		}
 		out, now = s.appendChange(out, now), *s
-		if first := above != apart && x == 0; s.printed || s.bg.form == unset || wraps || first {
+		if first := above != unwrapped && x == 0; s.printed || s.bg.form == unset || wraps || first {
 			coloured = coloured || (first && s.bg.form != unset)
 			out = append(utf8.AppendRune(out, char), s.marks...)
 			x += cells
@@ -117,11 +116,11 @@ func (s *style) appendChange(out []byte, from style) []byte {
 }
 
 // appendLines appends rows from up to, but not including, to. The cursor stays in the last.
-func (g *grid) appendLines(out []byte, from, to int, above joint) []byte {
+func (g *grid) appendLines(out []byte, from, to int, above continuation) []byte {
 	for y := from; y < to; y++ {
 		wraps := y+1 < to && g.wrapped(y)
 		out = appendIf(g.appendRow(out, y, g.cols, above, wraps), !wraps && y+1 < to, endOfLine)
-		above = g.jointBelow(y, wraps)
+		above = g.continuationBelow(y, wraps)
 	}
 	return out
 }

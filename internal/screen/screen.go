@@ -1,9 +1,8 @@
-// Package screen knows what a stream of output has made of a terminal, and can
-// bring another terminal into that state or out of it.
+// Package screen tracks the state that a stream of output has put a terminal in, and can bring another terminal into
+// that state or out of it.
 //
-// Writing only scans and copies. The emulator runs when somebody looks, or
-// when enough has gathered, and it never sees lines that would have scrolled
-// out of the history anyway. So a flood of text costs next to nothing.
+// Writing only scans and copies. The emulator runs when the state is read, or when enough output has accumulated, and
+// it never sees lines that would have scrolled out of the history anyway. So a flood of text costs next to nothing.
 package screen
 
 import (
@@ -22,7 +21,7 @@ const (
 	historyRows  = 5000
 	// maxTail is the most text that is emulated after a skip.
 	maxTail = 384 << 10
-	// maxBacklog is when text is skipped without anybody looking.
+	// maxBacklog is the size at which text is skipped even if nobody reads the state.
 	maxBacklog = 1 << 20
 	// maxDrawing is how much output that cannot be skipped may gather: a few milliseconds' work.
 	maxDrawing = 16 << 10
@@ -33,9 +32,9 @@ type Screen struct {
 	term    *emulator
 	scanner escape.Scanner
 	backlog []byte
-	// plainFrom is where the backlog holds only text and styles from.
+	// plainFrom is the offset from which the backlog holds only text and styles.
 	plainFrom int
-	// depth is how many bytes of text are emulated for the history's sake.
+	// depth is how many bytes of text are emulated to fill the history.
 	depth int
 }
 
@@ -66,28 +65,27 @@ type Effect struct {
 	Query bool
 }
 
-// Write takes output. If found is not nil, it hears of each Effect while the
-// screen is in the state at that point.
+// Write takes output. If found is not nil, it is called for each Effect, with the screen in its state at that point.
 func (s *Screen) Write(p []byte, found func(Effect)) {
 	copied := 0
 	for at := 0; at < len(p); {
 		token, n := s.scanner.Next(p[at:])
 		at += n
 		switch role := roleOf(token); {
-		case role == draws:
+		case role == roleDraw:
 			if start := at - n; len(s.backlog)+start-copied-s.plainFrom > s.depth+maxDrawing {
 				s.backlog, copied = append(s.backlog, p[copied:start]...), start
-				s.shed()
+				s.trimBacklog()
 			}
 			s.plainFrom = len(s.backlog) + at - copied
 		case role != plain && found != nil:
 			s.backlog, copied = append(s.backlog, p[copied:at]...), at
-			found(Effect{Token: token, End: at, Query: role == asks})
+			found(Effect{Token: token, End: at, Query: role == roleQuery})
 		}
 	}
 	s.backlog = append(s.backlog, p[copied:]...)
 	if len(s.backlog) > maxBacklog {
-		s.shed()
+		s.trimBacklog()
 	} else if s.plainFrom > maxDrawing {
 		s.emulate(s.plainFrom)
 	}
@@ -96,17 +94,17 @@ func (s *Screen) Write(p []byte, found func(Effect)) {
 // Backlog is how many bytes wait for the emulator.
 func (s *Screen) Backlog() int { return len(s.backlog) }
 
-// Settle does the work that Write has put off.
-func (s *Screen) Settle() {
-	s.shed()
+// Flush emulates the output that Write has deferred.
+func (s *Screen) Flush() {
+	s.trimBacklog()
 	s.emulate(len(s.backlog))
 	if cap(s.backlog) > historyBytes {
 		s.backlog = nil
 	}
 }
 
-// shed leaves in the backlog only text that can still be seen.
-func (s *Screen) shed() {
+// trimBacklog drops from the backlog the text that can no longer be seen.
+func (s *Screen) trimBacklog() {
 	s.emulate(s.plainFrom)
 	if over := len(s.backlog) - maxTail; over > 0 && bytes.IndexByte(s.backlog[over:], '\n') < 0 && bytes.IndexByte(s.backlog, '\n') >= 0 {
 		// The endless last line may be a progress bar, which leaves the lines above it in view.
@@ -118,7 +116,7 @@ func (s *Screen) shed() {
 	s.skip(s.unseen(s.backlog))
 }
 
-// unseen measures the head of text that its tail pushes out of screen and history.
+// unseen returns the length of the prefix of text that the rest scrolls out of both the screen and the history.
 func (s *Screen) unseen(text []byte) int {
 	cols, rows := s.term.cols, s.term.rows
 	floor := max(len(text)-maxTail, 0)
@@ -160,7 +158,7 @@ func (s *Screen) Size() wire.Size { return s.term.size() }
 // Resize changes the size, and wraps the main screen's lines anew.
 func (s *Screen) Resize(size wire.Size) {
 	if size = Fit(size); size != s.Size() {
-		s.Settle()
+		s.Flush()
 		s.term = s.term.resized(size)
 	}
 }
@@ -168,7 +166,7 @@ func (s *Screen) Resize(size wire.Size) {
 // Unfinished counts the last bytes written that are the start of a sequence or
 // of a character. Nothing else may be sent to a terminal that has got them.
 func (s *Screen) Unfinished() int {
-	s.Settle()
+	s.Flush()
 	if pending := s.scanner.Pending(); pending > 0 {
 		return pending
 	}
@@ -177,7 +175,7 @@ func (s *Screen) Unfinished() int {
 
 // Text gives the visible rows, without styles and trailing blanks.
 func (s *Screen) Text() []string {
-	s.Settle()
+	s.Flush()
 	rows := make([]string, s.term.rows)
 	for y := range rows {
 		rows[y] = s.term.grid().text(y)

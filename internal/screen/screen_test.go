@@ -29,7 +29,7 @@ func TestSettingsAreRestoredAndUndone(t *testing.T) {
 		}
 	}
 	again := written(small, paint)
-	if again.Settle(); !reflect.DeepEqual(again.term.settings, s.term.settings) {
+	if again.Flush(); !reflect.DeepEqual(again.term.settings, s.term.settings) {
 		t.Errorf("restored %+v, want %+v", again.term.settings, s.term.settings)
 	}
 	again.Write(again.Leave(), nil)
@@ -75,7 +75,7 @@ func TestSkippingAFloodChangesNothingThatIsSeen(t *testing.T) {
 		for p := range slices.Chunk([]byte("\x1b[?2004h\x1b[3Hbefore\r\n"+flood), 4095) {
 			lazy.Write(p, nil)
 			eager.Write(p, nil)
-			eager.Settle()
+			eager.Flush()
 		}
 		if lazy.Backlog() > maxBacklog {
 			t.Errorf("%s: a backlog of %d", name, lazy.Backlog())

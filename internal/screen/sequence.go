@@ -169,7 +169,7 @@ func (e *emulator) eraseDisplay(part int) {
 		e.keep(g.height())
 		g.sendCSI('J', 2)
 	case part == 1 && y == 1:
-		// The library spares the first row here.
+		// The library fails to erase the first row in this case.
 		g.sendString("\x1b7\x1b[H\x1b[2K\x1b8\x1b[1K")
 	case part == 0 && full:
 		if y+1 < e.rows {

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// wmiPatience covers a cold start of PowerShell and of WMI's provider host.
-	wmiPatience = 20 * time.Second
+	// wmiTimeout covers a cold start of PowerShell and of WMI's provider host.
+	wmiTimeout = 20 * time.Second
 	// wmiScript prints the pid of a process that never runs. Its flags are
 	// CREATE_SUSPENDED, DETACHED_PROCESS, and CREATE_BREAKAWAY_FROM_JOB for WMI's own job.
 	wmiScript = `$ErrorActionPreference = 'Stop'; ` +
@@ -29,7 +29,7 @@ const (
 
 var isProcessInJob = kernel32.NewProc("IsProcessInJob")
 
-// startDetached takes the child out of our job, which sshd kills when the channel closes.
+// startDetached starts the child outside our job, which sshd kills when the channel closes.
 func (c *Cmd) startDetached() error {
 	attributes := c.SysProcAttr
 	console := uint32(windows.DETACHED_PROCESS)
@@ -40,47 +40,47 @@ func (c *Cmd) startDetached() error {
 	parent := windows.CurrentProcess()
 	if mayBreakAway() {
 		attributes.CreationFlags |= windows.CREATE_BREAKAWAY_FROM_JOB
-	} else if outsider, err := startOutsider(); err != nil {
-		c.Tied = tied(err)
+	} else if wmiParent, err := startWMIParent(); err != nil {
+		c.DetachErr = detachError(err)
 	} else {
-		defer dismiss(outsider)
+		defer terminate(wmiParent)
 		// A child is in the jobs of the process that is named as its parent.
-		parent, attributes.ParentProcess = outsider, syscall.Handle(outsider)
+		parent, attributes.ParentProcess = wmiParent, syscall.Handle(wmiParent)
 	}
-	var theirs []windows.Handle
+	var childHandles []windows.Handle
 	for _, handle := range c.Inherit {
 		var copied windows.Handle
 		if err := windows.DuplicateHandle(windows.CurrentProcess(), handle, parent, &copied, 0, true, windows.DUPLICATE_SAME_ACCESS); err != nil {
 			return err
 		}
 		defer func() { _ = windows.DuplicateHandle(parent, copied, 0, nil, 0, false, windows.DUPLICATE_CLOSE_SOURCE) }()
-		theirs = append(theirs, copied)
+		childHandles = append(childHandles, copied)
 		attributes.AdditionalInheritedHandles = append(attributes.AdditionalInheritedHandles, syscall.Handle(copied))
 	}
-	if c.Told != nil {
-		c.Env = append(c.Environ(), c.Told(theirs)...)
+	if c.HandleEnv != nil {
+		c.Env = append(c.Environ(), c.HandleEnv(childHandles)...)
 	}
 	return c.Cmd.Start()
 }
 
-// Tie is why Detached children would stay in this process's job, if they would.
-func Tie() error {
+// CheckDetach returns an error if Detached children could not leave this process's job.
+func CheckDetach() error {
 	if mayBreakAway() {
 		return nil
 	}
-	outsider, err := startOutsider()
+	wmiParent, err := startWMIParent()
 	if err != nil {
-		return tied(err)
+		return detachError(err)
 	}
-	dismiss(outsider)
+	terminate(wmiParent)
 	return nil
 }
 
-func tied(wmi error) error {
+func detachError(wmi error) error {
 	return fmt.Errorf("its job object lets no process leave, and WMI started none outside it (%w)", wmi)
 }
 
-// mayBreakAway tries it on a process that never runs, since an exec.Cmd can be started only once.
+// mayBreakAway tests breaking away on a process that never runs, since an exec.Cmd can be started only once.
 var mayBreakAway = sync.OnceValue(func() bool {
 	var inJob int32
 	if _, _, _ = isProcessInJob.Call(uintptr(windows.CurrentProcess()), 0, uintptr(unsafe.Pointer(&inJob))); inJob == 0 {
@@ -91,25 +91,25 @@ var mayBreakAway = sync.OnceValue(func() bool {
 	err := windows.CreateProcess(wide(Interpreter()), nil, nil, nil, false, flags, nil, nil, &startup, &trial)
 	if err == nil {
 		_ = windows.CloseHandle(trial.Thread)
-		dismiss(trial.Process)
+		terminate(trial.Process)
 	}
 	return !errors.Is(err, windows.ERROR_ACCESS_DENIED)
 })
 
-// startOutsider has WMI's service start a process, which is therefore in no job of ours.
-// WMI passes on no handles, so that process only stands in as the child's parent.
-func startOutsider() (windows.Handle, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), wmiPatience)
+// startWMIParent has the WMI service start a process, which is therefore outside our jobs. WMI cannot pass handles, so
+// that process only serves as the child's parent.
+func startWMIParent() (windows.Handle, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), wmiTimeout)
 	defer cancel()
-	said, err := Command(ctx, inSystem(`WindowsPowerShell\v1.0\powershell.exe`), "-NoProfile", "-NonInteractive", "-Command", wmiScript).CombinedOutput()
-	pid, notPID := strconv.ParseUint(strings.TrimSpace(string(said)), 10, 32)
+	output, err := Command(ctx, inSystem(`WindowsPowerShell\v1.0\powershell.exe`), "-NoProfile", "-NonInteractive", "-Command", wmiScript).CombinedOutput()
+	pid, notPID := strconv.ParseUint(strings.TrimSpace(string(output)), 10, 32)
 	if err != nil || notPID != nil {
-		return 0, errors.Join(err, fmt.Errorf("PowerShell said %q", plain.Brief(string(said), 200)))
+		return 0, errors.Join(err, fmt.Errorf("PowerShell said %q", plain.Brief(string(output), 200)))
 	}
 	return windows.OpenProcess(windows.PROCESS_CREATE_PROCESS|windows.PROCESS_DUP_HANDLE|windows.PROCESS_TERMINATE, false, uint32(pid))
 }
 
-func dismiss(process windows.Handle) {
+func terminate(process windows.Handle) {
 	_ = windows.TerminateProcess(process, 0)
 	_ = windows.CloseHandle(process)
 }

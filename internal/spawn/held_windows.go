@@ -19,7 +19,7 @@ type Terminal = *Console
 // Console is a pseudo console, which its maker closes.
 type Console struct{ Handle windows.Handle }
 
-// Hold describes a child that is made now and runs later. It has a Terminal, or else Pipes.
+// Hold describes a child that is created suspended and runs later. It has either a Terminal or Pipes.
 type Hold struct {
 	Path, Dir string
 	Args, Env []string
@@ -51,10 +51,10 @@ func (h Hold) Start() (*Held, error) {
 	name, err := h.JobName(held.Process)
 	if err == nil {
 		// Breaking away is not allowed, because Git's bash does so for every command wherever it may.
-		held.Job, err = enclose(held.Process, name, windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
+		held.Job, err = putInJob(held.Process, name, windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
 	}
 	if err != nil {
-		dismiss(held.Process)
+		terminate(held.Process)
 		return nil, err
 	}
 	return held, nil

@@ -30,8 +30,8 @@ var (
 // Job is a job object: a process and all that it started.
 type Job windows.Handle
 
-// enclose puts a suspended process in a new job, which only this user can open.
-func enclose(process windows.Handle, name string, limits uint32) (Job, error) {
+// putInJob puts a suspended process in a new job, which only this user can open.
+func putInJob(process windows.Handle, name string, limits uint32) (Job, error) {
 	security, err := private.Attributes()
 	if err != nil {
 		return 0, err

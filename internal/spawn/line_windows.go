@@ -17,9 +17,9 @@ const (
 	maxInterpreterLine = 8191
 )
 
-// uncarried is what cmd.exe acts on even inside quotes. A doubled quotation
-// mark would pass, but programs disagree on how to read one.
-var uncarried = map[rune]string{'\n': "a line break", '\r': "a line break", '%': "a percent sign", '"': "a quotation mark"}
+// unquotable lists the characters that cmd.exe interprets even inside quotes. A doubled quotation mark would get
+// through, but programs disagree on how to read one.
+var unquotable = map[rune]string{'\n': "a line break", '\r': "a line break", '%': "a percent sign", '"': "a quotation mark"}
 
 // commandLine gives the file and the line with which CreateProcess delivers args unchanged.
 func commandLine(path string, args, env []string, dir string) (program, line string, err error) {
@@ -31,8 +31,8 @@ func commandLine(path string, args, env []string, dir string) (program, line str
 	path, _ = Executable(path, env)
 	args = args[min(1, len(args)):]
 	words := []string{path}
-	if ending := endingOf(path); ending == ".cmd" || ending == ".bat" {
-		if words = behindShim(path, env); words == nil {
+	if ext := extensionOf(path); ext == ".cmd" || ext == ".bat" {
+		if words = parseShim(path, env); words == nil {
 			line, err = batchLine(path, args)
 			return Interpreter(), line, err
 		}
@@ -54,7 +54,7 @@ func batchLine(path string, args []string) (string, error) {
 	var words []string
 	for i, word := range slices.Concat([]string{path}, args) {
 		for _, r := range word {
-			if name, found := uncarried[r]; found {
+			if name, found := unquotable[r]; found {
 				where := fmt.Sprint("argument ", i)
 				if i == 0 {
 					where = "its path"
@@ -79,7 +79,7 @@ func needsQuotes(r rune) bool {
 func interpreterLine(text string) (string, error) {
 	line := `cmd.exe /D /V:OFF /S /C "` + text + `"`
 	if strings.ContainsAny(text, "\r\n") {
-		return "", fmt.Errorf("cmd.exe cannot carry %s; join commands with &, or put them in a file", uncarried['\n'])
+		return "", fmt.Errorf("cmd.exe cannot carry %s; join commands with &, or put them in a file", unquotable['\n'])
 	}
 	if length(line) > maxInterpreterLine {
 		return "", fmt.Errorf("cmd.exe cannot carry more than %d characters, and this command has %d", maxInterpreterLine, length(line))

@@ -18,12 +18,12 @@ var shimLines = []string{
 	"set pathext=%pathext:;.js;=;%", ")", "endlocal", "exit /b %errorlevel%",
 }
 
-// shimLead comes before the command, on its line.
-const shimLead = "endLocal & goto #_undefined_# 2>NUL || title %COMSPEC% & "
+// shimPrefix comes before the command, on the same line.
+const shimPrefix = "endLocal & goto #_undefined_# 2>NUL || title %COMSPEC% & "
 
-// behindShim gives the program and first arguments that an npm shim runs. It
-// gives nil for a file that does anything more, which only cmd.exe can run.
-func behindShim(path string, env []string) []string {
+// parseShim returns the program and first arguments that an npm shim runs. It returns nil for a file that does anything
+// more, which only cmd.exe can run.
+func parseShim(path string, env []string) []string {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil
@@ -39,7 +39,7 @@ func behindShim(path string, env []string) []string {
 		if slices.Contains(shimLines, strings.ToLower(line)) {
 			continue
 		}
-		command, passesAll := strings.CutSuffix(strings.TrimPrefix(line, shimLead), " %*")
+		command, passesAll := strings.CutSuffix(strings.TrimPrefix(line, shimPrefix), " %*")
 		// The oldest shims have the command twice, once for each place of node.
 		next := shimWords(command, filepath.Dir(path), env)
 		if !passesAll || next == nil || words != nil && !slices.Equal(words, next) {
@@ -52,7 +52,7 @@ func behindShim(path string, env []string) []string {
 
 func shimWords(command, dir string, env []string) []string {
 	if strings.ContainsAny(command, "&|<>^!") || strings.ContainsFunc(command, func(r rune) bool { return r > '~' }) {
-		return nil // The last are in the console's code page.
+		return nil // Characters beyond ASCII are in the console's code page.
 	}
 	var words []string
 	for rest := strings.TrimSpace(command); rest != ""; rest = strings.TrimSpace(rest) {
@@ -75,7 +75,7 @@ func shimWords(command, dir string, env []string) []string {
 		}
 		words = append(words, word)
 	}
-	if words == nil || !filepath.IsAbs(words[0]) || endingOf(words[0]) != ".exe" {
+	if words == nil || !filepath.IsAbs(words[0]) || extensionOf(words[0]) != ".exe" {
 		return nil
 	}
 	return words

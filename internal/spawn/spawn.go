@@ -1,8 +1,7 @@
 // Package spawn starts every child process of the product.
 //
-// On Windows it sees to what os/exec does not: arguments reach a .cmd or .bat
-// file as they were given or are refused, npm's shims are bypassed, no console
-// window appears, and a child is in a job object before it runs.
+// On Windows it also handles what os/exec does not: arguments reach a .cmd or .bat file as they were given or are
+// refused, npm's shims are bypassed, no console window appears, and a child is in a job object before it runs.
 package spawn
 
 import (
@@ -22,8 +21,8 @@ const (
 	Helper Mode = iota
 	// Foreground is a child that takes over our terminal, as an editor does.
 	Foreground
-	// Apart is a child with no terminal to ask on. Kill ends all that it started.
-	Apart
+	// Isolated is a child with no terminal to prompt on. Kill also ends everything that it started.
+	Isolated
 	// Detached is a child that outlives this process and its login. Kill ends it alone.
 	Detached
 )

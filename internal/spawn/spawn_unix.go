@@ -13,16 +13,16 @@ type platform struct{} //nolint:unused // Only Windows has fields in it.
 // Terminal is a program's side of a PTY.
 type Terminal = *os.File
 
-// Shell prepares a user's command line to run Apart, in sh.
+// Shell prepares a user's command line to run in sh, in the mode Isolated.
 func Shell(ctx context.Context, text string) *Cmd {
 	c := Command(ctx, "/bin/sh", "-c", text)
-	c.Args[0], c.Mode = "sh", Apart
+	c.Args[0], c.Mode = "sh", Isolated
 	return c
 }
 
 // Start starts the child.
 func (c *Cmd) Start() error {
-	if c.Mode == Apart || c.Mode == Detached {
+	if c.Mode == Isolated || c.Mode == Detached {
 		if c.SysProcAttr == nil {
 			c.SysProcAttr = new(syscall.SysProcAttr)
 		}
@@ -31,9 +31,9 @@ func (c *Cmd) Start() error {
 	return c.Cmd.Start()
 }
 
-// Kill ends a started child at once, with as much as its mode says.
+// Kill ends a started child at once, and its descendants if its mode says so.
 func (c *Cmd) Kill() error {
-	if c.Mode == Apart {
+	if c.Mode == Isolated {
 		return syscall.Kill(-c.Process.Pid, syscall.SIGKILL)
 	}
 	return c.Process.Kill()

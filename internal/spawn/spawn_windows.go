@@ -17,12 +17,12 @@ import (
 )
 
 type platform struct {
-	// Inherit lists handles that the child gets beside its standard three. Start
-	// calls Told with their values in the child, for variables that name them.
-	Inherit []windows.Handle
-	Told    func([]windows.Handle) []string
-	// Tied, after the Start of a Detached child, is why it could not leave this process's job.
-	Tied error
+	// Inherit lists handles that the child gets besides its standard three. Start calls HandleEnv with their values in
+	// the child, and adds the variables that it returns.
+	Inherit   []windows.Handle
+	HandleEnv func([]windows.Handle) []string
+	// DetachErr is set by Start if a Detached child could not leave this process's job.
+	DetachErr error
 
 	// shell, if set, is a command line for cmd.exe.
 	shell string
@@ -31,10 +31,10 @@ type platform struct {
 	job Job // zero if there is none, or none any more
 }
 
-// Shell prepares a user's command line to run Apart, in cmd.exe.
+// Shell prepares a user's command line to run in cmd.exe, in the mode Isolated.
 func Shell(ctx context.Context, text string) *Cmd {
 	c := Command(ctx, Interpreter())
-	c.shell, c.Mode = text, Apart
+	c.shell, c.Mode = text, Isolated
 	return c
 }
 
@@ -74,7 +74,7 @@ func (c *Cmd) startInJob() error {
 		limits = windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK
 	}
 	err = c.withHandle(func(process windows.Handle) (err error) {
-		if c.job, err = enclose(process, "", limits); err != nil {
+		if c.job, err = putInJob(process, "", limits); err != nil {
 			return err
 		}
 		return resume(process)
@@ -105,7 +105,7 @@ func (c *Cmd) Wait() error {
 	return err
 }
 
-// Kill ends a started child at once, with as much as its mode says.
+// Kill ends a started child at once, and its descendants if its mode says so.
 func (c *Cmd) Kill() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -115,23 +115,23 @@ func (c *Cmd) Kill() error {
 	return c.Process.Kill()
 }
 
-// runnable are the endings that need no file association.
+// runnable are the extensions that need no file association.
 var runnable = []string{".com", ".exe", ".bat", ".cmd"}
 
-// Executable gives the program that path names, with or without an ending from the PATHEXT of env.
+// Executable gives the program that path names, with or without an extension from the PATHEXT of env.
 func Executable(path string, env []string) (string, bool) {
-	endings := strings.Split(cmp.Or(environ.Get(env, "PATHEXT"), strings.Join(runnable, ";")), ";")
-	for _, ending := range slices.Concat([]string{""}, endings) {
-		// npm leaves a script for sh, with no ending, beside each shim.
-		if candidate := path + strings.ToLower(strings.TrimSpace(ending)); slices.Contains(runnable, endingOf(candidate)) && isFile(candidate) {
+	exts := strings.Split(cmp.Or(environ.Get(env, "PATHEXT"), strings.Join(runnable, ";")), ";")
+	for _, ext := range slices.Concat([]string{""}, exts) {
+		// npm leaves a script for sh, with no extension, beside each shim.
+		if candidate := path + strings.ToLower(strings.TrimSpace(ext)); slices.Contains(runnable, extensionOf(candidate)) && isFile(candidate) {
 			return candidate, true
 		}
 	}
 	return path, false
 }
 
-// endingOf ignores the dots and spaces that Windows drops from the end of a name.
-func endingOf(path string) string {
+// extensionOf ignores the dots and spaces that Windows drops from the end of a name.
+func extensionOf(path string) string {
 	return strings.ToLower(filepath.Ext(strings.TrimRight(path, ". ")))
 }
 

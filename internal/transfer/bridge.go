@@ -10,7 +10,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Socket is a connection whose directions end one by one.
+// Socket is a connection whose two directions can be closed separately.
 type Socket interface {
 	io.ReadWriteCloser
 	CloseWrite() error
@@ -31,9 +31,9 @@ func (p Pipes) CloseWrite() error { return p.To.Close() }
 // Close ends both directions.
 func (p Pipes) Close() error { return errors.Join(p.To.Close(), p.From.Close()) }
 
-// maxArrived frames hold a whole window of a busy connection, so a socket that is
-// slow to take them holds up no acknowledgement for the other direction.
-const maxArrived = 4 * pace.Most / chunkSize
+// maxBuffered frames hold a whole window of a busy connection, so that a slow socket never delays the acknowledgements
+// for the other direction.
+const maxBuffered = 4 * pace.MaxWindow / chunkSize
 
 // Bridge carries a connection over a stream, until both directions have ended or either
 // side breaks. An empty data frame ends a direction. Each is paced by its acknowledgements.
@@ -41,13 +41,13 @@ func Bridge(conn *wire.Conn, socket Socket) {
 	conn.Limit(chunkSize)
 	b := &bridge{
 		conn: conn, socket: socket, pace: pace.NewSender(),
-		arrived: make(chan []byte, maxArrived), gone: make(chan struct{}), heard: make(chan struct{}),
+		arrived: make(chan []byte, maxBuffered), gone: make(chan struct{}), delivered: make(chan struct{}),
 	}
 	var tasks sync.WaitGroup
-	tasks.Go(b.listen)
+	tasks.Go(b.readLoop)
 	tasks.Go(b.deliver)
 	if b.send() {
-		<-b.heard
+		<-b.delivered
 	}
 	conn.Close()
 	tasks.Wait()
@@ -58,11 +58,11 @@ type bridge struct {
 	socket  Socket
 	pace    *pace.Sender
 	arrived chan []byte
-	// gone is closed when the stream has ended, and heard when the socket has been given all that it will be.
-	gone, heard chan struct{}
+	// gone is closed when the stream has ended, and delivered when nothing more will be written to the socket.
+	gone, delivered chan struct{}
 }
 
-// send passes the socket's bytes on, and reports whether it came to their end.
+// send forwards the socket's bytes, and reports whether it reached EOF.
 func (b *bridge) send() bool {
 	for buffer := make([]byte, chunkSize); ; {
 		room := min(b.pace.Await(b.gone), chunkSize)
@@ -79,7 +79,7 @@ func (b *bridge) send() bool {
 	}
 }
 
-func (b *bridge) listen() {
+func (b *bridge) readLoop() {
 	defer close(b.gone)
 	defer close(b.arrived)
 	for {
@@ -102,19 +102,19 @@ func (b *bridge) deliver() {
 		_ = b.socket.CloseWrite()
 	} else {
 		if tcp, is := b.socket.(*net.TCPConn); is {
-			_ = tcp.SetLinger(0) // A cut stream must not look like a whole one.
+			_ = tcp.SetLinger(0) // Reset the connection, so that a broken stream does not look complete.
 		}
 		b.conn.Close()
 	}
-	close(b.heard)
+	close(b.delivered)
 	for range b.arrived {
 	}
 	b.socket.Close()
 }
 
-// write reports whether it came to the end of the other side's bytes.
+// write copies the other side's bytes to the socket, and reports whether it reached their end.
 func (b *bridge) write() bool {
-	var taken, told uint64
+	var taken, acked uint64
 	for data := range b.arrived {
 		if len(data) == 0 {
 			return true
@@ -122,10 +122,10 @@ func (b *bridge) write() bool {
 		if _, err := b.socket.Write(data); err != nil {
 			return false
 		}
-		if taken += uint64(len(data)); taken-told >= pace.AckEvery {
-			told = taken
+		if taken += uint64(len(data)); taken-acked >= pace.AckEvery {
+			acked = taken
 			// This fails once the other side has closed, while its last frames may be unread.
-			_ = b.conn.Send(wire.TypeControl, wire.Control{Ack: &wire.Ack{Bytes: told}})
+			_ = b.conn.Send(wire.TypeControl, wire.Control{Ack: &wire.Ack{Bytes: acked}})
 		}
 	}
 	return false

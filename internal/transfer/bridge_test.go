@@ -28,7 +28,7 @@ func TestBridgeKeepsLittleInFlight(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := net.Pipe()
 		_, out := program(near)
-		go say(out, make([]byte, pace.Most))
+		go say(out, make([]byte, pace.MaxWindow))
 		inFlight := make(chan int64)
 		go func() {
 			n, _ := io.Copy(io.Discard, far)
@@ -47,7 +47,7 @@ func TestBridgeCarriesOneDirectionWhileTheOtherIsNotRead(t *testing.T) {
 		near, far := net.Pipe()
 		clientIn, clientOut := program(near)
 		serverIn, serverOut := program(far)
-		request, response := bytes.Repeat([]byte("request"), pace.Most/4), bytes.Repeat([]byte("response"), pace.Most/4)
+		request, response := bytes.Repeat([]byte("request"), pace.MaxWindow/4), bytes.Repeat([]byte("response"), pace.MaxWindow/4)
 		go say(serverOut, response)
 		go say(clientOut, request)
 		if got, err := io.ReadAll(serverIn); err != nil || !bytes.Equal(got, request) {

@@ -16,7 +16,7 @@ import (
 // maxLinks is how many links in a row are followed, as on Linux.
 const maxLinks = 40
 
-var errCut = wire.Errorf(wire.CodeOutcomeUnknown, "the link was lost during the copy; no file is left half written, so run it again")
+var errInterrupted = wire.Errorf(wire.CodeOutcomeUnknown, "the link was lost during the copy; no file is left half written, so run it again")
 
 // NamesFolder reports whether a path, as it was typed, can only mean a folder.
 func NamesFolder(path string) bool {
@@ -115,7 +115,7 @@ func (r *receiver) allow(path string) error {
 func (r *receiver) next() (entry wire.Entry, err error) {
 	frame, err := r.conn.Read()
 	if err != nil {
-		return entry, errCut
+		return entry, errInterrupted
 	}
 	err = frame.Decode(wire.TypeEntry, &entry)
 	return entry, err
@@ -260,7 +260,7 @@ func (r *receiver) receiveFile(root *os.Root, name string, entry wire.Entry) err
 			frame, err := r.conn.Read()
 			switch {
 			case err != nil:
-				return errCut
+				return errInterrupted
 			case frame.Type != wire.TypeData || int64(len(frame.Payload)) > left:
 				return cmp.Or(frame.Decode(wire.TypeReply, new(wire.Reply)), garbled("a file cut short"))
 			}

@@ -43,7 +43,7 @@ func Send(conn *wire.Conn, path string) (Totals, error) {
 		return Totals{}, err
 	}
 	s := &sender{conn: conn, name: NameOf(path), pace: pace.NewSender(), answered: make(chan struct{})}
-	go s.listen()
+	go s.readLoop()
 	err = filepath.WalkDir(top, func(path string, file fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -54,7 +54,7 @@ func Send(conn *wire.Conn, path string) (Totals, error) {
 	if err == nil {
 		err = conn.Send(wire.TypeEntry, wire.Entry{End: true})
 	}
-	// After a failed write, the receiver's reason is the better one.
+	// After a failed write to the stream, the receiver's error says more than ours.
 	if _, own := errors.AsType[*fs.PathError](err); !own && wire.CodeOf(err) != wire.CodeUnsupported {
 		<-s.answered
 		err = s.answer
@@ -67,19 +67,19 @@ type sender struct {
 	name   string
 	totals Totals
 	pace   *pace.Sender
-	// answered is closed once answer holds the receiver's last word.
+	// answered is closed once answer holds the receiver's final reply.
 	answered chan struct{}
 	answer   error
 }
 
-func (s *sender) listen() {
+func (s *sender) readLoop() {
 	defer close(s.answered)
 	for {
 		frame, err := s.conn.Read()
 		var control wire.Control
 		switch {
 		case err != nil:
-			s.answer = errCut
+			s.answer = errInterrupted
 			return
 		case frame.Type != wire.TypeControl:
 			s.answer = frame.Decode(wire.TypeReply, new(wire.Reply))
@@ -133,7 +133,7 @@ func (s *sender) sendFile(path string, entry wire.Entry) error {
 	for left := entry.Size; left > 0; {
 		n := min(s.pace.Await(s.answered), int(min(left, int64(len(buffer)))))
 		if n == 0 {
-			return errCut
+			return errInterrupted
 		}
 		s.pace.Sent(n)
 		if _, err := io.ReadFull(file, buffer[:n]); err != nil {

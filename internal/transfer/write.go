@@ -76,7 +76,7 @@ func update(root *os.Root, name string, old fs.FileInfo, fill func(io.Writer) er
 	return overwrite(root, name, file, fill)
 }
 
-// replace fills a scratch file and renames it. The file takes after old, if that is not nil.
+// replace fills a temporary file and renames it. The file gets the group and mode of old, if that is not nil.
 func replace(root *os.Root, name string, mode fs.FileMode, old fs.FileInfo, fill func(io.Writer) error) (err error) {
 	scratch := scratchName(name)
 	file, err := root.OpenFile(scratch, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
@@ -118,7 +118,7 @@ func overwrite(root *os.Root, name string, file *os.File, fill func(io.Writer) e
 	if err != nil {
 		return err
 	}
-	// The part past the old end goes first, so that a full disk is met while the old content is whole.
+	// Write the part past the old end first, so that a full disk fails the copy while the old content is still intact.
 	end, err := file.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err

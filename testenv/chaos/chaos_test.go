@@ -85,7 +85,7 @@ func TestReleasesHoldNoCrashPoints(t *testing.T) {
 		for _, path := range []string{program, agentOf(t, program)} {
 			content, err := os.ReadFile(path)
 			must(t, err)
-			for _, trace := range []string{crash.TriggerPrefix, crash.CensusPrefix, crash.StartFolderMade.Name()} {
+			for _, trace := range []string{crash.TriggerPrefix, crash.GoroutineFilePrefix, crash.StartFolderMade.Name()} {
 				if bytes.Contains(content, []byte(trace)) != want {
 					t.Errorf("%s holds %q: %t", path, trace, !want)
 				}

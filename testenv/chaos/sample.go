@@ -54,7 +54,7 @@ func (s *soak) sample(ctx context.Context) (taken sample, err error) {
 // weigh adds a process's memory, goroutines and descriptors to sums. Its program lies in bin.
 func weigh(ctx context.Context, sums []int, proc, bin string, pid int, askForCensus func() bool) error {
 	var memory, goroutines int
-	dir, census := filepath.Join(proc, strconv.Itoa(pid)), filepath.Join(bin, crash.Census(pid))
+	dir, census := filepath.Join(proc, strconv.Itoa(pid)), filepath.Join(bin, crash.GoroutineFile(pid))
 	status, _ := os.ReadFile(dir + "/status")
 	_, anonymous, _ := strings.Cut(string(status), "RssAnon:")
 	_, err := fmt.Sscan(anonymous, &memory)

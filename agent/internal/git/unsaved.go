@@ -296,7 +296,7 @@ func (s *survey) remoteTips(ctx context.Context, own Git) (tips []string) {
 	defer cancel()
 	// It runs in the user's own repository, so that no command in the nested one's settings does.
 	cmd := s.git.In(s.worktree.Repo).withEnv("GIT_PROTOCOL_FROM_USER=0").Command(ctx, "-c", "protocol.file.allow=always", "ls-remote", "--", url)
-	cmd.Mode = spawn.Apart
+	cmd.Mode = spawn.Isolated
 	var refs strings.Builder
 	_ = run(cmd, &refs)
 	for _, line := range split(refs.String(), '\n') {

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"orca-ctl.invalid/orca-ctl/internal/boltfile"
-	"orca-ctl.invalid/orca-ctl/internal/harm"
+	"orca-ctl.invalid/orca-ctl/internal/corrupt"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -28,7 +28,7 @@ func TestDamageCostsOnlyTheEventsThatItTouches(t *testing.T) {
 	lines := slices.Collect(bytes.Lines(all))
 
 	refused, gapped := 0, 0
-	for how, content := range harm.Pages(intact, random, 500) {
+	for how, content := range corrupt.Pages(intact, random, 500) {
 		damaged := fmt.Sprint(path, random.Uint64())
 		must(t, os.WriteFile(damaged, content, 0o600))
 		j, err := Open(damaged, session)

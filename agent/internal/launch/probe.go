@@ -125,7 +125,7 @@ func handshake(ctx context.Context, at located) (wire.Catalog, error) {
 	var complaint lines.Tail
 	cmd := spawn.Command(context.Background(), program.Path)
 	cmd.Args, cmd.Env, cmd.Dir = slices.Concat(program.Args, args), environ.Set(program.Env, env...), home
-	cmd.Mode, cmd.Stderr, cmd.WaitDelay = spawn.Apart, &complaint, probeExitTimeout
+	cmd.Mode, cmd.Stderr, cmd.WaitDelay = spawn.Isolated, &complaint, probeExitTimeout
 	input, stdin, err := os.Pipe()
 	if err != nil {
 		return wire.Catalog{}, err

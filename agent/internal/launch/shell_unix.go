@@ -91,7 +91,7 @@ func (s shell) command(nonce string) *spawn.Cmd {
 		cmd.Args[0] = "-" + filepath.Base(cmd.Path)
 	}
 	cmd.Env = environ.Set(s.env, agentVariable+"="+s.agent, nonceVariable+"="+nonce, dirVariable+"="+s.dir)
-	cmd.Mode = spawn.Apart
+	cmd.Mode = spawn.Isolated
 	return cmd
 }
 

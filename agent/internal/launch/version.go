@@ -27,7 +27,7 @@ func askVersion(ctx context.Context, at located) string {
 	var output lines.Tail
 	cmd := spawn.Command(ctx, program.Path)
 	cmd.Args, cmd.Env, cmd.Dir = slices.Concat(program.Args, at.settings.Args, []string{"--version"}), program.Env, environ.Home(program.Env)
-	cmd.Mode, cmd.Stdout, cmd.WaitDelay = spawn.Apart, &output, probeExitTimeout
+	cmd.Mode, cmd.Stdout, cmd.WaitDelay = spawn.Isolated, &output, probeExitTimeout
 	_ = cmd.Run()
 	for line := range strings.Lines(output.String()) {
 		// A wrapper script or version manager may print a version of its own.

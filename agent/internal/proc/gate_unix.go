@@ -56,7 +56,7 @@ func StartGated(start Start) (*Gated, error) {
 	defer failureOut.Close()
 	child := &Gated{order: order, failure: failure}
 	cmd := spawn.Command(context.Background(), start.Agent, "gate")
-	cmd.Mode, cmd.Dir, cmd.Env, cmd.SysProcAttr = spawn.Apart, start.Dir, []string{}, &syscall.SysProcAttr{Setctty: start.Terminal != nil}
+	cmd.Mode, cmd.Dir, cmd.Env, cmd.SysProcAttr = spawn.Isolated, start.Dir, []string{}, &syscall.SysProcAttr{Setctty: start.Terminal != nil}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = stdio[0], stdio[1], stdio[2], []*os.File{orderIn, failureOut}
 	if err = cmd.Start(); err == nil {
 		child.Identity, err = Identify(cmd.Process.Pid)

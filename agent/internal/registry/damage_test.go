@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"orca-ctl.invalid/orca-ctl/internal/harm"
+	"orca-ctl.invalid/orca-ctl/internal/corrupt"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -71,8 +71,8 @@ func TestDamagedRecordIsNeverBelieved(t *testing.T) {
 	_, folder := version1(t)
 	intact, err := folder.Read()
 	succeed(t, err)
-	for how, content := range harm.Bytes(contentOf(t, folder.record()), rand.New(rand.NewPCG(1, 0))) {
-		harm.Write(t, folder.record(), content)
+	for how, content := range corrupt.Bytes(contentOf(t, folder.record()), rand.New(rand.NewPCG(1, 0))) {
+		corrupt.Write(t, folder.record(), content)
 		if record, err := folder.Read(); err == nil && !reflect.DeepEqual(record, intact) || err != nil && !strings.Contains(err.Error(), folder.record()) {
 			t.Errorf("%s gave %+v, %v", how, record, err)
 		}
@@ -83,14 +83,14 @@ func TestDamagedListOfReposGivesItsStartAndIsKept(t *testing.T) {
 	r, _ := version1(t)
 	intact := contentOf(t, r.repos())
 	first := intact[:bytes.Index(intact, []byte(`"/home/dev/notes`))+1]
-	for how, content := range harm.Bytes(intact, rand.New(rand.NewPCG(1, 0))) {
-		harm.Write(t, r.repos(), content)
+	for how, content := range corrupt.Bytes(intact, rand.New(rand.NewPCG(1, 0))) {
+		corrupt.Write(t, r.repos(), content)
 		repos, err := r.Repos()
 		if len(content) < len(intact) && wire.CodeOf(err) != wire.CodeJournalDamaged || bytes.HasPrefix(content, first) && !slices.Contains(repos.Paths, "/home/dev/app") {
 			t.Errorf("%s gave %+v, %v", how, repos, err)
 		}
 	}
-	harm.Write(t, r.repos(), first)
+	corrupt.Write(t, r.repos(), first)
 	succeed(t, r.EditRepos(func(*Repos) {}))
 	if repos, err := r.Repos(); err != nil || len(repos.Paths) != 1 || !bytes.Equal(contentOf(t, r.repos()+".damaged"), first) {
 		t.Errorf("the new list is %+v, %v", repos, err)

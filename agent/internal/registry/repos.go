@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"orca-ctl.invalid/orca-ctl/internal/salvage"
+	"orca-ctl.invalid/orca-ctl/internal/partialjson"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -30,7 +30,7 @@ func (r Registry) Repos() (Repos, error) {
 	if err != nil {
 		return repos, err
 	}
-	err = salvage.Unmarshal(content, &repos)
+	err = partialjson.Unmarshal(content, &repos)
 	if repos.Version > formatVersion {
 		return repos, newerFormat(r.repos())
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"orca-ctl.invalid/orca-ctl/internal/harm"
+	"orca-ctl.invalid/orca-ctl/internal/corrupt"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -36,8 +36,8 @@ func TestHistoryOfVersion1GivesWhatDamageLeaves(t *testing.T) {
 	for _, name := range []string{segment, recordFile, screenFile} {
 		path := filepath.Join(dir, name)
 		intact, _ := os.ReadFile(path)
-		for how, content := range harm.Bytes(intact, rand.New(rand.NewPCG(1, 0))) {
-			harm.Write(t, path, content)
+		for how, content := range corrupt.Bytes(intact, rand.New(rand.NewPCG(1, 0))) {
+			corrupt.Write(t, path, content)
 			want := output
 			if name == segment {
 				want = string(content)
@@ -51,9 +51,9 @@ func TestHistoryOfVersion1GivesWhatDamageLeaves(t *testing.T) {
 				t.Errorf("%s, %s: reading changed the file", name, how)
 			}
 		}
-		harm.Write(t, path, intact)
+		corrupt.Write(t, path, intact)
 	}
-	harm.Write(t, filepath.Join(dir, recordFile), []byte(`{"version":2,"size":"other"}`))
+	corrupt.Write(t, filepath.Join(dir, recordFile), []byte(`{"version":2,"size":"other"}`))
 	if _, _, _, err := read(); wire.CodeOf(err) != wire.CodeNewerFormat || !strings.Contains(err.Error(), dir) {
 		t.Errorf("a later version gave %v", err)
 	}

@@ -106,7 +106,7 @@ func (t *Terminal) rest() {
 	}
 	t.history.flush()
 	if t.screen.Backlog() > lazyBacklog {
-		t.screen.Settle()
+		t.screen.Flush()
 	}
 }
 

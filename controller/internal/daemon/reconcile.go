@@ -146,7 +146,7 @@ func (c *connection) reconcile() error {
 
 // lastContact is the latest time at which the cached sessions are known to have been current.
 func (c *connection) lastContact() time.Time {
-	if last := c.link.Heard(); last.After(c.remote.Time) {
+	if last := c.link.LastHeard(); last.After(c.remote.Time) {
 		return last
 	}
 	return c.remote.Time

@@ -12,13 +12,13 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"orca-ctl.invalid/orca-ctl/internal/boltfile"
-	"orca-ctl.invalid/orca-ctl/internal/harm"
+	"orca-ctl.invalid/orca-ctl/internal/corrupt"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 func storeOf(t *testing.T, content []byte) (path string) {
 	path = filepath.Join(t.TempDir(), "state.db")
-	harm.Write(t, path, content)
+	corrupt.Write(t, path, content)
 	return path
 }
 
@@ -69,7 +69,7 @@ func TestDamagedStateIsReportedKeptAndSalvaged(t *testing.T) {
 	}
 	file, _ := os.ReadFile(s.db.Path())
 	salvaged := 0
-	for how, content := range harm.Pages(file, rand.New(rand.NewPCG(1, 0)), 120) {
+	for how, content := range corrupt.Pages(file, rand.New(rand.NewPCG(1, 0)), 120) {
 		path := storeOf(t, content)
 		s, read, warning, err := openStore(path)
 		if err != nil {

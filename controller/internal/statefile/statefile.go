@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 
 	"orca-ctl.invalid/orca-ctl/internal/lockfile"
-	"orca-ctl.invalid/orca-ctl/internal/salvage"
+	"orca-ctl.invalid/orca-ctl/internal/partialjson"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -39,7 +39,7 @@ func (f File[T]) Read() (T, error) {
 		return none, err
 	}
 	var stored envelope[T]
-	switch err := salvage.Unmarshal(text, &stored); {
+	switch err := partialjson.Unmarshal(text, &stored); {
 	case stored.Version > f.Version:
 		return none, wire.Errorf(wire.CodeNewerFormat, "%s is from a newer orca-ctl and is left alone; upgrade this one", f.Path)
 	case err != nil || stored.Version < 1:

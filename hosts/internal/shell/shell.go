@@ -51,7 +51,7 @@ func (s Shell) Command(ctx context.Context, path string, args ...string) *spawn.
 		cmd.Dir = s.Dir
 	}
 	cmd.WaitDelay = outputGrace
-	cmd.Mode = spawn.Apart
+	cmd.Mode = spawn.Isolated
 	return cmd
 }
 

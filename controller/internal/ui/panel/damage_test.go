@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/statefile"
-	"orca-ctl.invalid/orca-ctl/internal/harm"
+	"orca-ctl.invalid/orca-ctl/internal/corrupt"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -19,7 +19,7 @@ func TestStateOfVersion1GivesTheDraftsThatDamageLeaves(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "panel.json")
 	open := func(content []byte) (*store, error) {
-		harm.Write(t, path, content)
+		corrupt.Write(t, path, content)
 		return openStore(dir)
 	}
 	s, err := open(intact)
@@ -28,7 +28,7 @@ func TestStateOfVersion1GivesTheDraftsThatDamageLeaves(t *testing.T) {
 	}
 
 	first := intact[:bytes.LastIndex(intact, []byte(`"a0bae552fbbc38b1"`))+1]
-	for how, content := range harm.Bytes(intact, rand.New(rand.NewPCG(1, 0))) {
+	for how, content := range corrupt.Bytes(intact, rand.New(rand.NewPCG(1, 0))) {
 		s, err := open(content)
 		if len(content) < len(intact) && !errors.Is(err, statefile.ErrDamaged) || bytes.HasPrefix(content, first) && s.now.Drafts["1b91e1a5f25edeea"].Text != "see [paste 1]" {
 			t.Errorf("%s gave %+v, %v", how, s.now, err)

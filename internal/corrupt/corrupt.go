@@ -1,5 +1,5 @@
-// Package harm damages copies of a file, for tests.
-package harm
+// Package corrupt damages copies of a file, for tests.
+package corrupt
 
 import (
 	"bytes"

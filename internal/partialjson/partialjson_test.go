@@ -1,4 +1,4 @@
-package salvage
+package partialjson
 
 import (
 	"encoding/json"

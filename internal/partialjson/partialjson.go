@@ -1,5 +1,5 @@
-// Package salvage reads what is left of a damaged JSON file.
-package salvage
+// Package partialjson reads what is left of a damaged JSON file.
+package partialjson
 
 import (
 	"encoding/json"
@@ -11,13 +11,13 @@ import (
 func Unmarshal(text []byte, into any) error {
 	err := json.Unmarshal(text, into)
 	if syntax, is := errors.AsType[*json.SyntaxError](err); is {
-		_ = json.Unmarshal(closed(text[:max(syntax.Offset-1, 0)]), into)
+		_ = json.Unmarshal(closePrefix(text[:max(syntax.Offset-1, 0)]), into)
 	}
 	return err
 }
 
-// closed cuts the start of a document behind its last whole value, and closes what is open there.
-func closed(start []byte) []byte {
+// closePrefix cuts the start of a document behind its last whole value, and closes what is open there.
+func closePrefix(start []byte) []byte {
 	var open, closers []byte
 	end, inString := 0, false
 	for at := 0; at < len(start); at++ {
