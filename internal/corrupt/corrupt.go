@@ -12,7 +12,8 @@ import (
 	"testing"
 )
 
-// Bytes gives a small file cut at every length, and with one bit of each byte flipped. Each copy comes with what was done to it.
+// Bytes yields copies of a small file: truncated at every length, and with one bit of each byte flipped. Each copy
+// comes with a description of its damage.
 func Bytes(intact []byte, random *rand.Rand) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
 		for at := range intact {
@@ -23,8 +24,8 @@ func Bytes(intact []byte, random *rand.Rand) iter.Seq2[string, []byte] {
 	}
 }
 
-// Pages gives copies of a bbolt file: for each branch one in which it leads to
-// itself, and then count that are cut, or have a page or a bit changed.
+// Pages yields copies of a bbolt file: one for each branch page, in which that page points to itself, and then count
+// more that are truncated, or have a page or a bit changed.
 func Pages(intact []byte, random *rand.Rand, count int) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
 		size := os.Getpagesize()

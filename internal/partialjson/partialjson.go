@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// Unmarshal is json.Unmarshal, but with its error it has read all the values that come before the damage.
+// Unmarshal is like json.Unmarshal, but on a syntax error it still decodes all the values that come before it.
 func Unmarshal(text []byte, into any) error {
 	err := json.Unmarshal(text, into)
 	if syntax, is := errors.AsType[*json.SyntaxError](err); is {

@@ -22,7 +22,7 @@ type Command struct {
 // Batch is all that one transaction writes.
 type Batch struct {
 	Events []wire.Event
-	// Offset is the end of the terminal's output, which the events come behind.
+	// Offset is the end of the terminal's output so far. The events come after it.
 	Offset   uint64
 	Commands map[string]Command
 	// Prompts are kept, by id, until they are accepted or rejected.
@@ -84,7 +84,7 @@ func (j *Journal) append(tx *bolt.Tx, span *span, batch Batch) error {
 		event.Cursor = Position{Seq: event.Seq, Offset: batch.Offset}.Cursor(j.session)
 		line, err := wire.Marshal(event)
 		if err == nil {
-			err = track(tx, event)
+			err = trackDelivery(tx, event)
 		}
 		if err != nil {
 			return err
@@ -93,7 +93,7 @@ func (j *Journal) append(tx *bolt.Tx, span *span, batch Batch) error {
 		adding += int64(len(values[i])) + entryOverhead
 	}
 	events := tx.Bucket(eventsBucket)
-	events.FillPercent = 1 // Keys only ever rise.
+	events.FillPercent = 1 // Keys are only ever appended, so pages can be filled completely.
 	err := j.trim(events, span, adding)
 	for _, value := range values {
 		if span.Last++; err == nil {
@@ -104,8 +104,8 @@ func (j *Journal) append(tx *bolt.Tx, span *span, batch Batch) error {
 	return err
 }
 
-// track keeps a prompt's command in step with its delivery events.
-func track(tx *bolt.Tx, event wire.Event) error {
+// trackDelivery updates a prompt's command from a delivery event.
+func trackDelivery(tx *bolt.Tx, event wire.Event) error {
 	if event.Kind != wire.KindDelivery {
 		return nil
 	}

@@ -7,8 +7,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Position is a place in a session's history: behind event Seq, and behind
-// Offset bytes of its terminal.
+// Position is a place in a session's history: after event Seq, and after Offset bytes of its terminal's output.
 type Position struct {
 	Seq    uint64
 	Offset uint64

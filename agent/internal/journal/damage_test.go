@@ -103,9 +103,9 @@ func FuzzSearchFindsAnEventInAnyNoise(f *testing.F) {
 	f.Add([]byte("{\"seq\":\n"), []byte{})
 	path := filepath.Join(f.TempDir(), "journal.db")
 	value := boltfile.Seal(seqKey(7), []byte(`{"seq":7,"kind":"text"}`+"\n"))
-	f.Fuzz(func(t *testing.T, before, behind []byte) {
-		must(t, os.WriteFile(path, slices.Concat(before, value, behind), 0o600))
-		if found := search(path); !slices.ContainsFunc(found, func(p place) bool { return p.seq == 7 }) {
+	f.Fuzz(func(t *testing.T, before, firstAfter []byte) {
+		must(t, os.WriteFile(path, slices.Concat(before, value, firstAfter), 0o600))
+		if found := scanEvents(path); !slices.ContainsFunc(found, func(p location) bool { return p.seq == 7 }) {
 			t.Errorf("found %+v", found)
 		}
 	})

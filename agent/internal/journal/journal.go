@@ -42,17 +42,18 @@ type Journal struct {
 	path    string
 	session string
 	last    atomic.Uint64
-	// broken, once set, is why db is used no more.
-	broken  atomic.Pointer[error]
-	remains remains
+	// broken, once set, is the error that made db unusable.
+	broken   atomic.Pointer[error]
+	salvaged salvageIndex
 
 	// Owned by the goroutine that commits.
-	span    span
-	limit   int64
-	awaited func(wire.Event) bool
+	span   span
+	limit  int64
+	pinned func(wire.Event) bool
 }
 
-// span is what the events bucket holds: all behind Trimmed up to Last, which take Bytes, and a few earlier ones.
+// span describes the events bucket. It holds the events after Trimmed up to Last, which take Bytes, and a few earlier
+// ones that are pinned.
 type span struct {
 	Last    uint64 `json:"last"`
 	Trimmed uint64 `json:"trimmed"`
@@ -87,18 +88,18 @@ func Create(path string) error {
 	return registry.SyncDir(filepath.Dir(path))
 }
 
-// Open opens the journal of a session. With the error that it is damaged comes
-// a journal that can only be read, and whose last event is a gap.
+// Open opens the journal of a session. If the file is damaged, it returns the error together with a read-only journal
+// whose last event is a gap.
 func Open(path, session string) (*Journal, error) {
 	j := &Journal{path: path, session: session}
 	// bbolt would take a missing or empty file for a new database.
 	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
-		return j, j.abandon(boltfile.Damage("it is missing or empty"), 0)
+		return j, j.markDamaged(boltfile.Damage("it is missing or empty"), 0)
 	}
 	var err error
 	j.db, err = boltfile.Open(path, j.inspect)
 	if _, damaged := errors.AsType[boltfile.Damage](err); damaged {
-		return j, j.abandon(err, j.span.Last)
+		return j, j.markDamaged(err, j.span.Last)
 	}
 	if err != nil {
 		return nil, err
@@ -107,7 +108,7 @@ func Open(path, session string) (*Journal, error) {
 	return j, nil
 }
 
-// inspect checks all but the events. A command that cannot be found would take effect twice.
+// inspect checks everything but the events, because a command missing from the journal could take effect twice.
 func (j *Journal) inspect(tx *bolt.Tx) error {
 	var version int
 	if found, _ := load(tx.Bucket(metaBucket), versionKey, &version); !found {
@@ -135,11 +136,11 @@ func (j *Journal) Close() {
 // Last is the number of the newest event on disk.
 func (j *Journal) Last() uint64 { return j.last.Load() }
 
-// Holds fails if the journal ends before a cursor that it once gave. bbolt
-// goes back one transaction, without a word, when its newest root page is damaged.
+// Holds returns an error if the journal ends before a cursor that it once gave out. That happens because bbolt silently
+// goes back one transaction when its newest root page is damaged.
 func (j *Journal) Holds(cursor wire.Cursor) error {
-	if seen, ours := ParseCursor(j.session, cursor); ours && seen.Seq > j.Last() {
-		return j.abandon(boltfile.Damage("it has lost its newest events"), seen.Seq)
+	if seen, valid := ParseCursor(j.session, cursor); valid && seen.Seq > j.Last() {
+		return j.markDamaged(boltfile.Damage("it has lost its newest events"), seen.Seq)
 	}
 	return nil
 }
@@ -156,7 +157,7 @@ func (j *Journal) Command(id string) (command Command, found bool, err error) {
 	return command, found, err
 }
 
-// Prompt gives a prompt whose delivery is not settled.
+// Prompt returns a prompt that has been neither accepted nor rejected.
 func (j *Journal) Prompt(id string) (prompt wire.Prompt, err error) {
 	found, err := j.get(promptsBucket, []byte(id), &prompt)
 	if err == nil && !found {

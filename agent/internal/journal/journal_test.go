@@ -153,11 +153,11 @@ func FuzzCursor(f *testing.F) {
 		f.Add(seed, uint64(3), uint64(len(seed)))
 	}
 	f.Fuzz(func(t *testing.T, text string, seq, offset uint64) {
-		if at, ours := ParseCursor(session, wire.Cursor(text)); ours && at.Cursor(session) != wire.Cursor(text) || !ours && at != (Position{}) {
+		if at, valid := ParseCursor(session, wire.Cursor(text)); valid && at.Cursor(session) != wire.Cursor(text) || !valid && at != (Position{}) {
 			t.Errorf("%q was read as %+v", text, at)
 		}
 		want := Position{Seq: seq, Offset: offset}
-		if at, ours := ParseCursor(session, want.Cursor(session)); !ours || at != want {
+		if at, valid := ParseCursor(session, want.Cursor(session)); !valid || at != want {
 			t.Errorf("%+v came back as %+v", want, at)
 		}
 	})

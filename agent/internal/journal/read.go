@@ -12,10 +12,9 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Read gives the events behind after, up to until, as JSON lines, and the
-// number of the last. It stops early once it has size bytes, and before events
-// that are missing. For those it gives one gap, which has the number of the last
-// of them even if that is past until.
+// Read returns the events numbered after+1 to until as JSON lines, and the number of the last. It stops early once it
+// has size bytes, or before missing events. It reports those as one gap event, which has the number of the last missing
+// one even if that is past until.
 func (j *Journal) Read(after, until uint64, size int) (lines []byte, last uint64, err error) {
 	return j.ReadInto(nil, after, until, size)
 }
@@ -54,7 +53,8 @@ func (j *Journal) ReadInto(buffer []byte, after, until uint64, size int) (lines 
 	return nil, after, err
 }
 
-// gap stands for the events behind after, up to last. It takes its time and its place in a terminal's output from an event beside it.
+// gap returns a gap event for the events numbered after+1 to last. It takes its time and terminal offset from a
+// neighbouring event.
 func (j *Journal) gap(after, last uint64, beside []byte, why string) []byte {
 	neighbour := wire.Event{Time: time.Now().UTC().Truncate(time.Millisecond)}
 	_ = json.Unmarshal(beside, &neighbour)
@@ -62,7 +62,7 @@ func (j *Journal) gap(after, last uint64, beside []byte, why string) []byte {
 	at.Seq = last
 	which := fmt.Sprintf("events %d to %d are", after+1, last)
 	switch {
-	case j.remains.openEnded && last == j.Last():
+	case j.salvaged.openEnded && last == j.Last():
 		which = fmt.Sprintf("any events from %d on are", after+1)
 	case last == after+1:
 		which = fmt.Sprintf("event %d is", last)

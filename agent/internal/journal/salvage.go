@@ -15,35 +15,35 @@ import (
 // eventStart begins every event and nothing else, since JSON escapes the quotes of a text.
 var eventStart = []byte(`{"seq":`)
 
-// remains is where a damaged file has intact events. They are found by their
-// own bytes and checksums, so none depends on bbolt's pages leading to it.
-type remains struct {
-	// openEnded says that the journal's last number is not an event's, but stands for all that may have followed.
+// salvageIndex locates the intact events in a damaged file. They are found by scanning for their bytes and checksums,
+// without relying on bbolt's pages.
+type salvageIndex struct {
+	// openEnded is set if the journal's last number is not a real event's, but stands for any that may have followed.
 	openEnded bool
 
-	mu     sync.Mutex
-	places []place
-	// upTo is the journal's end as of the search.
+	mu        sync.Mutex
+	locations []location
+	// upTo is the journal's last number at the time of the scan.
 	upTo uint64
 }
 
-type place struct {
+type location struct {
 	seq    uint64
 	offset int64
 	size   int
 }
 
-// behind is the index of the first place behind an event.
-func (r *remains) behind(seq uint64) int {
-	return sort.Search(len(r.places), func(i int) bool { return r.places[i].seq > seq })
+// firstAfter returns the index of the first location after the event seq.
+func (r *salvageIndex) firstAfter(seq uint64) int {
+	return sort.Search(len(r.locations), func(i int) bool { return r.locations[i].seq > seq })
 }
 
-// abandon gives up on a file that is being opened, and that is known to have had events up to seen.
-func (j *Journal) abandon(how error, seen uint64) error {
-	err, r := j.damaged(how), &j.remains
+// markDamaged switches a journal that is being opened to salvage only. It is known to have had events up to seen.
+func (j *Journal) markDamaged(how error, seen uint64) error {
+	err, r := j.damaged(how), &j.salvaged
 	j.broken.Store(&err)
-	if r.places = search(j.path); len(r.places) > 0 {
-		seen = max(seen, r.places[len(r.places)-1].seq)
+	if r.locations = scanEvents(j.path); len(r.locations) > 0 {
+		seen = max(seen, r.locations[len(r.locations)-1].seq)
 	}
 	r.openEnded, r.upTo = true, seen+1
 	j.last.Store(r.upTo)
@@ -52,17 +52,17 @@ func (j *Journal) abandon(how error, seen uint64) error {
 
 // salvage is Read for a damaged part of the file.
 func (j *Journal) salvage(after, until uint64, size int, damage error) (lines []byte, last uint64, err error) {
-	r := &j.remains
+	r := &j.salvaged
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if after >= r.upTo {
 		r.upTo = j.Last()
-		r.places = search(j.path)
-		r.places = r.places[:r.behind(r.upTo)] // A commit may be under way.
+		r.locations = scanEvents(j.path)
+		r.locations = r.locations[:r.firstAfter(r.upTo)] // A commit may be under way.
 	}
 	file, _ := os.Open(j.path)
 	defer file.Close()
-	read := func(p place) []byte {
+	read := func(p location) []byte {
 		value := make([]byte, p.size)
 		_, _ = file.ReadAt(value, p.offset)
 		if line, intact := boltfile.Unseal(seqKey(p.seq), value); intact {
@@ -70,9 +70,9 @@ func (j *Journal) salvage(after, until uint64, size int, damage error) (lines []
 		}
 		return nil
 	}
-	next := r.behind(after)
+	next := r.firstAfter(after)
 	last = after
-	for _, p := range r.places[next:] {
+	for _, p := range r.locations[next:] {
 		switch line := read(p); {
 		case p.seq <= last:
 		case last > after && (line == nil || p.seq > min(last+1, until) || len(lines) >= size):
@@ -89,13 +89,13 @@ func (j *Journal) salvage(after, until uint64, size int, damage error) (lines []
 	}
 	var before []byte
 	if next > 0 {
-		before = read(r.places[next-1])
+		before = read(r.locations[next-1])
 	}
 	return j.gap(after, r.upTo, before, "lost: "+damage.Error()), r.upTo, nil
 }
 
-// search finds the intact events of a file, in order. Free pages hold copies of some.
-func search(path string) (places []place) {
+// scanEvents finds the intact events of a file, in order. Some appear twice, because free pages hold old copies.
+func scanEvents(path string) (locations []location) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil
@@ -118,7 +118,7 @@ func search(path string) (places []place) {
 				number, _, _ := bytes.Cut(rest[len(eventStart):size], []byte(","))
 				seq, _ := strconv.ParseUint(string(number), 10, 64)
 				if _, intact := boltfile.Unseal(seqKey(seq), rest[:size]); intact {
-					places = append(places, place{seq, offset + int64(used), size})
+					locations = append(locations, location{seq, offset + int64(used), size})
 					used += size - 1
 				}
 			} else if !atEOF && len(rest) < wire.MaxFrame {
@@ -130,7 +130,7 @@ func search(path string) (places []place) {
 		return used, nil, nil
 	})
 	scanner.Scan()
-	// The agent has this sort already, and little room for another.
-	sort.SliceStable(places, func(a, b int) bool { return places[a].seq < places[b].seq })
-	return places
+	// The agent links this sort already, and another would add to its size.
+	sort.SliceStable(locations, func(a, b int) bool { return locations[a].seq < locations[b].seq })
+	return locations
 }

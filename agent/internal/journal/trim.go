@@ -14,17 +14,17 @@ import (
 const (
 	// entryOverhead is what bbolt spends on an event besides its value.
 	entryOverhead = 24
-	// A trim frees a sixteenth of the limit, so that few commits pay for one, and no more than maxTrim, so that none pays much.
+	// A trim frees a sixteenth of the limit, so that few commits need one, but no more than maxTrim, so that none takes
+	// long.
 	trimShare, maxTrim = 16, 1 << 20
-	// kindWithin is how far into an event's line its kind ends, at most.
-	kindWithin = 192
+	// maxKindOffset bounds how far into an event's line its kind ends.
+	maxKindOffset = 192
 )
 
-// Limit makes later commits drop the oldest events once all take more than
-// size bytes. Those that awaited accepts stay, and are not counted: it is asked
-// about prompts, deliveries and requests. Commands are never dropped.
-func (j *Journal) Limit(size int64, awaited func(wire.Event) bool) {
-	j.limit, j.awaited = size, awaited
+// Limit makes later commits drop the oldest events once the total passes size bytes. pinned is called for prompts,
+// deliveries and requests: those for which it reports true are kept, and not counted. Commands are never dropped.
+func (j *Journal) Limit(size int64, pinned func(wire.Event) bool) {
+	j.limit, j.pinned = size, pinned
 }
 
 // trim makes room for the events that a commit is about to add, which take adding bytes.
@@ -33,24 +33,24 @@ func (j *Journal) trim(events *bolt.Bucket, span *span, adding int64) error {
 	if j.limit <= 0 || excess <= 0 || adding == 0 {
 		return nil
 	}
-	// A journal whose limit has been lowered gets there in steps.
+	// After the limit has been lowered, the journal shrinks over several commits.
 	target := span.Bytes - min(excess, adding+maxTrim) - min(j.limit/trimShare, maxTrim)
-	var doomed []uint64
+	var toDelete []uint64
 	oldest := events.Cursor()
 	for key, value := oldest.First(); key != nil && span.Bytes > target; key, value = oldest.Next() {
 		line, intact := boltfile.Unseal(key, value)
 		if !intact {
-			continue // It stays as it is.
+			continue // Leave a damaged entry alone.
 		}
 		seq := binary.BigEndian.Uint64(key)
 		if seq > span.Trimmed {
 			span.Trimmed, span.Bytes = seq, span.Bytes-int64(len(value))-entryOverhead
 		}
-		if !j.awaits(line) {
-			doomed = append(doomed, seq)
+		if !j.isPinned(line) {
+			toDelete = append(toDelete, seq)
 		}
 	}
-	for _, seq := range doomed {
+	for _, seq := range toDelete {
 		if err := events.Delete(seqKey(seq)); err != nil {
 			return err
 		}
@@ -58,11 +58,11 @@ func (j *Journal) trim(events *bolt.Bucket, span *span, adding int64) error {
 	return nil
 }
 
-func (j *Journal) awaits(line []byte) bool {
+func (j *Journal) isPinned(line []byte) bool {
 	for _, kind := range []string{`"kind":"prompt"`, `"kind":"delivery"`, `"kind":"request"`} {
-		if bytes.Contains(line[:min(len(line), kindWithin)], []byte(kind)) {
+		if bytes.Contains(line[:min(len(line), maxKindOffset)], []byte(kind)) {
 			var event wire.Event
-			return json.Unmarshal(line, &event) == nil && j.awaited(event)
+			return json.Unmarshal(line, &event) == nil && j.pinned(event)
 		}
 	}
 	return false

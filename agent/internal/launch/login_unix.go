@@ -18,19 +18,19 @@ import (
 const (
 	// loginTimeout is generous for nvm and conda, and ends a start-up file that hangs.
 	loginTimeout = 8 * time.Second
-	// maxHandOvers ends a chain of shells that start each other.
+	// maxHandOvers limits a chain of shells that exec each other.
 	maxHandOvers = 3
 )
 
 var errSlowStart = fmt.Errorf("its start-up files did not finish within %v", loginTimeout)
 
-// insideMultiplexer is how a start-up file that starts tmux, screen or zellij knows that it has done so already.
-// TMUX names no socket: a tmux that is started regardless would delete whatever is at that path.
+// insideMultiplexer holds the variables that tell a start-up file that tmux, screen or zellij is running already. TMUX
+// names no socket, because a tmux that starts anyway would delete whatever is at that path.
 var insideMultiplexer = []string{"TMUX=,0,0", "STY=0.orca-ctl", "ZELLIJ=0", "TERM=screen", "TERM_PROGRAM=tmux"}
 
 func shellOf(env []string) string { return cmp.Or(environ.Get(env, "SHELL"), "/bin/sh") }
 
-// captureLogin asks the user's shell, started as after an interactive login, what a prompt in dir has.
+// captureLogin runs the user's shell as an interactive login shell, and returns the environment at a prompt in dir.
 func captureLogin(agent string, bare []string, dir string) login {
 	s := shell{agent: agent, path: shellOf(bare), env: withoutMarkers(bare), dir: dir, login: true, interactive: true}
 	deadline := time.Now().Add(loginTimeout)
@@ -66,13 +66,14 @@ func (a answer) warning(dir string) string {
 	return fmt.Sprintf("the session lacks what your shell's prompt hooks, such as direnv's, set in %s (%v); enter that folder in a shell on the host, then start it again", dir, a.hooksFailure)
 }
 
-// askThroughHandOvers is ask for start-up files that may end in `exec fish` or `exec tmux`.
+// askThroughHandOvers is like ask, but also handles start-up files that end in `exec fish` or `exec tmux`.
 func (s shell) askThroughHandOvers(deadline time.Time, left int) (answer, error) {
 	a, err := s.ask(deadline)
 	if !errors.Is(err, errNoReport) {
 		return a, err
 	}
-	// The input is offered only now, so that no question in an ordinary start-up file takes it for an answer.
+	// Give the shell input only on this second try, so that a question in an ordinary start-up file does not read it as
+	// an answer.
 	again := s
 	again.followHandOver, again.env = true, environ.Set(s.env, insideMultiplexer...)
 	a, err = again.ask(deadline)
@@ -89,7 +90,8 @@ func (s shell) askThroughHandOvers(deadline time.Time, left int) (answer, error)
 	if !a.handedOver || !found || left == 0 {
 		return a, nil
 	}
-	// Without a terminal the next shell was not interactive, and so has not read all its own files.
+	// Without a terminal the next shell was not interactive, and so has not read all its start-up files. Run it again
+	// as one.
 	next := s
 	next.path, next.env, next.login = path, a.started.Env, a.started.Login
 	if further, err := next.askThroughHandOvers(deadline, left-1); err == nil {

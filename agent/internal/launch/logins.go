@@ -10,7 +10,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// logins keeps the latest answers of the user's shell, each for one folder.
+// loginCache caches the environments that the user's shell reported, by folder.
 type logins struct {
 	mu      sync.Mutex
 	entries map[string]*cachedLogin
@@ -20,13 +20,13 @@ type cachedLogin struct {
 	// expires is guarded by logins.mu.
 	expires time.Time
 
-	// mu makes calls that come together share one run of the shell.
+	// mu makes concurrent calls share one run of the shell.
 	mu    sync.Mutex
 	login login
 	at    time.Time
 }
 
-// get gives the answer for a key, captured anew unless there is one that is younger than age.
+// get returns the cached environment for a key if it is younger than age, and otherwise captures a new one.
 func (l *logins) get(key string, age time.Duration, capture func() login) login {
 	asked := time.Now()
 	l.mu.Lock()
@@ -38,7 +38,7 @@ func (l *logins) get(key string, age time.Duration, capture func() login) login 
 		l.entries[key] = new(cachedLogin)
 	}
 	entry := l.entries[key]
-	entry.expires = asked.Add(toolLife)
+	entry.expires = asked.Add(toolTTL)
 	l.mu.Unlock()
 
 	entry.mu.Lock()
@@ -50,18 +50,18 @@ func (l *logins) get(key string, age time.Duration, capture func() login) login 
 	return entry.login
 }
 
-// atPrompt gives what a prompt in the launch's folder has, as it was at most age ago.
+// atPrompt returns the environment at a prompt in the launch's folder, captured at most age ago.
 func (p *Planner) atPrompt(launch *wire.Launch, age time.Duration) login {
 	start, _ := Folder("", launch)
 	dir, err := Folder(launch.Cwd, launch)
 	if err != nil {
-		dir = start // A start refuses the folder; a probe can do without it.
+		dir = start // A start reports the missing folder itself, and a probe does not need it.
 	}
 	switch {
 	case launch.Inherit == nil:
 		return p.logins.get(dir, age, func() login { return captureLogin(p.Agent, os.Environ(), dir) })
 	case launch.Cwd == "" || dir == "" || dir == start && launch.Dir != "":
-		return login{env: launch.Inherit} // The caller is at a prompt there.
+		return login{env: launch.Inherit} // The caller's own shell is already in that folder.
 	}
 	key := dir + "\x00" + strings.Join(launch.Inherit, "\x00")
 	return p.logins.get(key, age, func() login { return captureFolder(p.Agent, launch.Inherit, dir) })

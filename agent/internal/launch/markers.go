@@ -6,9 +6,9 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/environ"
 )
 
-// markers are the variables that describe the shell, supervisor or agent that a command was typed in.
-// A provider that finds one takes itself for a part of that run: Claude Code then saves no transcript.
-// They are listed by name, since the users' own settings share their prefixes.
+// markers are the variables that describe the shell, supervisor or agent that a command was typed in. A provider that
+// finds one assumes that it is part of that run: Claude Code then saves no transcript. They are listed by name, since
+// the users' own settings share their prefixes.
 var markers = []string{
 	// The shell and its terminal.
 	"_", "SHLVL", "OLDPWD", "TMUX", "TMUX_PANE", "STY", "ZELLIJ", "ZELLIJ_PANE_ID", "ZELLIJ_SESSION_NAME", "LINES", "COLUMNS",
@@ -27,8 +27,8 @@ var markers = []string{
 	"GEMINI_CLI", "OPENCODE", "OPENCODE_PID", "OPENCODE_RUN_ID", "OPENCODE_PROCESS_ROLE",
 }
 
-// companions are what an agent sets beside its marker, and a user might set too.
-// Each is a name, or a NAME=VALUE pair that must match whole.
+// companions lists, by marker, other variables that an agent sets but a user might set too. They are removed only if
+// the marker is set. Each is a name, or a NAME=VALUE pair that must match exactly.
 var companions = map[string][]string{
 	"CLAUDECODE": {"GIT_EDITOR=true", "TRACEPARENT", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA"},
 	"CODEX_CI":   {"NO_COLOR=1", "TERM=dumb", "COLORTERM=", "PAGER=cat", "GIT_PAGER=cat", "GH_PAGER=cat"},

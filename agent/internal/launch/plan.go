@@ -19,11 +19,12 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// loginLife lets the start that follows a probe use the same look at the login shell.
-const loginLife = 3 * time.Second
+// loginTTL lets the start that follows a probe reuse the probe's login environment.
+const loginTTL = 3 * time.Second
 
-// toolLife is how long a look at the login shell serves for finding git, where it would be most of a command's time.
-const toolLife = 10 * time.Minute
+// toolTTL is how long a login environment is reused for finding git. Running the shell would take most of such a
+// command's time.
+const toolTTL = 10 * time.Minute
 
 // Plan is what a gateway hands a holder to start a run with. It holds secrets, and is never stored.
 type Plan struct {
@@ -48,7 +49,7 @@ type Plan struct {
 	Warnings []string `json:"-"`
 }
 
-// NewFolder is where a session goes on, and the workspace that holds that, if any does.
+// NewFolder is the folder that a session moves to, and the workspace that contains it, if any.
 type NewFolder struct {
 	Cwd       string          `json:"cwd"`
 	Workspace *wire.Workspace `json:"workspace,omitempty"`
@@ -65,7 +66,7 @@ type Planner struct {
 
 // Find looks for a program as the user's shell does.
 func (p *Planner) Find(_ context.Context, name string, launch *wire.Launch) (proc.Program, bool) {
-	for _, age := range []time.Duration{toolLife, loginLife} {
+	for _, age := range []time.Duration{toolTTL, loginTTL} {
 		shell := p.atPrompt(launch, age)
 		if program, found := shell.find(name, environment(shell.env, launch), "/"); found {
 			return program, true
@@ -89,7 +90,7 @@ func (p *Planner) Plan(ctx context.Context, record *registry.Record, launch *wir
 	inFolder.Cwd, launch = session.Cwd, &inFolder
 	var shell login
 	if len(session.Command) > 0 || record.Login || session.Provider != wire.ProviderTerminal {
-		shell = p.atPrompt(launch, loginLife)
+		shell = p.atPrompt(launch, loginTTL)
 	}
 	switch {
 	case len(session.Command) > 0:
@@ -104,7 +105,7 @@ func (p *Planner) Plan(ctx context.Context, record *registry.Record, launch *wir
 	}
 	if plan.Program.Path == "" {
 		plan.runShell(launch)
-		shell = login{} // It reads its start-up files and runs its hooks itself.
+		shell = login{} // The shell reads its start-up files and runs its hooks itself.
 	}
 	plan.Program.Limits = cmp.Or(launch.Limits, shell.limits)
 	plan.Warnings = slices.DeleteFunc(append(plan.Warnings, shell.warning, limitsWarning(launch.Limits)), func(text string) bool { return text == "" })
@@ -116,7 +117,7 @@ func (p *Planner) Plan(ctx context.Context, record *registry.Record, launch *wir
 	return plan, nil
 }
 
-// limitsWarning tells of the caller's limits that no child of this process can have.
+// limitsWarning warns if the caller has limits that this process cannot give to a child.
 func limitsWarning(want *wire.ProcessLimits) string {
 	if want == nil {
 		return ""

@@ -24,13 +24,13 @@ const (
 	probeTimeout = 20 * time.Second
 	// probeExitTimeout is how long a probed provider has to end by itself.
 	probeExitTimeout = 2 * time.Second
-	// proofLife is how long a handshake vouches for an unchanged program.
-	proofLife = 10 * time.Minute
-	// maxComplaint bounds a failed provider's own words.
-	maxComplaint = 400
+	// proofTTL is how long a successful handshake is cached for an unchanged program.
+	proofTTL = 10 * time.Minute
+	// maxStderr bounds how much of a failed provider's standard error is reported.
+	maxStderr = 400
 )
 
-// Prove looks for a provider afresh, and has it answer its handshake.
+// Prove locates a provider with a fresh login environment, and checks that it answers its handshake.
 func (p *Planner) Prove(ctx context.Context, name string, launch *wire.Launch) (*wire.Proof, error) {
 	at, err := locate(p.atPrompt(launch, 0), name, launch)
 	if err != nil {
@@ -44,14 +44,14 @@ func (p *Planner) Prove(ctx context.Context, name string, launch *wire.Launch) (
 	return proof, nil
 }
 
-// proofs remembers the handshakes that were answered. Failures are never remembered.
+// proofCache caches successful handshakes. Failures are never cached.
 type proofs struct {
 	mu      sync.Mutex
-	entries map[string]*proven
+	entries map[string]*cachedProof
 }
 
-type proven struct {
-	// mu makes starts that come together share one handshake.
+type cachedProof struct {
+	// mu makes concurrent starts share one handshake.
 	mu      sync.Mutex
 	catalog wire.Catalog
 	until   time.Time
@@ -68,10 +68,10 @@ func (p *proofs) get(ctx context.Context, at located) (wire.Catalog, error) {
 	key := fmt.Sprintf("%q %q %q %q %q %d %d", at.Name, at.program.Path, at.program.Args, at.settings.Args, at.root, info.Size(), info.ModTime().UnixNano())
 	p.mu.Lock()
 	if p.entries == nil {
-		p.entries = map[string]*proven{}
+		p.entries = map[string]*cachedProof{}
 	}
 	if p.entries[key] == nil {
-		p.entries[key] = new(proven)
+		p.entries[key] = new(cachedProof)
 	}
 	entry := p.entries[key]
 	p.mu.Unlock()
@@ -83,7 +83,7 @@ func (p *proofs) get(ctx context.Context, at located) (wire.Catalog, error) {
 	}
 	entry.catalog, err = handshake(ctx, at)
 	if entry.catalog.Version == "" && at.Oldest != "" {
-		// An old version names none in its handshake, or fails it.
+		// An old provider does not give its version in the handshake, or fails the handshake.
 		entry.catalog.Version = askVersion(ctx, at)
 	}
 	if tooOld := checkVersion(at, entry.catalog.Version); tooOld != nil {
@@ -92,9 +92,9 @@ func (p *proofs) get(ctx context.Context, at located) (wire.Catalog, error) {
 	if err != nil {
 		return wire.Catalog{}, wire.Errorf(wire.CodeCapabilityUnknown, "%s did not answer its handshake: %v", at.program.Path, err)
 	}
-	entry.until = time.Now().Add(proofLife)
+	entry.until = time.Now().Add(proofTTL)
 	if entry.catalog.LoggedOut {
-		entry.until = time.Now().Add(loginLife) // A login changes what it offers.
+		entry.until = time.Now().Add(loginTTL) // Expire soon, because logging in changes the catalog.
 	}
 	return entry.catalog, nil
 }
@@ -122,10 +122,10 @@ func handshake(ctx context.Context, at located) (wire.Catalog, error) {
 		return wire.Catalog{}, err
 	}
 	args, env := adapter.Command()
-	var complaint lines.Tail
+	var stderr lines.Tail
 	cmd := spawn.Command(context.Background(), program.Path)
 	cmd.Args, cmd.Env, cmd.Dir = slices.Concat(program.Args, args), environ.Set(program.Env, env...), home
-	cmd.Mode, cmd.Stderr, cmd.WaitDelay = spawn.Isolated, &complaint, probeExitTimeout
+	cmd.Mode, cmd.Stderr, cmd.WaitDelay = spawn.Isolated, &stderr, probeExitTimeout
 	input, stdin, err := os.Pipe()
 	if err != nil {
 		return wire.Catalog{}, err
@@ -145,7 +145,7 @@ func handshake(ctx context.Context, at located) (wire.Catalog, error) {
 	}
 	timeout := probeTimeout
 	if runtime.GOOS == "windows" {
-		timeout *= 3 // A virus scanner first reads some hundred megabytes.
+		timeout *= 3 // A virus scanner may first read the whole program, which has hundreds of megabytes.
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("nothing came within %v", timeout))
 	defer cancel()
@@ -176,5 +176,5 @@ func handshake(ctx context.Context, at located) (wire.Catalog, error) {
 	if err = <-ended; err == nil {
 		err = errors.New("it exited")
 	}
-	return wire.Catalog{}, fmt.Errorf("%w %s", err, plain.Brief(complaint.String(), maxComplaint))
+	return wire.Catalog{}, fmt.Errorf("%w %s", err, plain.Brief(stderr.String(), maxStderr))
 }

@@ -17,7 +17,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// located is a provider as this host has it.
+// located is a provider as it is installed on this host.
 type located struct {
 	provider.Provider
 	settings wire.Program
@@ -61,8 +61,8 @@ func locate(shell login, name string, launch *wire.Launch) (at located, err erro
 	return at, nil
 }
 
-// withRoot gives the program, told of its root. A default root is left
-// unsaid, since naming it changes where Claude Code looks for its account.
+// withRoot returns the program with its root variable set. A default root is left unset, since setting it changes where
+// Claude Code looks for its account.
 func (at located) withRoot() proc.Program {
 	program := at.program
 	if program.Env = environ.Unset(program.Env, at.RootVariable); at.rootSet {
@@ -83,9 +83,9 @@ func (p *Planner) runProvider(ctx context.Context, plan *Plan, shell login, sess
 		if at.missing != nil && !strings.Contains(plan.Reason, at.missing.Error()) {
 			plan.Reason = string(wire.CodeOf(at.missing)) + ": " + at.missing.Error()
 		}
-		return nil // The login shell stands in.
+		return nil // The login shell runs instead.
 	}
-	// A conversation lives in one root, whatever the settings have become since.
+	// A conversation stays in the root that it began in, even if the settings have changed since.
 	continued := session.Root != ""
 	if continued {
 		at.root, at.rootSet = plan.Root, plan.RootSet
@@ -123,7 +123,7 @@ func (plan *Plan) runLogin(shell login, name string, launch *wire.Launch) error 
 
 // Conversations lists the transcripts in the roots of the providers, and gives a session of each its root.
 func (p *Planner) Conversations(_ context.Context, launch *wire.Launch) ([]Found, error) {
-	shell := p.atPrompt(launch, loginLife)
+	shell := p.atPrompt(launch, loginTTL)
 	var all []Found
 	for _, name := range known.Names() {
 		at, err := locate(shell, name, launch)

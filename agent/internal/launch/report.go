@@ -40,7 +40,7 @@ type report struct {
 	printed string
 }
 
-// PrintEnv is the `env` command: it writes a report on one line, behind the caller's nonce.
+// PrintEnv is the `env` command: it writes a report on one line, after the caller's nonce.
 func PrintEnv(w io.Writer) error {
 	own := report{Limits: limits.Inherited()}
 	if args := proc.Arguments(os.Getppid()); len(args) > 0 {

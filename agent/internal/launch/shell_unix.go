@@ -30,7 +30,7 @@ const (
 // promptHooks has, for each shell, the commands that run what it runs before a prompt.
 // The user's own hook decides what to load, so direnv's refusal of an .envrc holds.
 var promptHooks = map[string]string{
-	// A hook may write the history, of which this shell has read none.
+	// HISTFILE is cleared because a hook may write the history, and this shell has not loaded it.
 	"bash": `for _hook in ${PROMPT_COMMAND+"${PROMPT_COMMAND[@]}"}; do HISTFILE= eval "$_hook"; done`,
 	"zsh":  `for _hook in precmd ${precmd_functions-}; do if (( $+functions[$_hook] )); then "$_hook"; fi; done`,
 	"fish": `emit fish_prompt`,
@@ -46,11 +46,11 @@ type shell struct {
 	// dir is the folder in which to run the prompt's hooks.
 	dir                string
 	login, interactive bool
-	// followHandOver offers a command to whichever program the start-up files hand over to.
+	// followHandOver sends the report command to the input of whichever program the start-up files exec.
 	followHandOver bool
 }
 
-// answer is what a shell has shown.
+// answer holds the reports from one run of a shell.
 type answer struct {
 	// started is the state after the start-up files, and prompt the state at a prompt in the folder.
 	started, prompt report
@@ -72,7 +72,7 @@ func (s shell) kind() string {
 
 func (s shell) command(nonce string) *spawn.Cmd {
 	cmd := spawn.Command(context.Background(), s.path)
-	// The last exec passes over the logout files, which may undo what the session needs.
+	// The final exec skips the logout files, which may undo what the session needs.
 	script := strings.Join([]string{"alias", reportCommand, enterCommand, promptHooks[s.kind()], "exec " + reportCommand + "\n"}, "\n")
 	switch {
 	case !s.interactive:
@@ -95,7 +95,7 @@ func (s shell) command(nonce string) *spawn.Cmd {
 	return cmd
 }
 
-// ask runs the shell. Its start-up files have until the deadline, and its hooks their own time after that.
+// ask runs the shell. Its start-up files must finish by the deadline, and its hooks then have hooksTimeout.
 func (s shell) ask(deadline time.Time) (answer, error) {
 	nonce := fmt.Sprintf("orca-%x-", rand.Uint64())
 	cmd := s.command(nonce)
@@ -106,7 +106,7 @@ func (s shell) ask(deadline time.Time) (answer, error) {
 	if err := cmd.Start(); err != nil {
 		return answer{}, err
 	}
-	// A shell that was handed over to may take its time to end, and nothing waits for it.
+	// Reap it in the background: a shell that was handed over to may be slow to exit.
 	defer func() { go func() { _ = cmd.Wait() }() }()
 	kill := func() {
 		_ = cmd.Kill()

@@ -16,11 +16,11 @@ const Max = 64 << 20
 // Line is one line, without its ending.
 type Line struct {
 	Text []byte
-	// Cut counts the bytes dropped past Max.
+	// Cut is the number of bytes dropped past Max.
 	Cut int
 }
 
-// Batches gives the lines that are not blank. Each batch holds all that could be had without waiting.
+// Batches yields the lines that are not blank. Each batch holds all that could be read without blocking.
 func Batches(output io.Reader) iter.Seq[[]Line] {
 	return func(yield func([]Line) bool) {
 		reader := bufio.NewReaderSize(output, 64<<10)

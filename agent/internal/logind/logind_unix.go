@@ -22,7 +22,7 @@ func Escape(argv []string) {
 	if !killsAtLogout() || !lingers() || underManager(ownGroup()) {
 		return
 	}
-	// A trial comes first, since nothing could be done about a failure after the exec.
+	// Try it with a harmless command first, since a failure after the exec could not be handled.
 	scope := []string{"systemd-run", "--user", "--scope", "--quiet", "--"}
 	path, err := spawn.LookPath(scope[0])
 	if err == nil && underManager(ask(append(scope, "cat", "/proc/self/cgroup")...)) {
@@ -43,8 +43,8 @@ func Warning() string {
 	return danger + "; run `sudo loginctl enable-linger " + user() + "` on the host" + reconnect
 }
 
-// Caution says that what this process starts will end with the user's last login, and what to do.
-// It is empty if that is not so. It is the usual state of a desktop's terminals, so only `doctor` tells it.
+// Caution says that what this process starts will end with the user's last login, and what to do. It is empty if that
+// is not so. It is the usual state of a desktop's terminals, so only `doctor` reports it.
 func Caution() string { return caution(ownGroup(), user(), lingers()) }
 
 func caution(cgroup, user string, lingers bool) string {
@@ -58,7 +58,7 @@ var killsAtLogout = sync.OnceValue(func() bool {
 	if !exists("/run/systemd/system") || !strings.Contains(ownGroup(), "/user.slice/") {
 		return false
 	}
-	// The files would not do: the default is chosen when systemd is compiled.
+	// Ask logind rather than read its config files, because the default is chosen when systemd is compiled.
 	const logind = "org.freedesktop.login1"
 	return kills(user(), ask("busctl", "get-property", logind, "/org/freedesktop/login1", logind+".Manager",
 		"KillUserProcesses", "KillOnlyUsers", "KillExcludeUsers"))

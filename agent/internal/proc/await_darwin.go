@@ -13,8 +13,8 @@ func (id Identity) Await(ctx context.Context) error {
 	return id.poll(ctx)
 }
 
-// awaitExitEvent waits in kevent itself, since Go's poller cannot take a kqueue:
-// it asks of every descriptor when it can be written, which a kqueue refuses.
+// awaitExitEvent waits in kevent itself, since Go's poller cannot take a kqueue: it polls every descriptor for writing,
+// which a kqueue does not support.
 func (id Identity) awaitExitEvent(ctx context.Context) {
 	queue, err := unix.Kqueue()
 	if err != nil {

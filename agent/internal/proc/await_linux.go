@@ -14,7 +14,7 @@ func (id Identity) Await(ctx context.Context) error {
 		exit := os.NewFile(uintptr(fd), "exit")
 		defer exit.Close()
 		defer context.AfterFunc(ctx, func() { exit.Close() })()
-		// The first look comes after the descriptor was opened, so it is known to be this process's.
+		// The first check comes after the descriptor was opened, so the descriptor is known to refer to this process.
 		if raw, err := exit.SyscallConn(); err == nil {
 			_ = raw.Read(func(uintptr) bool { return id.Gone() })
 		}

@@ -14,8 +14,9 @@ type Family struct {
 	Root Identity
 	// Adopted includes every descendant of this process: see AdoptOrphans.
 	Adopted bool
-	// Session includes all in the session that the root leads, whose environment macOS may hide.
-	// Set it only for a root that was seen alive and watched since: its pid is the session's id, and may be used again.
+	// Session includes every process in the Unix session that the root leads, since macOS may hide their environment.
+	// Set it only for a root that was seen alive and watched since, because the session's id is the root's pid, which
+	// may be reused.
 	Session bool
 	// Mark is a NAME=VALUE pair in the root's environment. It finds the
 	// descendants that have no living ancestor in the family.
@@ -38,8 +39,8 @@ func Runs(name string) bool {
 	})
 }
 
-// WithArgument finds a process that has this argument, alone or as a flag's value.
-// Neither a fork from it nor a command of ours that names it counts.
+// WithArgument finds a process that has this argument, alone or as a flag's value. It ignores a process that forks that
+// conversation, and orca-ctl's own commands.
 func WithArgument(argument string) (Identity, bool) {
 	matches := func(arg string) bool { return arg == argument || strings.HasSuffix(arg, "="+argument) }
 	for _, row := range table() {

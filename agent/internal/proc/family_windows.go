@@ -43,7 +43,7 @@ func (id Identity) Signal(syscall.Signal) {
 // AdoptOrphans has nothing to do: a job keeps its members whatever becomes of their parents.
 func AdoptOrphans() {}
 
-// RunWithin runs a command. Past patience, it ends the command's family.
+// RunWithin runs a command. Past timeout, it ends the command's family.
 func RunWithin(cmd *spawn.Cmd, patience, _ time.Duration) error {
 	if err := cmd.Start(); err != nil {
 		return err

@@ -24,7 +24,7 @@ type Start struct {
 	Terminal   spawn.Terminal
 	// Program is needed now on Windows, which cannot turn one program into another.
 	Program Program
-	// Bound says that the child's descendants are not to outlive it.
+	// Bound makes the child's descendants end with it.
 	Bound bool
 }
 

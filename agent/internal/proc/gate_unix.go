@@ -24,8 +24,8 @@ const (
 	failureFD = 4
 )
 
-// Gated is a child that has its identity, but runs nothing until it is opened.
-// If its parent dies first, it ends. So no provider ever runs unrecorded.
+// Gated is a child that has a pid and start time, but runs nothing until it is opened. If its parent dies first, it
+// exits. So no provider ever runs unrecorded.
 type Gated struct {
 	Identity
 	order   *os.File
@@ -92,8 +92,8 @@ func (g *Gated) Abandon() {
 func Gate() int {
 	syscall.CloseOnExec(orderFD)
 	syscall.CloseOnExec(failureFD)
-	// A shell ignores these inside $(...), and Go leaves them so. exec resets a
-	// signal that is caught, so that Ctrl-Z works in the session.
+	// A shell ignores these signals inside $(...), and Go leaves them ignored. Catch them, because exec resets a caught
+	// signal to its default, and Ctrl-Z then works in the session.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
 	var program Program
 	if json.NewDecoder(os.NewFile(orderFD, "order")).Decode(&program) != nil {

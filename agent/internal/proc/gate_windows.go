@@ -17,8 +17,8 @@ var (
 	lastJob spawn.Job
 )
 
-// Gated is a child that has its identity, but runs nothing until it is opened.
-// If its parent dies first, it ends. So no provider ever runs unrecorded.
+// Gated is a child that has a pid and start time, but runs nothing until it is opened. If its parent dies first, it
+// exits. So no provider ever runs unrecorded.
 type Gated struct {
 	Identity
 	held  *spawn.Held
@@ -77,7 +77,7 @@ func (g *Gated) collect() {
 	reaper(exit)
 }
 
-// Reap tells of the end of every Gated child. It is called before the first is made.
+// Reap sets the callback for the exit of every Gated child. It must be called before the first is started.
 func Reap(ended func(Exit)) { reaper = ended }
 
 // Gate has no use here, where a child is made suspended.

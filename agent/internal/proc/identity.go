@@ -1,5 +1,5 @@
-// Package proc says first-hand whether a process exists, starts one only once
-// its identity is known, and ends whole process trees.
+// Package proc checks the process table for whether a process exists, starts one only once its identity is known, and
+// ends whole process trees.
 package proc
 
 import (
@@ -14,20 +14,20 @@ import (
 	"orca-ctl.invalid/orca-ctl/agent/internal/wsl"
 )
 
-// Identity tells a process from every other of the same boot.
+// Identity distinguishes a process from every other of the same boot.
 type Identity struct {
 	PID int `json:"pid"`
 	// Start is its start time, in the platform's own unit.
 	Start uint64 `json:"start"`
 }
 
-// Place is where identities mean something: one boot of one machine.
+// Place is the scope in which an Identity is unique: one boot of one machine.
 type Place struct {
 	Machine Machine `json:"machine"`
 	Boot    Boot    `json:"boot"`
 }
 
-// Machine outlasts reboots.
+// Machine identifies a machine across reboots.
 type Machine struct {
 	// ID is empty where the system has none.
 	ID       string `json:"id,omitempty"`
@@ -47,7 +47,7 @@ func (m Machine) Same(other Machine) bool {
 	return m.ID == other.ID && m.Hostname == other.Hostname && m.Distro == other.Distro
 }
 
-// Boot is one life of a process table.
+// Boot identifies one process table: a boot of a machine, or a run of a container.
 type Boot struct {
 	ID string `json:"id"`
 	// Init is the start time of pid 1, because a container keeps its kernel's
@@ -62,7 +62,7 @@ func (b Boot) Same(other Boot) bool {
 	return b.ID == other.ID && b.Namespace == other.Namespace && (b.Init == other.Init || b.Init == 0 || other.Init == 0)
 }
 
-// Here is the place of this process.
+// Here returns the Place of this process.
 var Here = sync.OnceValues(func() (place Place, err error) {
 	if place.Machine.Hostname, err = os.Hostname(); err != nil {
 		return place, err
@@ -127,8 +127,8 @@ func (id Identity) Gone() bool {
 	return err == nil && presence != Present
 }
 
-// maxPollInterval is the longest pause between looks where the kernel cannot announce an exit:
-// on Linux before 5.3, and on Windows for a process that may not be opened.
+// maxPollInterval is the longest pause between checks where the kernel cannot announce an exit: on Linux before 5.3,
+// and on Windows for a process that may not be opened.
 const maxPollInterval = 500 * time.Millisecond
 
 func (id Identity) poll(ctx context.Context) error { return pollUntil(ctx, id.Gone) }

@@ -83,7 +83,7 @@ func startStrings(pid int) (args, env []string) {
 	return all[:count], all[count:]
 }
 
-// sharesOurFiles reports whether a process is this user's.
+// sharesOurFiles reports whether a process belongs to this user.
 func sharesOurFiles(pid int) bool {
 	row, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	return err == nil && int(row.Eproc.Ucred.Uid) == unix.Geteuid()

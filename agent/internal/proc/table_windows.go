@@ -81,7 +81,7 @@ func identityOf(process windows.Handle) (Identity, error) {
 	return Identity{PID: int(pid), Start: uint64(created.HighDateTime)<<32 | uint64(created.LowDateTime)}, err
 }
 
-// open gives a handle of this very process, which keeps its pid from being used again.
+// open returns a handle of exactly this process, which keeps its pid from being reused.
 func (id Identity) open(access uint32) (windows.Handle, error) {
 	process, err := windows.OpenProcess(watchAccess|access, false, uint32(id.PID))
 	if err != nil {
@@ -125,7 +125,7 @@ func readTable() ([]entry, error) {
 	}
 }
 
-// table is for searches. Here has failed, and said why, where it cannot be read.
+// table returns the process table for searches. It ignores errors, which Here reports.
 func table() []entry {
 	rows, _ := readTable()
 	return rows
@@ -138,7 +138,7 @@ func Arguments(pid int) []string {
 		return nil
 	}
 	defer windows.CloseHandle(process)
-	// Addresses in another process are kept as numbers, out of the collector's sight.
+	// Addresses in another process are kept as integers, so that the garbage collector does not follow them.
 	var basic [6]uintptr
 	var parameters uintptr
 	var line struct {
@@ -163,5 +163,6 @@ func Arguments(pid int) []string {
 
 func hardwareID() string { return "" }
 
-// sharesOurFiles is false, which hides every holder from Holders: Windows deletes no state that a holder has open.
+// sharesOurFiles is always false, so Holders finds nothing. It is not needed on Windows, where a holder's open files
+// cannot be deleted.
 func sharesOurFiles(int) bool { return false }

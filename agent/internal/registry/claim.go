@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// claimLife is how long a removed session's command ids stay used.
+	// claimTTL is how long a removed session's command ids stay reserved.
 	claimLife = 30 * 24 * time.Hour
 	// maxSessions bounds the sessions of one host, ended ones included.
 	maxSessions = 5000
@@ -49,10 +49,9 @@ func (r Registry) claimed(claim Claim, records []*Record) (Folder, error) {
 	return "", nil
 }
 
-// Create claims the record's command id, name and adopted conversation at
-// once, and gives it an id and a tab. If the same command has a session
-// already, or the workspace its Orchestrator, that one's folder is returned.
-// An unnamed session is named stem-N.
+// Create atomically claims the record's command id, name and adopted conversation, and gives it an id and a tab. If the
+// same command already has a session, or the workspace already has an Orchestrator, that one's folder is returned. An
+// unnamed session is named stem-N.
 func (r Registry) Create(record *Record, stem string) (Folder, error) {
 	lock, err := r.lock()
 	if err != nil {
@@ -85,7 +84,7 @@ func (r Registry) Create(record *Record, stem string) (Folder, error) {
 	return folder, nil
 }
 
-// place makes room for a new session among the others.
+// assignIdentity checks a new session against the others, and gives it its id, name and tab.
 func place(session *wire.Session, stem string, others []*Record) error {
 	if len(others) >= maxSessions {
 		return wire.Remedy{Action: wire.ActionRemove}.Errorf(wire.CodeTooLarge, "the host has %d sessions, which is the limit", len(others))
@@ -111,8 +110,8 @@ func place(session *wire.Session, stem string, others []*Record) error {
 	return nil
 }
 
-// remains is what is kept of a removed session. Its fields are named as a
-// Record's, so a record that was only moved reads as one.
+// tombstone is what is kept of a removed session. Its fields have the same names as a Record's, so a record that was
+// only renamed reads as a tombstone.
 type remains struct {
 	Version int   `json:"version"`
 	Claim   Claim `json:"claim"`
@@ -161,7 +160,7 @@ func (r Registry) RemovedBy(id string) (*wire.Session, bool) {
 	return &wire.Session{ID: gone.ID, Name: gone.Name, Verdict: wire.Unverifiable, Evidence: "it has been removed", Pending: []wire.Pending{}}, true
 }
 
-// remains lists the claims that still hold, and deletes the others.
+// tombstones lists the tombstones that have not expired, and deletes the others.
 func (r Registry) remains() []remains {
 	files, _ := os.ReadDir(r.removed())
 	var all []remains
@@ -176,7 +175,7 @@ func (r Registry) remains() []remains {
 	return all
 }
 
-// readRemains gives what can be read: a damaged record that was forgotten claims nothing.
+// readTombstone returns what can be read. The tombstone of a damaged record claims nothing.
 func readRemains(path string) remains {
 	var gone remains
 	content, _ := readFile(path)

@@ -19,5 +19,5 @@ func (f Folder) Sweep(context.Context) {}
 // Sweep has nothing to do where open files can be deleted.
 func (r Registry) Sweep() {}
 
-// RemoveAll is os.RemoveAll, as far as this system goes.
+// RemoveAll is os.RemoveAll.
 func RemoveAll(path string) error { return os.RemoveAll(path) }

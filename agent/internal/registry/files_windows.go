@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	// inUsePatience is how long a file may be kept open by a program, such as a virus scanner, that does not share it.
+	// inUseTimeout is how long to wait for a program, such as a virus scanner, that has a file open without sharing it.
 	inUsePatience = 2 * time.Second
 	inUsePause    = 2 * time.Millisecond
 )
 
-// patiently repeats a step while its file is in use. Windows has no wait for that.
+// retryWhileInUse retries a step while its file is in use. Windows offers no way to wait for that.
 func patiently(step func() error) error {
 	for deadline := time.Now().Add(inUsePatience); ; time.Sleep(inUsePause) {
 		err := step()
@@ -60,10 +60,10 @@ func rename(from, to string) error {
 	return patiently(func() error { return root.Rename(from, to) })
 }
 
-// RemoveAll is os.RemoveAll, which here must wait for those who are reading a record.
+// RemoveAll is os.RemoveAll, retried while another process is reading a record.
 func RemoveAll(path string) error { return patiently(func() error { return os.RemoveAll(path) }) }
 
-// erase leaves to Sweep the files that the session's holder has open.
+// erase deletes what it can. The files that the session's holder has open are left to Sweep.
 func (f Folder) erase() error {
 	_ = os.RemoveAll(string(f))
 	return nil
@@ -78,7 +78,7 @@ func (f Folder) Sweep(ctx context.Context) {
 	}
 }
 
-// Sweep deletes the folders of removed sessions whose holders stayed too long for their own Sweep.
+// Sweep deletes the folders of removed sessions whose holders outlasted Folder.Sweep's timeout.
 func (r Registry) Sweep() {
 	// A new session's folder is made before its record, under this lock.
 	lock, err := r.lock()

@@ -11,7 +11,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Lost finds, in the process table, the runs whose records have been deleted under them.
+// Lost searches the process table for runs whose records have been deleted.
 func (r Registry) Lost() map[Folder]Run {
 	lost := map[Folder]Run{}
 	for path, held := range proc.Holders() {
@@ -22,7 +22,7 @@ func (r Registry) Lost() map[Folder]Run {
 	return lost
 }
 
-// Deleted reports whether the session's record has gone, and not through orca-ctl.
+// Deleted reports whether the session's record was deleted by something other than orca-ctl.
 func (f Folder) Deleted() bool {
 	_, recordErr := os.Stat(f.record())
 	_, remainsErr := os.Stat(f.remains())

@@ -69,9 +69,9 @@ type Exit struct {
 	// Code is nil if nobody saw it.
 	Code     *int   `json:"code,omitempty"`
 	Evidence string `json:"evidence"`
-	// Lost says that it ended unseen and unasked.
+	// Lost is set if nobody asked for the process to end, and no holder saw it end.
 	Lost bool `json:"lost,omitempty"`
-	// Stopped says that a user asked.
+	// Stopped is set if a user asked for it to end.
 	Stopped bool `json:"stopped,omitempty"`
 }
 
@@ -115,7 +115,7 @@ func withSum(fields []byte) []byte {
 	return fmt.Appendf(nil, `%s%s%08x"}`, fields, sumField, crc32.ChecksumIEEE(fields))
 }
 
-// intact accepts a record without a sum, so that one can be mended by hand.
+// intact accepts a record without a sum, so that one can be repaired by hand.
 func intact(content []byte) bool {
 	fields, _, summed := bytes.Cut(content, []byte(sumField))
 	return !summed || bytes.Equal(bytes.TrimSpace(content), withSum(fields))
@@ -133,7 +133,8 @@ func (f Folder) Write(record *Record) error {
 	return SyncDir(filepath.Dir(f.record()))
 }
 
-// Update is Write for a change that the journal has too: a crash may bring the record before it back.
+// Update is like Write but does not sync the folder, so a crash may restore the previous record. It is for changes that
+// the journal has too.
 func (f Folder) Update(record *Record) error {
 	record.Version = formatVersion
 	content, err := wire.Marshal(record)

@@ -2,7 +2,8 @@ package registry
 
 import "sync/atomic"
 
-// lastRead holds a map[Folder]decoded of what was read last. Every start looks at all records, and decoding is most of that.
+// recordCache holds a map[Folder]decoded of the records last read. Every start reads all records, and decoding is most
+// of that cost.
 var lastRead atomic.Value
 
 type decoded struct {
@@ -13,7 +14,7 @@ type decoded struct {
 // Records gives every record that can be read. They are shared, and must not be changed.
 func (r Registry) Records() ([]*Record, error) { return r.records(true) }
 
-// records reads only those that are new to this process, unless they must be current.
+// records returns every record. Unless current is set, it reads only those that are not cached.
 func (r Registry) records(current bool) ([]*Record, error) {
 	folders, err := r.Folders()
 	before, _ := lastRead.Load().(map[Folder]decoded)

@@ -63,8 +63,8 @@ func (r Registry) Open() (string, error) {
 // Sessions is the folder that holds the records.
 func (r Registry) Sessions() string { return filepath.Join(string(r), "sessions") }
 
-// SSHAgentLinks are the lasting paths of this machine's forwarded ssh-agent.
-// New sessions get the first; those of an older agent may have the second.
+// SSHAgentLinks returns the stable paths of this machine's forwarded ssh-agent. New sessions get the first. Sessions
+// that an older orca-ctl started may have the second.
 func (r Registry) SSHAgentLinks() []string {
 	here, _ := proc.Here() // The machine is known even where its boot is not.
 	return r.sshAgentLinks(here.Machine)
@@ -180,7 +180,7 @@ func Conflict(id string) error {
 	return wire.Errorf(wire.CodeConflict, "the id %q was already used for a different command; choose a new id, or repeat that command exactly", id)
 }
 
-// StorageError gives a failed write its code and remedy, if the disk is full.
+// StorageError adds a code and a remedy to a failed write if the disk is full.
 func StorageError(err error) error {
 	if wire.CodeOf(err) == wire.CodeFailed && disk.Full(err) {
 		return wire.Errorf(wire.CodeDiskFull, "%v; free some space on the host, and it goes on", err)
@@ -188,7 +188,7 @@ func StorageError(err error) error {
 	return err
 }
 
-// replace puts content at path, whole and durably or not at all.
+// replace writes content to path atomically and durably.
 func replace(path, scratch string, content []byte) error {
 	if err := swap(path, scratch, content); err != nil {
 		return err
@@ -196,7 +196,7 @@ func replace(path, scratch string, content []byte) error {
 	return SyncDir(filepath.Dir(path))
 }
 
-// swap puts content at path. After a crash path has all of it, or all of what it had before.
+// swap writes content to path atomically. After a crash the file has either the new content or the old.
 func swap(path, scratch string, content []byte) error {
 	file, err := os.OpenFile(scratch, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {

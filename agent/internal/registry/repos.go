@@ -9,7 +9,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Repos is what a host has been told of its workspaces.
+// Repos lists the workspaces that were added to a host.
 type Repos struct {
 	Version int `json:"version"`
 	// Paths are the repositories and plain folders that were added.
@@ -20,7 +20,7 @@ type Repos struct {
 
 func (r Registry) repos() string { return filepath.Join(string(r), "repos.json") }
 
-// Repos reads the list. With the error that it is damaged comes what can be read.
+// Repos reads the list. If it is damaged, it returns the error together with what can be read.
 func (r Registry) Repos() (Repos, error) {
 	var repos Repos
 	content, err := readFile(r.repos())

@@ -17,7 +17,7 @@ type Observer struct {
 	RunLocked func() bool
 }
 
-// Judge gives the session with its verdict, from the process table as it is now.
+// Judge returns the session with its verdict, from the current process table.
 func (f Folder) Judge(record *Record) wire.Session {
 	return Observer{
 		Here:      proc.Here,
@@ -53,7 +53,7 @@ func (o Observer) Judge(record *Record) wire.Session {
 	return session
 }
 
-// abandon drops what only a holder with a process could keep true.
+// clearLiveState resets the fields that are only valid while a holder has a running process.
 func abandon(session *wire.Session) {
 	session.Pending, session.Background, session.InTurn = nil, nil, false
 	session.Activity = wire.Idle

@@ -91,7 +91,7 @@ func (c Change) Check() error {
 	return nil
 }
 
-// removal is the receipt for a removed worktree. It lies among the remains of sessions, and expires as they do.
+// removal is the receipt for a removed worktree. It is stored with the sessions' tombstones, and expires as they do.
 type removal struct {
 	Version  int            `json:"version"`
 	Hash     string         `json:"hash"`

@@ -1,5 +1,5 @@
-// Package role holds all that an Intake and an Orchestrator are told, and the
-// tools that they have. Nothing here starts a session, or gives Go.
+// Package role holds the prompts and the tools of the Intake and Orchestrator roles. Nothing here starts a session, or
+// approves a ticket with Go.
 package role
 
 import (

@@ -17,7 +17,7 @@ const (
 	toolAdvise = "advise_routing"
 )
 
-// Post is how a session's tools reach holders.
+// Messenger is how a session's tools reach holders.
 type Post interface {
 	// Session gives the session that the tools belong to, as it now stands.
 	Session() (wire.Session, error)
@@ -35,7 +35,7 @@ type arguments struct {
 	Provider string `json:"provider"`
 }
 
-// desk is what a tool works with.
+// toolContext is what a tool works with.
 type desk struct {
 	post    Post
 	session wire.Session
@@ -49,7 +49,7 @@ type parameter struct {
 
 type tool struct {
 	name, description string
-	// role is the only one that has it, if it is not both's.
+	// role is the only role that has the tool, or empty if both do.
 	role       wire.Role
 	parameters []parameter
 	run        func(desk, arguments) (string, error)

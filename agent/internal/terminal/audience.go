@@ -12,7 +12,7 @@ import (
 
 var errReplaced = errors.New("the viewer has come back on another stream")
 
-// audience is who watches, and what they have been asked. Terminal.mu guards it.
+// viewers tracks who is attached, and the queries that they have been sent. Terminal.mu guards it.
 type audience struct {
 	// writers are the viewers that may type. The last is the lead: the one that
 	// attached, typed or was resized last. It sets the size and gets the queries.
@@ -21,19 +21,19 @@ type audience struct {
 	queries []query
 }
 
-// typist counts one viewer's input across its streams.
+// inputCounter counts one viewer's input across reconnects.
 type typist struct {
 	name     string
 	received uint64
 	written  atomic.Uint64
 }
 
-// query is a question of the program that is on its way to a viewer's terminal.
+// query is a terminal query from the program that is on its way to a viewer's terminal.
 type query struct {
 	end    uint64
 	viewer *viewer
 	asked  time.Time
-	// answer is given if the viewer fails to pass the query on.
+	// answer is the fallback, used if the viewer does not pass the query on in time.
 	answer string
 }
 
@@ -72,7 +72,7 @@ func (t *Terminal) promote(v *viewer) {
 	}
 }
 
-// fit gives the PTY the size of the lead, or of the last before it that has one.
+// resizeToLead gives the PTY the size of the lead, or of the most recent other writer that has a size.
 func (t *Terminal) fit() {
 	for _, v := range slices.Backward(t.writers) {
 		if v.size == (wire.Size{}) {
@@ -86,7 +86,7 @@ func (t *Terminal) fit() {
 	}
 }
 
-// ask decides who answers the query that ends at an offset.
+// routeQuery decides who answers the query that ends at an offset.
 func (t *Terminal) ask(end uint64, answer string) {
 	last := len(t.writers) - 1
 	if last < 0 || t.writers[last].stalled || len(t.queries) >= maxQueries {
@@ -103,12 +103,12 @@ func (t *Terminal) ask(end uint64, answer string) {
 
 func (t *Terminal) reply(answer string) {
 	if t.pty != nil && answer != "" {
-		// A program that leaves its input unread is not waiting for this.
+		// Ignore a full queue: a program that leaves its input unread is not waiting for this answer.
 		_ = t.pty.input.add([]byte(answer), nil)
 	}
 }
 
-// losePatience answers for a viewer whose oldest query is overdue.
+// expireQueries answers in place of a viewer whose oldest query is overdue.
 func (t *Terminal) losePatience(v *viewer) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -13,26 +13,26 @@ import (
 type feed struct {
 	*viewer
 	offset uint64
-	// joined is the history's end when the stream began. What lies before it is replay.
+	// joined is the history's end when the stream began. Everything before it is replay.
 	joined uint64
 	filter screen.Filter
 	buffer []byte
 
-	// goal is where the history ended at the time since.
+	// goal is where the history ended at the time since. Together they measure how far behind the viewer is.
 	goal    uint64
 	since   time.Time
 	skipped time.Time
-	// gatherUntil is when the next frame of a flood goes out, full or not.
+	// gatherUntil is when the next frame of heavy output is sent, whether or not it is full.
 	gatherUntil time.Time
 }
 
-// painting is a fresh screen that is ready to be sent.
+// repaint is a full redraw of the screen that is ready to be sent.
 type painting struct {
 	wire.Paint
 	output []byte
 }
 
-// start resumes if it can, and else gives the first screen. Terminal.mu is held.
+// start resumes from an offset if it can, and otherwise returns the first repaint. Terminal.mu is held.
 func (f *feed) start(resume *uint64) *painting {
 	if resume == nil {
 		f.offset = f.joined
@@ -101,7 +101,7 @@ func (f *feed) run(ctx context.Context, fresh *painting) error {
 	}
 }
 
-// hopeless reports whether the viewer is too far behind to be shown everything. Terminal.mu is held.
+// shouldSkip reports whether the viewer is too far behind to be shown everything. Terminal.mu is held.
 func (f *feed) hopeless(end uint64, now time.Time) bool {
 	if f.offset >= f.goal {
 		f.goal, f.since = end, now
@@ -122,7 +122,7 @@ func (f *feed) skip(now time.Time) *painting {
 	return f.paint(f.window.Size() >= fastWindow)
 }
 
-// announce sends what goes before more output: word of the viewer's input, and a fresh screen.
+// announce sends what must precede more output: the acknowledgement of the viewer's input, and a repaint.
 func (f *feed) announce(fresh *painting) error {
 	if f.typedDue.Swap(false) {
 		typed := f.typist.written.Load()

@@ -27,7 +27,7 @@ type history struct {
 	file     *os.File // the last segment, while it is being written
 	limit    uint64
 	recent   []byte // ends at end
-	stored   uint64 // all before it is on disk, or given up
+	stored   uint64 // everything before it is on disk, or could not be written
 	end      uint64
 }
 

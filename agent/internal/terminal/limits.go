@@ -11,15 +11,15 @@ const (
 	maxSegments = 256
 	// recentOutput stays in memory, where viewers find it even if the disk is full.
 	recentOutput = 256 << 10
-	// diskBatch spares a flood a write for each read of the PTY.
+	// diskBatch saves heavy output from costing a disk write for each read of the PTY.
 	diskBatch = recentOutput
 	// readSize is more than a PTY gives at once.
 	readSize = 16 << 10
-	// crashGap is more than a crash can lose, so that no offset is given out twice.
+	// crashGap is skipped after a crash. It is more than a crash can lose, so that no offset is used twice.
 	crashGap = 1 << 32
-	// quiet is the pause in output after which disk and emulator catch up.
+	// idleDelay is the pause in output after which the disk and the emulator catch up.
 	quiet = 20 * time.Millisecond
-	// lazyBacklog is so little work for the emulator that it waits until somebody looks.
+	// lazyBacklog is a backlog so small that the emulator leaves it until the screen is read.
 	lazyBacklog = 4 << 10
 
 	// maxInput holds the largest prompt twice over.
@@ -28,28 +28,28 @@ const (
 	typedDelay = 100 * time.Millisecond
 	// typedBatch is acknowledged at once, so that a paste flows.
 	typedBatch = 16 << 10
-	// maxTypists is how many viewers' counts of input are remembered for their return.
+	// maxInputCounters is how many viewers' input counts are kept for when they reconnect.
 	maxTypists = 256
 
-	// queryPatience is how long a viewer has to show a query to its terminal.
+	// queryTimeout is how long a viewer has to pass a query to its terminal.
 	queryPatience = 2 * time.Second
 	// maxQueries bounds those that wait for viewers. A palette takes 256.
 	maxQueries = 1024
 
 	// maxOutputFrame keeps one stream from holding up the link's others.
 	maxOutputFrame = 64 << 10
-	// A frame of floodFrame bytes is no echo, so the next gathers for floodPause
-	// per floodFrame, up to maxPause: each hop pays more per frame than per byte.
+	// A frame of floodFrame bytes or more is not key echo, so the next frame is delayed to batch output: by floodPause
+	// for each floodFrame bytes, up to maxPause. Each hop costs more per frame than per byte.
 	floodFrame = 1 << 10
 	floodPause = 250 * time.Microsecond
 	maxPause   = 3 * time.Millisecond
 	// A viewer skips ahead once it is both maxLag bytes and maxDelay behind.
 	maxLag   = 512 << 10
 	maxDelay = 3 * time.Second
-	// fastWindow in flight shows a link that has room for the lines above a fresh screen.
+	// A window of fastWindow or more means that the link is fast enough to send the scrollback with a repaint.
 	fastWindow = 256 << 10
-	// For hurryTime after an interrupt it skips whatever does not fit in one
-	// window, with skipPause between skips.
+	// For hurryTime after an interrupt, a viewer skips whatever does not fit in one window, with skipPause between
+	// skips.
 	hurryTime = time.Second
 	skipPause = 100 * time.Millisecond
 )

@@ -18,7 +18,7 @@ import (
 // maxDrain bounds the last output of a run whose background children go on writing.
 const maxDrain = 1 << 20
 
-// pseudo is one run's PTY.
+// pseudoTerminal is one run's PTY.
 type pseudo struct {
 	master *os.File
 	raw    syscall.RawConn
@@ -83,7 +83,7 @@ func (p *pseudo) resize(size wire.Size) {
 	})
 }
 
-// start gives all output to take, until finish or close.
+// start passes all output to onOutput, until finish or close.
 func (p *pseudo) start(take func([]byte)) {
 	p.reading.Go(func() {
 		for master, buffer := rawio.Stream(p.master), make([]byte, readSize); ; {
@@ -96,7 +96,7 @@ func (p *pseudo) start(take func([]byte)) {
 	})
 }
 
-// finish gives take the output that has been written so far, and closes the PTY.
+// finish passes the output that has been written so far to onOutput, and closes the PTY.
 func (p *pseudo) finish(take func([]byte)) {
 	if p.master.SetReadDeadline(time.Unix(1, 0)) != nil {
 		p.close()

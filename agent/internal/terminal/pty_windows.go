@@ -13,11 +13,11 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// lastFramePatience bounds the wait for a closed console to end its output.
+// lastFrameTimeout bounds the wait for a closed console to end its output.
 const lastFramePatience = 2 * time.Second
 
-// win32Input is how ConPTY asks for keys as Win32 records. It reads the usual
-// codes too, and a viewer whose terminal obeyed would not know its detach key.
+// win32Input is the sequence with which ConPTY asks for keys as Win32 records. It is removed from the output: ConPTY
+// reads ordinary key codes too, and a viewer whose terminal obeyed it would not recognise its detach key.
 var win32Input = []byte("\x1b[?9001h")
 
 // pseudo is one run's ConPTY.
@@ -64,7 +64,7 @@ func (p *pseudo) resize(size wire.Size) {
 	}
 }
 
-// start gives all output to take, until the console has gone.
+// start passes all output to onOutput, until the console has gone.
 func (p *pseudo) start(take func([]byte)) {
 	go func() {
 		defer close(p.read)

@@ -25,7 +25,7 @@ type record struct {
 	// Start and End are the offsets of the run's output.
 	Start uint64 `json:"start"`
 	End   uint64 `json:"end"`
-	// Running, once the holder is gone, says that End is not known.
+	// Running is set during a run. If the holder is gone, it means that End is not known.
 	Running bool `json:"running,omitempty"`
 }
 
@@ -47,10 +47,10 @@ func (r *record) load(dir string) error {
 	return nil
 }
 
-// save does what it can: a terminal works without a disk, and the next holder
-// takes a record that was not replaced for a crash.
+// save ignores errors, since a terminal works without a disk. If the record could not be replaced, the next holder
+// assumes a crash.
 func (r *record) save(dir string, painted []byte) {
-	_ = os.Mkdir(dir, 0o700) // Not its parents: a deleted session must not come back in part.
+	_ = os.Mkdir(dir, 0o700) // Do not create its parents, which would bring back part of a deleted session.
 	if path := filepath.Join(dir, screenFile); painted == nil || os.WriteFile(path, painted, 0o600) != nil {
 		_ = os.Remove(path)
 	}

@@ -29,7 +29,7 @@ func Term(want string, getenv func(string) string) string {
 
 func described(name string, dirs []string) bool {
 	for _, dir := range dirs {
-		// File systems that ignore case name the folder by the initial's code.
+		// On file systems that ignore case, the folder is named after the first letter's hex code.
 		for _, initial := range []string{name[:1], fmt.Sprintf("%02x", name[0])} {
 			if info, err := os.Stat(filepath.Join(dir, initial, name)); dir != "" && err == nil && !info.IsDir() {
 				return true

@@ -22,15 +22,15 @@ type Terminal struct {
 	history history
 	changed notify.Signal
 
-	// turning keeps Begin and Finish apart.
+	// runMu keeps Begin and Finish from running at the same time.
 	turning sync.Mutex
 
 	mu     sync.Mutex
 	record record
 	pty    *pseudo // nil between runs
-	// screen is nil until there is a run, or somebody looks at the last one.
+	// screen is nil until there is a run, or the last run's screen is read.
 	screen *screen.Screen
-	// resting is set while a call of rest is due, and busy if output came since it was set.
+	// idleTimerSet is true while a call of flushWhenIdle is scheduled, and busy if there has been output since.
 	resting, busy bool
 	audience
 }
@@ -77,7 +77,7 @@ func (t *Terminal) Begin(setup wire.TerminalSetup) (tty spawn.Terminal, err erro
 	return tty, nil
 }
 
-// take is the hot path: all output passes through it.
+// onOutput is the hot path: all output passes through it.
 func (t *Terminal) take(output []byte) {
 	t.mu.Lock()
 	start := t.end()
@@ -95,7 +95,7 @@ func (t *Terminal) take(output []byte) {
 	t.changed.Fire()
 }
 
-// rest does in a pause what an attach would otherwise have to wait for.
+// flushWhenIdle uses a pause in the output for the work that an attach would otherwise have to wait for.
 func (t *Terminal) rest() {
 	t.history.flush()
 	t.mu.Lock()
@@ -179,7 +179,7 @@ func (t *Terminal) Screen() []string {
 	return t.shown().Text()
 }
 
-// shown gives the screen of this run, or else of the last.
+// currentScreen returns the screen of this run, or else of the last.
 func (t *Terminal) shown() *screen.Screen {
 	if t.screen != nil {
 		return t.screen
@@ -189,7 +189,7 @@ func (t *Terminal) shown() *screen.Screen {
 		t.screen.Write(painted, nil)
 		return t.screen
 	}
-	// The run's holder left no screen, so the last output has to stand for it.
+	// The run's holder saved no screen, so rebuild one from the last output.
 	end := t.end()
 	p := make([]byte, maxOutputFrame)
 	for offset := max(end-min(end, recentOutput), t.record.Start); ; {

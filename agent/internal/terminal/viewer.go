@@ -18,33 +18,32 @@ type viewer struct {
 	readOnly bool
 	typist   *typist
 	stop     context.CancelCauseFunc
-	// wake tells the feed that there is room, or something to say.
+	// wake tells the feed that the window has room, or that there is something to send.
 	wake chan struct{}
-	// typedSoon is set while typedDue is about to be.
+	// typedDue is set when an acknowledgement of input should be sent, and typedSoon while a timer is about to set it.
 	typedSoon, typedDue atomic.Bool
 	typedTold           atomic.Uint64
 
 	// Terminal.mu guards the rest.
 	size   wire.Size
 	window pace.Window
-	// position is the offset behind what has been sent.
+	// position is the offset just past what has been sent.
 	position uint64
 	left     bool
-	// awaited is set while a timer runs for the viewer's queries.
+	// queryTimerSet is true while a timer runs for the viewer's queries.
 	awaited bool
-	// stalled says that queries were answered in its place, and it has not been
-	// heard from since. Its terminal's own answers are dropped up to mutedUntil.
+	// stalled is set once queries were answered in the viewer's place, until it next acknowledges output. Its
+	// terminal's own answers are dropped until mutedUntil.
 	stalled    bool
 	mutedUntil time.Time
-	// interrupted says that it was behind when the user interrupted the program.
-	// From the next time that it has room, it hurries.
+	// interrupted is set if the viewer was behind when the user interrupted the program. It then skips ahead, from when
+	// its window next has room until hurryUntil.
 	interrupted bool
 	hurryUntil  time.Time
 }
 
-// Serve runs one viewer on conn. It returns nil once the run has finished, or
-// if there is none, and the viewer has all of it. It returns an error when the
-// viewer has gone. It goes on reading conn until the caller closes that.
+// Serve runs one viewer on conn. It returns nil once no run is in progress and the viewer has been sent all the output.
+// It returns an error when the viewer has gone. It goes on reading conn until the caller closes that.
 func (t *Terminal) Serve(ctx context.Context, conn *wire.Conn, attach wire.Attach) (err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -56,7 +55,7 @@ func (t *Terminal) Serve(ctx context.Context, conn *wire.Conn, attach wire.Attac
 	opened := wire.Opened{Received: v.typist.received, ReadOnly: v.readOnly}
 	v.window.Sent(0, time.Now())
 	f := &feed{viewer: v, joined: t.end()}
-	// Queries are the viewer's from here on, so its first screen is taken before any other can come.
+	// Queries go to this viewer from here on, so take its first screen before the lock is released.
 	first := f.start(attach.Resume)
 	t.mu.Unlock()
 	defer func() {
@@ -141,12 +140,12 @@ func (v *viewer) typed(input []byte) error {
 		v.typist.received += count
 	}
 	if wire.CodeOf(err) == wire.CodeSessionExited {
-		return nil // The viewer is still due the last output.
+		return nil // Keep the stream open: the viewer still has to get the last output.
 	}
 	return err
 }
 
-// wrote has the viewer told that the PTY has taken more of its input.
+// ackInput schedules the acknowledgement that the PTY has taken more of the viewer's input.
 func (v *viewer) wrote(count uint64) {
 	tell := func() {
 		v.typedDue.Store(true)

@@ -141,7 +141,7 @@ func (d *document) readFields() {
 	}
 }
 
-// field gives a key's value, without its quotes or a comment behind it.
+// field gives a key's value, without its quotes or a trailing comment.
 func (d *document) field(key string) string {
 	at, given := d.fields[key]
 	if !given {
