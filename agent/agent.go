@@ -39,7 +39,7 @@ func Main(args []string) int {
 	if len(args) > 0 {
 		command, args = args[0], args[1:]
 	}
-	if command != "gate" { // What the gate has, the user's program gets.
+	if command != "gate" { // Not in the gate, whose umask the user's program inherits.
 		limits.KeepOwnerAccess()
 	}
 	switch {
@@ -65,17 +65,17 @@ func Main(args []string) int {
 		keepSmall()
 		err = keeper.Keep(registry.Registry(args[0]))
 	case command == "serve" && len(args) == 1:
-		// No syntax names the home in both cmd and PowerShell, so there the folder is relative to it.
+		// No syntax names the home folder in both cmd and PowerShell, so on Windows the path is relative to it.
 		if args[0], err = filepath.Abs(args[0]); err != nil {
 			break
 		}
 		logind.Escape(append([]string{self, command}, args...))
 		keeper.Enter(self, registry.Registry(args[0]))
-		// It only passes bytes on, and a hand-over between threads costs a key more than the work does.
-		if runtime.GOOS != "windows" { // There a read of its input would keep the one processor.
+		// The gateway only forwards bytes, and switching threads would delay a keystroke more than that work does.
+		if runtime.GOOS != "windows" { // On Windows a blocking read of its input would occupy the only processor.
 			runtime.GOMAXPROCS(1)
 		}
-		// A lost link is an error to write on, not a reason to die between two steps of a start.
+		// Catch SIGPIPE, so that a lost link fails a write instead of killing the gateway between two steps of a start.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		err = gateway.Serve(self, registry.Registry(args[0]), standardStreams())
 	default:

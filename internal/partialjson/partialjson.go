@@ -16,7 +16,8 @@ func Unmarshal(text []byte, into any) error {
 	return err
 }
 
-// closePrefix cuts the start of a document behind its last whole value, and closes what is open there.
+// closePrefix truncates the start of a document after its last complete value, and closes the brackets that are open
+// there.
 func closePrefix(start []byte) []byte {
 	var open, closers []byte
 	end, inString := 0, false

@@ -113,13 +113,13 @@ func (g *gateway) conversations(ctx context.Context, call wire.Call) (*wire.Repl
 		return nil, err
 	}
 	records, err := g.registry.Records()
-	ours := map[string]string{}
+	sessionNames := map[string]string{}
 	for _, record := range records {
-		ours[record.Session.Conversation] = record.Session.Name
+		sessionNames[record.Session.Conversation] = record.Session.Name
 	}
 	reply := new(wire.Reply)
 	for _, found := range all {
-		found.Session = ours[found.ID]
+		found.Session = sessionNames[found.ID]
 		reply.Conversations = append(reply.Conversations, found.Conversation)
 	}
 	return reply, err

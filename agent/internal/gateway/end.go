@@ -24,11 +24,11 @@ func (g *gateway) stop(ctx context.Context, call wire.Call) (*wire.Reply, error)
 	return reply, err
 }
 
-// remove deletes an exited session. One that no holder can serve, because it
-// is another machine's or cannot be read, goes only if it is to be forgotten.
+// remove deletes an exited session. One that no holder can serve, because it is another machine's or cannot be read, is
+// removed only with Force.
 func (g *gateway) remove(ctx context.Context, call wire.Call) (*wire.Reply, error) {
 	if gone, done := g.registry.RemovedBy(call.ID); done {
-		// A new session may have taken the name since: the repeat is still of the first removal.
+		// A repeat still refers to the first removal, even if a new session has taken the name since.
 		if named, _ := g.record(call.Session); named != nil && named.Session.Name != gone.Name {
 			return nil, registry.Conflict(call.ID)
 		}

@@ -17,7 +17,7 @@ const (
 	// setupTimeout is how long a start that names a worktree's folder waits for its set-up.
 	// It is short because the caller sees no progress. A start with --worktree shows the set-up, and has no limit.
 	setupTimeout = time.Minute
-	// setupPoll is the pause between looks at a set-up.
+	// setupPoll is the pause between checks of a set-up.
 	setupPoll = 100 * time.Millisecond
 )
 
@@ -31,11 +31,11 @@ func (g *gateway) awaitWorktrees(ctx context.Context, call wire.Call, session wi
 			if err != nil {
 				return false, nil, err
 			}
-			said, err := g.worktrees(in).Recover(context.WithoutCancel(ctx), path)
+			recovered, err := g.worktrees(in).Recover(context.WithoutCancel(ctx), path)
 			if err != nil {
 				return false, nil, err
 			}
-			waited, warnings = true, append(warnings, said...)
+			waited, warnings = true, append(warnings, recovered...)
 		}
 		setup := worktrees.Setup(path)
 		switch {

@@ -1,5 +1,5 @@
-// Package gateway serves one controller's link. It owns nothing: sessions are
-// their holders' and the registry's, so a gateway can be killed at any time.
+// Package gateway serves one controller's link. It owns nothing: sessions belong to their holders and the registry, so
+// a gateway can be killed at any time.
 package gateway
 
 import (
@@ -48,7 +48,7 @@ func Serve(agent string, reg registry.Registry, pipe io.ReadWriteCloser) error {
 	g.publisher = newPublisher(ctx, g)
 	g.offerSSHAgent()
 	var calls sync.WaitGroup
-	calls.Go(func() { g.tidy(ctx) })
+	calls.Go(func() { g.removeExpired(ctx) })
 	for {
 		conn, err := l.Accept()
 		if err != nil {
@@ -68,7 +68,7 @@ func Serve(agent string, reg registry.Registry, pipe io.ReadWriteCloser) error {
 
 func (g *gateway) serve(ctx context.Context, conn *wire.Conn) {
 	defer conn.Close()
-	g.sshAgent.mend()
+	g.sshAgent.repairLinks()
 	var call wire.Call
 	var reply *wire.Reply
 	frame, err := conn.Read()
@@ -90,25 +90,25 @@ func (g *gateway) serve(ctx context.Context, conn *wire.Conn) {
 	if err != nil {
 		reply = &wire.Reply{Error: wire.ErrorOf(registry.StorageError(err))}
 	}
-	// A holder that died said nothing, and nor does its gateway: the caller asks again by id.
+	// If the holder died, send no reply, so that the caller retries with the same id.
 	if reply != nil && !errors.Is(err, holder.ErrDied) {
 		_ = conn.Send(wire.TypeReply, reply)
 	}
 }
 
-// answer gives the reply to a call, or nil if its stream has had all there is.
+// answer returns the reply to a call, or nil if it has already answered on the stream.
 func (g *gateway) answer(ctx context.Context, conn *wire.Conn, frame wire.Frame, call wire.Call) (*wire.Reply, error) {
 	if handle, own := handlers[call.Op]; own {
 		return handle(g, ctx, conn, call)
 	}
 	if holder.Serves(call.Op) {
-		return nil, g.pass(ctx, conn, frame, call)
+		return nil, g.forwardToHolder(ctx, conn, frame, call)
 	}
 	return nil, wire.Errorf(wire.CodeUnsupported, "the agent on this host (%s) does not know the operation %q", build.Version, call.Op)
 }
 
-// pass joins a stream to the session's holder.
-func (g *gateway) pass(ctx context.Context, conn *wire.Conn, frame wire.Frame, call wire.Call) error {
+// forwardToHolder connects a stream to the session's holder.
+func (g *gateway) forwardToHolder(ctx context.Context, conn *wire.Conn, frame wire.Frame, call wire.Call) error {
 	folder, err := g.registry.Folder(call.Session)
 	if err != nil {
 		return err

@@ -20,8 +20,8 @@ func (g *gateway) deleted() bool {
 	return errors.Is(errors.Join(programErr, folderErr), fs.ErrNotExist)
 }
 
-// answerLost answers a call on a session that has no record. If its process still runs, it can be
-// stopped or forgotten, but nothing else: its holder's socket has gone too. Otherwise notFound stands.
+// answerLost answers a call on a session that has no record. If its process still runs, it can be stopped or forgotten,
+// but nothing else: its holder's socket has gone too. Otherwise it returns notFound.
 func (g *gateway) answerLost(call wire.Call, notFound error) (*wire.Reply, error) {
 	folder, err := g.registry.Folder(call.Session)
 	if err != nil {

@@ -25,15 +25,16 @@ import (
 )
 
 const (
-	// settlePatience is how long a verdict waits for a holder to say how its process ended.
-	settlePatience = 500 * time.Millisecond
-	// The holders that are asked so have settleLimit each, settleAtOnce at a time: after a reboot each must first be started.
-	settleLimit  = 30 * time.Second
-	settleAtOnce = 16
-	// startPatience is how long a session may have a record and no process before its start counts as abandoned.
-	startPatience = 3 * time.Second
-	// rescan is the pause between looks on a host that has no file watches left.
-	rescan = time.Second
+	// exitDetailsWait is how long a verdict is held back for the holder to record how its process ended.
+	exitDetailsWait = 500 * time.Millisecond
+	// Each such request to a holder may take exitQueryTimeout, and maxExitQueries run at once, because after a reboot
+	// each holder must be started first.
+	exitQueryTimeout = 30 * time.Second
+	maxExitQueries   = 16
+	// startTimeout is how long a session may have a record and no process before its start counts as abandoned.
+	startTimeout = 3 * time.Second
+	// rescanInterval is the pause between scans on a host that has no file watches left.
+	rescanInterval = time.Second
 )
 
 // publisher keeps the verdict of every session current. The kernel tells it
@@ -41,10 +42,10 @@ const (
 type publisher struct {
 	gateway *gateway
 	// ctx ends with the gateway, and with it every goroutine started here.
-	ctx     context.Context
-	begin   sync.Once
-	changed notify.Signal
-	asking  chan struct{}
+	ctx         context.Context
+	begin       sync.Once
+	changed     notify.Signal
+	exitQueries chan struct{}
 
 	// mu is held while a session is judged, so that verdicts are stored in the order they were reached.
 	mu sync.Mutex
@@ -53,7 +54,7 @@ type publisher struct {
 	// runs has each session's run that was last seen alive, by which it is judged if its record is deleted.
 	runs    map[registry.Folder]registry.Run
 	awaited map[proc.Identity]bool
-	// asked holds the ended processes whose holders have been asked how, until that is recorded.
+	// asked holds the ended processes whose holders have been asked for the exit details, until those are recorded.
 	asked   map[proc.Identity]bool
 	watcher *fsnotify.Watcher
 	// ticketFolders gives the Orchestrator of each ticket folder that is watched.
@@ -62,13 +63,13 @@ type publisher struct {
 
 func newPublisher(ctx context.Context, g *gateway) *publisher {
 	return &publisher{
-		gateway: g, ctx: ctx, asking: make(chan struct{}, settleAtOnce),
+		gateway: g, ctx: ctx, exitQueries: make(chan struct{}, maxExitQueries),
 		sessions: map[string]*wire.Session{}, runs: map[registry.Folder]registry.Run{},
 		awaited: map[proc.Identity]bool{}, asked: map[proc.Identity]bool{}, ticketFolders: map[string]registry.Folder{},
 	}
 }
 
-// show judges one session now.
+// show returns a session with a fresh verdict.
 func (p *publisher) show(id string) (*wire.Reply, error) {
 	folder, err := p.gateway.registry.Folder(id)
 	if err != nil {
@@ -90,16 +91,16 @@ func (p *publisher) published(folder registry.Folder) *wire.Session {
 	return p.sessions[folder.ID()]
 }
 
-// started gives a session once another caller has started it, or has had time to.
-func (p *publisher) started(folder registry.Folder) wire.Session {
-	for giveUp := time.After(startPatience); ; {
+// awaitStarted returns a session once another caller has started it, or after startTimeout.
+func (p *publisher) awaitStarted(folder registry.Folder) wire.Session {
+	for deadline := time.After(startTimeout); ; {
 		changed := p.changed.Next()
 		if session, record := judge(folder); record == nil || record.Run != nil {
 			return session
 		}
 		select {
 		case <-changed:
-		case <-giveUp:
+		case <-deadline:
 			session, _ := judge(folder)
 			return session
 		}
@@ -121,14 +122,14 @@ func (p *publisher) watchRecords() {
 		p.mu.Lock()
 		p.watcher = watcher
 		p.mu.Unlock()
-	} else if tick = time.Tick(rescan); err == nil {
+	} else if tick = time.Tick(rescanInterval); err == nil {
 		watcher.Close()
 	}
 	go func() {
 		for {
 			select {
 			case event := <-events:
-				if folder, ok := p.concerned(event.Name); ok {
+				if folder, ok := p.sessionOfFile(event.Name); ok {
 					p.refresh(folder)
 				}
 			case <-overflows: //nolint:errcheck // Whatever was missed, looking again finds it.
@@ -142,8 +143,8 @@ func (p *publisher) watchRecords() {
 	}()
 }
 
-// concerned gives the session that a change to a file bears on.
-func (p *publisher) concerned(path string) (registry.Folder, bool) {
+// sessionOfFile returns the session that a change to a file affects.
+func (p *publisher) sessionOfFile(path string) (registry.Folder, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if folder, watched := p.ticketFolders[filepath.Dir(path)]; watched {
@@ -169,41 +170,42 @@ func (p *publisher) refreshAll() error {
 	return nil
 }
 
-// refresh judges sessions anew.
+// refresh recomputes the verdicts of sessions.
 func (p *publisher) refresh(folders ...registry.Folder) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	defer p.changed.Fire()
-	var unsettled []registry.Folder
+	var justExited []registry.Folder
 	for _, folder := range folders {
 		session, record := judge(folder)
 		if session.Verdict == wire.Exited && record.Unended() && !p.asked[record.Run.Process] {
 			p.asked[record.Run.Process] = true
-			unsettled = append(unsettled, folder)
+			justExited = append(justExited, folder)
 			continue
 		}
 		p.store(folder, session, record)
 	}
-	p.settle(unsettled)
-	for _, folder := range unsettled {
+	p.recordExits(justExited)
+	for _, folder := range justExited {
 		session, record := judge(folder)
 		p.store(folder, session, record)
 	}
 }
 
-// settle has holders write down how their processes ended. What is late is published when its record changes.
-func (p *publisher) settle(folders []registry.Folder) {
+// recordExits asks holders to record how their processes ended, and waits briefly for that. A later answer is published
+// when its record changes.
+func (p *publisher) recordExits(folders []registry.Folder) {
 	done := make(chan struct{}, len(folders))
 	for _, folder := range folders {
 		go func() {
-			p.asking <- struct{}{}
-			ctx, cancel := context.WithTimeout(p.ctx, settleLimit)
+			p.exitQueries <- struct{}{}
+			ctx, cancel := context.WithTimeout(p.ctx, exitQueryTimeout)
 			defer cancel()
 			_, _ = p.gateway.ask(ctx, folder, holder.Call{Call: wire.Call{Op: holder.OpAwaitExit}})
-			done <- <-p.asking
+			done <- <-p.exitQueries
 		}()
 	}
-	late := time.After(settlePatience)
+	late := time.After(exitDetailsWait)
 	for range folders {
 		select {
 		case <-done:
@@ -226,7 +228,7 @@ func (p *publisher) store(folder registry.Folder, session wire.Session, record *
 	if record != nil && record.Run != nil && record.Run.Exit != nil {
 		delete(p.asked, record.Run.Process)
 	}
-	p.lookAround(folder, &session)
+	p.addWorkspaceState(folder, &session)
 	if !reflect.DeepEqual(p.sessions[session.ID], &session) {
 		p.sessions[session.ID] = &session
 	}
@@ -239,8 +241,9 @@ func (p *publisher) store(folder registry.Folder, session wire.Session, record *
 	}
 }
 
-// lookAround adds what a session's workspace shows now: its branch and, for an Orchestrator, the ready tickets.
-func (p *publisher) lookAround(folder registry.Folder, session *wire.Session) {
+// addWorkspaceState adds the current state of a session's workspace: its branch and, for an Orchestrator, the ready
+// tickets.
+func (p *publisher) addWorkspaceState(folder registry.Folder, session *wire.Session) {
 	recorded := session.Workspace
 	if recorded == nil || session.Verdict != wire.Live && session.Role == "" {
 		return
@@ -256,7 +259,8 @@ func (p *publisher) lookAround(folder registry.Folder, session *wire.Session) {
 	}
 }
 
-// watch adds a folder. On Windows that waits for the watcher's events to be taken, which the caller may be holding up.
+// watch adds a folder to the watcher. On Windows, Add blocks until the watcher's events are read, and the caller may be
+// their reader, so it waits only briefly.
 func (p *publisher) watch(dir string) error {
 	if runtime.GOOS != "windows" {
 		return p.watcher.Add(dir)
@@ -266,7 +270,7 @@ func (p *publisher) watch(dir string) error {
 	select {
 	case err := <-added:
 		return err
-	case <-time.After(settlePatience):
+	case <-time.After(exitDetailsWait):
 		return nil
 	}
 }

@@ -7,17 +7,17 @@ import (
 
 const agentVariable = "SSH_AUTH_SOCK"
 
-// sshAgent is a forwarded ssh-agent. Its socket is a new one for each
-// connection, so sessions get a link that the latest gateway points at its own.
+// sshAgent is a forwarded ssh-agent. Each connection has a new socket, so sessions get a symlink, which the latest
+// gateway points at its own socket.
 type sshAgent struct {
 	socket string
 	links  []string
 }
 
-// offerSSHAgent puts the link in place of the socket, for all that this gateway starts.
+// offerSSHAgent sets SSH_AUTH_SOCK to the symlink, for everything that this gateway starts.
 func (g *gateway) offerSSHAgent() {
 	socket := os.Getenv(agentVariable)
-	if socket == "" || os.Getenv("SSH_CONNECTION") == "" || runtime.GOOS == "windows" { // No link leads to a named pipe.
+	if socket == "" || os.Getenv("SSH_CONNECTION") == "" || runtime.GOOS == "windows" { // A symlink cannot point to a named pipe.
 		return
 	}
 	links := g.registry.SSHAgentLinks()
@@ -41,8 +41,8 @@ func (a sshAgent) point(link string) error {
 	return os.Rename(scratch, link)
 }
 
-// mend takes the links back once the connection that had them has gone.
-func (a sshAgent) mend() {
+// repairLinks points dangling symlinks, whose connection has gone, at this gateway's socket.
+func (a sshAgent) repairLinks() {
 	for _, link := range a.links {
 		if _, err := os.Stat(link); err != nil {
 			_ = a.point(link)

@@ -15,8 +15,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// start makes a session and runs it. All that can be refused is refused
-// before the id and name are claimed, so a failed start leaves nothing behind.
+// start makes a session and runs it. All checks are made before the id and name are claimed, so a failed start leaves
+// nothing behind.
 func (g *gateway) start(ctx context.Context, call wire.Call) (*wire.Reply, error) {
 	claim := registry.Claim{ID: call.ID, Hash: registry.Hash(call)}
 	folder, err := g.registry.Claimed(claim)
@@ -83,24 +83,25 @@ func warn(warnings []string) func(*wire.Reply, error) (*wire.Reply, error) {
 
 // runFirst has a new session's holder start its first run.
 func (g *gateway) runFirst(ctx context.Context, folder registry.Folder, call holder.Call) (*wire.Reply, error) {
-	var unmet error
+	var handoffErr error
 	if handoff := call.Start.Handoff; handoff != nil {
-		call.Peer, unmet = g.introduce(ctx, folder, handoff)
+		call.Peer, handoffErr = g.introduce(ctx, folder, handoff)
 	}
 	reply, err := g.ask(ctx, folder, call)
 	crash.At(crash.StartAnswered)
 	switch {
-	case err == nil && unmet != nil:
-		reply.Warning = unmet.Error()
+	case err == nil && handoffErr != nil:
+		reply.Warning = handoffErr.Error()
 	case err != nil && !errors.Is(err, holder.ErrDied):
 		g.discard(ctx, folder, call.ID)
 	}
 	return reply, err
 }
 
-// existing answers the start of an Orchestrator with the one that there is. Its holder, which may be frozen, is not asked.
+// existing answers the start of an Orchestrator with the one that already exists. Its holder, which may be frozen, is
+// not asked.
 func (g *gateway) existing(folder registry.Folder) *wire.Reply {
-	session := g.publisher.started(folder)
+	session := g.publisher.awaitStarted(folder)
 	return &wire.Reply{Replayed: true, Session: &session}
 }
 
@@ -108,7 +109,7 @@ func (g *gateway) existing(folder registry.Folder) *wire.Reply {
 func (g *gateway) discard(ctx context.Context, folder registry.Folder, id string) {
 	_, err := g.ask(ctx, folder, holder.Call{Call: wire.Call{Op: wire.OpRemove, ID: id}, Discard: true})
 	if record, _ := folder.Read(); wire.CodeOf(err) == wire.CodeDiskFull && record != nil && record.Run == nil {
-		_ = folder.Discard() // There was no room for a holder.
+		_ = folder.Discard() // The disk was too full to start a holder.
 	}
 }
 

@@ -38,7 +38,7 @@ func (g *gateway) upload(conn *wire.Conn, call wire.Call) error {
 	return err
 }
 
-// forward joins the stream to a port on the host's loopback, which is all that it can reach.
+// forward joins the stream to a port on the host's loopback, the only address that it may reach.
 func (g *gateway) forward(conn *wire.Conn, call wire.Call) error {
 	var socket *net.TCPConn
 	var err error

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// handoffPatience is how long an Intake's launch waits for its Orchestrator.
-	handoffPatience = 2 * time.Second
+	// handoffTimeout is how long an Intake's launch waits for its Orchestrator.
+	handoffTimeout = 2 * time.Second
 	// maxTicketSummary is the length of a ticket's line in the inbox.
 	maxTicketSummary = 400
 )
@@ -118,7 +118,7 @@ func (g *gateway) introduce(ctx context.Context, intake registry.Folder, handoff
 	}
 	orchestrator := records[at].Session
 	folder, _ := g.registry.Folder(orchestrator.ID)
-	ctx, cancel := context.WithTimeoutCause(ctx, handoffPatience, holder.ErrFrozen)
+	ctx, cancel := context.WithTimeoutCause(ctx, handoffTimeout, holder.ErrFrozen)
 	defer cancel()
 	call := holder.Call{Call: wire.Call{Op: holder.OpAddPeer, ID: "meet-" + own.Session.ID}, Peer: &wire.Peer{ID: own.Session.ID, Name: own.Session.Name}}
 	if _, err := g.ask(ctx, folder, call); err != nil {

@@ -11,11 +11,11 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// holderFarewell is how long an uninstall waits for a holder to leave its folder.
-const holderFarewell = 2 * time.Second
+// holderExitTimeout is how long an uninstall waits for a holder to exit.
+const holderExitTimeout = 2 * time.Second
 
-// tidy removes the sessions and agents that have had their time.
-func (g *gateway) tidy(ctx context.Context) {
+// removeExpired removes expired sessions and old agents.
+func (g *gateway) removeExpired(ctx context.Context) {
 	records, _ := g.registry.Records()
 	for _, record := range records {
 		if upkeep.Expired(record, time.Now()) {
@@ -32,7 +32,7 @@ func (g *gateway) uninstall(ctx context.Context, call wire.Call) (*wire.Reply, e
 	if err != nil {
 		return nil, err
 	}
-	if running, _ := g.unended(func(wire.Session) bool { return true }); len(running) > 0 && !call.Force {
+	if running, _ := g.notExited(func(wire.Session) bool { return true }); len(running) > 0 && !call.Force {
 		return nil, wire.Remedy{Action: wire.ActionForceClean}.Errorf(wire.CodeSessionLive, "the host still has %s; stop them first", strings.Join(running, ", "))
 	}
 	var stopping sync.WaitGroup
@@ -42,7 +42,7 @@ func (g *gateway) uninstall(ctx context.Context, call wire.Call) (*wire.Reply, e
 				_, _ = g.stop(ctx, wire.Call{Op: wire.OpStop, Session: folder.ID(), ID: "uninstall-" + time.Now().String()})
 				_, _ = g.ask(ctx, folder, holder.Call{Call: wire.Call{Op: holder.OpAwaitExit}})
 			}
-			ctx, cancel := context.WithTimeout(ctx, holderFarewell)
+			ctx, cancel := context.WithTimeout(ctx, holderExitTimeout)
 			defer cancel()
 			_ = folder.Holder().AwaitVacant(ctx)
 		})

@@ -39,7 +39,7 @@ func (p *publisher) serve(conn *wire.Conn) error {
 			if !open {
 				return nil
 			}
-			p.gateway.sshAgent.mend()
+			p.gateway.sshAgent.repairLinks()
 			if err := p.refreshAll(); err != nil {
 				return err
 			}
@@ -48,7 +48,7 @@ func (p *publisher) serve(conn *wire.Conn) error {
 	}
 }
 
-// changes puts what differs from sent into update, and returns what is then sent.
+// changes puts the differences from sent into update, and returns the new value of sent.
 func (p *publisher) changes(sent map[string]*wire.Session, update *wire.Update) map[string]*wire.Session {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -195,7 +195,7 @@ func (g *gateway) workspaces(call wire.Call) (*wire.Reply, error) {
 	return reply, err
 }
 
-// complete lists the ways to go on with a path, as a shell would: a folder ends with a slash.
+// complete lists the completions of a path, as a shell would. A folder ends with a slash.
 func (g *gateway) complete(call wire.Call) (*wire.Reply, error) {
 	typed, start := filepath.Split(call.Place.Path)
 	call.Place = &wire.Place{Path: typed}

@@ -77,7 +77,7 @@ func (g *gateway) repoFile(call wire.Call) (*wire.Reply, error) {
 	return &wire.Reply{RepoFile: config, Workspaces: []wire.Workspace{found}}, err
 }
 
-// worktrees gives the life cycle of the host's worktrees. What runs no git may pass the zero Git.
+// worktrees returns the manager of the host's worktrees. A caller that runs no git command may pass the zero Git.
 func (g *gateway) worktrees(in git.Git) git.Worktrees {
 	return git.Worktrees{Git: in, Registry: g.registry, CheckUnused: g.checkUnused}
 }
@@ -114,7 +114,7 @@ func isFolder(path string) bool {
 func (g *gateway) removeWorktree(ctx context.Context, call wire.Call) (*wire.Reply, error) {
 	claim := registry.Claim{ID: call.ID, Hash: registry.Hash(call)}
 	found, err := g.removable(call)
-	// The receipt is looked for second, since the first attempt may be ending just now.
+	// Look for the receipt second, since the first attempt may be finishing just now.
 	if gone, conflict := g.registry.Removal(claim); conflict != nil {
 		return nil, conflict
 	} else if gone != nil {
@@ -148,8 +148,8 @@ func (g *gateway) removable(call wire.Call) (wire.Workspace, error) {
 			return listed.Leftovers[at], nil
 		}
 	}
-	if stray, ok := git.Stray(path); ok {
-		return stray, nil
+	if unregistered, ok := git.Unregistered(path); ok {
+		return unregistered, nil
 	}
 	if err == nil && found.Kind == wire.WorkspaceFolder {
 		err = plainFolder(found)
@@ -163,7 +163,7 @@ func plainFolder(found wire.Workspace) error {
 
 // checkUnused refuses a worktree in which a session may be running. The worktree may have been moved since that began.
 func (g *gateway) checkUnused(path, gitDir string) error {
-	running, err := g.unended(func(session wire.Session) bool {
+	running, err := g.notExited(func(session wire.Session) bool {
 		return workspace.Within(session.Cwd, path) || git.Hosted(gitDir, session.ID) || session.Verdict == wire.Live && git.RunsIn(session.PID, path)
 	})
 	if len(running) > 0 {
@@ -172,8 +172,8 @@ func (g *gateway) checkUnused(path, gitDir string) error {
 	return err
 }
 
-// unended names the sessions that fit and are not proved to have exited, with their verdicts.
-func (g *gateway) unended(fits func(wire.Session) bool) (names []string, err error) {
+// notExited lists the matching sessions that are not proved to have exited, each with its verdict.
+func (g *gateway) notExited(fits func(wire.Session) bool) (names []string, err error) {
 	folders, err := g.registry.Folders()
 	for _, folder := range folders {
 		if session, _ := judge(folder); session.ID != "" && session.Verdict != wire.Exited && fits(session) {
@@ -214,6 +214,6 @@ func (g *gateway) uploadPack(ctx context.Context, conn *wire.Conn, call wire.Cal
 	}
 	_ = conn.Send(wire.TypeReply, wire.Reply{})
 	transfer.Bridge(conn, transfer.Pipes{From: stdout, To: stdin})
-	_ = cmd.Wait() // git tells its peer of any failure.
+	_ = cmd.Wait() // git reports any failure to the fetching side.
 	return nil
 }

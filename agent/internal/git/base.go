@@ -14,8 +14,8 @@ import (
 // base gives the commit or tree that a diff compares with.
 func (g Git) base(ctx context.Context, with Comparison) (string, error) {
 	if with.Revision != "" {
-		if parted := g.partsFrom(ctx, with.Revision); parted != "" {
-			return parted, nil
+		if mergeBase := g.mergeBase(ctx, with.Revision); mergeBase != "" {
+			return mergeBase, nil
 		}
 		return "", wire.Errorf(wire.CodeUsage, "%q is no revision that HEAD shares a commit with; name a branch or commit of %s", with.Revision, g.Dir)
 	}
@@ -34,19 +34,19 @@ func (g Git) base(ctx context.Context, with Comparison) (string, error) {
 	if strings.HasPrefix(made.BaseName, "HEAD") {
 		made.BaseName = "" // It meant another worktree's HEAD.
 	}
-	// Once the branch has been merged, they part at its tip, and what it changed would vanish.
-	if parted := g.partsFrom(ctx, made.BaseName); parted != "" && parted != head {
-		base = parted
+	// Once the branch has been merged, the merge base is its own tip, and the diff would be empty.
+	if mergeBase := g.mergeBase(ctx, made.BaseName); mergeBase != "" && mergeBase != head {
+		base = mergeBase
 	}
 	return g.pastUpstream(ctx, base, began, g.upstreams(ctx, made), with.Started)
 }
 
-func (g Git) partsFrom(ctx context.Context, revision string) string {
+func (g Git) mergeBase(ctx context.Context, revision string) string {
 	if revision == "" || strings.HasPrefix(revision, "-") {
 		return ""
 	}
-	parted, _ := g.output(ctx, "merge-base", "HEAD", revision)
-	return parted
+	mergeBase, _ := g.output(ctx, "merge-base", "HEAD", revision)
+	return mergeBase
 }
 
 // upstreams gives the commits from which other people's work may have been taken in.
@@ -100,7 +100,7 @@ func (g Git) pastUpstream(ctx context.Context, base, began string, upstreams []s
 	}
 	moves := g.reflog(ctx)
 	if len(moves) == 0 && len(local) == 0 {
-		return base, nil // Nothing tells work that was merged from work that was pulled.
+		return base, nil // There is no way to tell merged work from pulled work.
 	}
 	for _, m := range moves {
 		if m.created() && m.time.Unix() >= since.Unix() {
@@ -129,7 +129,7 @@ func (g Git) pastUpstream(ctx context.Context, base, began string, upstreams []s
 	if len(foreign) == 0 {
 		return base, nil
 	}
-	if g.partsFrom(ctx, base) == base {
+	if g.mergeBase(ctx, base) == base {
 		foreign = append([]string{base}, foreign...)
 	}
 	return g.merged(ctx, slices.DeleteFunc(foreign, func(commit string) bool { return superseded[commit] })), nil
@@ -153,7 +153,7 @@ func (g Git) merged(ctx context.Context, commits []string) string {
 	return base
 }
 
-// unreachable lists the commits that tips lead to and kept do not. Names of no commit are passed over.
+// unreachable lists the commits that are reachable from tips and not from kept. Names that are not commits are ignored.
 // The options select more refs to count among kept.
 func (g Git) unreachable(ctx context.Context, tips, kept []string, options ...string) ([]string, error) {
 	revisions := slices.Clone(tips)

@@ -18,7 +18,7 @@ func (g Git) finishCheckout(ctx context.Context, hookDue bool) (warnings []strin
 	gitDir := workspace.GitDir(g.Dir)
 	locked := initializing(gitDir)
 	if locked {
-		// In this wording, the lock marks the worktree for a recovery that is interrupted in turn.
+		// With this reason in it, the lock marks the worktree as unfinished if this recovery is interrupted too.
 		if err := os.WriteFile(filepath.Join(gitDir, "locked"), []byte("initializing\n"), 0o666); err != nil {
 			return nil, err
 		}
@@ -65,7 +65,7 @@ func (g Git) rebuildIndex(ctx context.Context) error {
 			return err
 		}
 	}
-	if _, err := g.restoreFiles(ctx, func(path string) bool { return emptyFile(path) || g.cutShort(ctx, path) }); err != nil {
+	if _, err := g.restoreFiles(ctx, func(path string) bool { return emptyFile(path) || g.isTruncated(ctx, path) }); err != nil {
 		return err
 	}
 	return os.Rename(index, filepath.Join(gitDir, "index"))
@@ -96,8 +96,8 @@ func emptyFile(path string) bool {
 	return err == nil && info.Mode().IsRegular() && info.Size() == 0
 }
 
-// cutShort reports whether a file holds nothing but the start of what git would write there.
-func (g Git) cutShort(ctx context.Context, path string) bool {
+// isTruncated reports whether a file holds only a prefix of what git would write there.
+func (g Git) isTruncated(ctx context.Context, path string) bool {
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
@@ -112,7 +112,7 @@ func (g Git) cutShort(ctx context.Context, path string) bool {
 	return comparison.isPrefix
 }
 
-// prefixCheck finds out whether a file is a shorter start of what is written to it. It fails once it knows.
+// prefixCheck finds out whether a file is a proper prefix of what is written to it. Write fails as soon as it knows.
 type prefixCheck struct {
 	file     io.Reader
 	isPrefix bool

@@ -10,9 +10,9 @@ import (
 
 const partialCopy = ".orca-ctl-copy"
 
-// bring copies the files that match the patterns, and says what it could not.
-// A repository names them, so no pattern or link leads out of either worktree.
-func bring(from, to string, patterns []string) (warnings []string) {
+// copyFiles copies the files that match the patterns, and returns a warning for each failure. The patterns come from
+// the repository, so no pattern or link may lead out of either worktree.
+func copyFiles(from, to string, patterns []string) (warnings []string) {
 	if len(patterns) == 0 {
 		return nil
 	}
@@ -26,7 +26,7 @@ func bring(from, to string, patterns []string) (warnings []string) {
 	for _, pattern := range patterns {
 		matches, err := fs.Glob(source.FS(), filepath.ToSlash(filepath.Clean(pattern)))
 		if _, absent := source.Lstat(pattern); len(matches) == 0 && absent == nil {
-			matches = []string{pattern} // A link that leads out or nowhere is worth a warning.
+			matches = []string{pattern} // Warn about a link that is dangling or leads out of the worktree.
 		}
 		for _, match := range matches {
 			err = errors.Join(err, fs.WalkDir(source.FS(), match, func(name string, file fs.DirEntry, err error) error {
@@ -36,7 +36,7 @@ func bring(from, to string, patterns []string) (warnings []string) {
 				if err != nil || file.IsDir() {
 					return err
 				}
-				return bringFile(source, target, name)
+				return copyFile(source, target, name)
 			}))
 		}
 		if err != nil {
@@ -46,8 +46,8 @@ func bring(from, to string, patterns []string) (warnings []string) {
 	return warnings
 }
 
-// bringFile leaves a file that git has checked out as it is.
-func bringFile(source, target *os.Root, name string) error {
+// copyFile copies one file, unless git has checked out a file of that name.
+func copyFile(source, target *os.Root, name string) error {
 	info, err := source.Stat(name)
 	if _, tracked := target.Lstat(name); err != nil || tracked == nil || !info.Mode().IsRegular() {
 		return err

@@ -36,7 +36,7 @@ func (w Worktrees) Create(ctx context.Context, source wire.Workspace, want wire.
 	if _, err := g.output(ctx, "check-ref-format", "refs/heads/"+want.Branch); err != nil || want.Branch == "HEAD" || strings.HasPrefix(want.Branch, "-") {
 		return result, wire.Errorf(wire.CodeUsage, "%q cannot name a branch; use letters, digits, - and /, as in fix/login", want.Branch)
 	}
-	// git trips over a worktree that is half made, so a repository has one change at a time.
+	// git fails on a half-made worktree, so only one change runs in a repository at a time.
 	lock, err := w.Registry.LockRepo(workspace.RepoKey(source.Path))
 	if err != nil {
 		return result, err
@@ -57,7 +57,7 @@ func (w Worktrees) Create(ctx context.Context, source wire.Workspace, want wire.
 			}
 			result.Workspace, _ = workspace.Resolve(path, nil)
 		}
-		setup, err := w.settleSetup(result.Workspace.Path, want.Setup)
+		setup, err := w.updateSetup(result.Workspace.Path, want.Setup)
 		result.Setup, result.SetupSession = &wire.Setup{ID: setup.ID}, setup.Session
 		return err
 	})
@@ -65,7 +65,8 @@ func (w Worktrees) Create(ctx context.Context, source wire.Workspace, want wire.
 	return result, err
 }
 
-// find looks for the worktree that answers a request. One that was never ready is taken up even without Reuse.
+// find looks for an existing worktree that satisfies a request. One that never became ready is reused even without
+// Reuse.
 func (w Worktrees) find(source wire.Workspace, want wire.Worktree, claim registry.Claim, interrupted map[string]bool) (found Created, err error) {
 	repo, _ := workspace.Resolve(source.Repo, nil)
 	for _, existing := range workspace.Worktrees(repo) {
@@ -84,7 +85,7 @@ func (w Worktrees) find(source wire.Workspace, want wire.Worktree, claim registr
 	return found, err
 }
 
-// add runs git, and takes back all that it did if the checkout fails.
+// add runs git, and rolls everything back if the checkout fails.
 func (w Worktrees) add(ctx context.Context, path string, source wire.Workspace, want wire.Worktree, claim registry.Claim) (warnings []string, err error) {
 	if exists(path) && !emptyFolder(path) {
 		return nil, wire.Remedy{Action: wire.ActionChoosePath}.Errorf(wire.CodeNameInUse, "%s exists already; move it away, choose another branch", path)
@@ -141,15 +142,15 @@ func (w Worktrees) finishMaking(ctx context.Context, change registry.Change) (wa
 			return nil, err
 		}
 		// A branch that was there before may lie behind the base, whose later commits are not its changes.
-		o.Base = cmp.Or(w.Git.In(path).partsFrom(ctx, o.Base), o.Base)
+		o.Base = cmp.Or(w.Git.In(path).mergeBase(ctx, o.Base), o.Base)
 		if err := o.write(gitDir); err != nil {
 			return nil, err
 		}
 	}
-	return bring(change.Source, path, change.Copy), w.Registry.EndChange(path)
+	return copyFiles(change.Source, path, change.Copy), w.Registry.EndChange(path)
 }
 
-// undoMaking takes back a making that did not get as far as a checkout. A file that someone has put there stays.
+// undoMaking rolls back a creation that did not get as far as a checkout. A file that someone has put there stays.
 func (w Worktrees) undoMaking(ctx context.Context, change registry.Change) error {
 	path := change.Worktree.Path
 	for _, link := range workspace.Links(change.Worktree.Repo) {
@@ -162,7 +163,7 @@ func (w Worktrees) undoMaking(ctx context.Context, change registry.Change) error
 		}
 	}
 	_ = os.Remove(path)
-	w.clearAway(ctx, change)
+	w.cleanUpAfter(ctx, change)
 	return w.Registry.EndChange(path)
 }
 
@@ -177,8 +178,9 @@ func dropUnborn(link workspace.Link) error {
 	return removeTree(link.GitDir)
 }
 
-// clearAway removes what was made for a worktree that is gone: its branch, unless that has moved, and the empty folders above it.
-func (w Worktrees) clearAway(ctx context.Context, change registry.Change) {
+// cleanUpAfter removes what was made for a worktree that is gone: its branch, unless that has moved, and the empty
+// folders above it.
+func (w Worktrees) cleanUpAfter(ctx context.Context, change registry.Change) {
 	if repo := w.Git.In(change.Worktree.Repo); change.Branch != "" && repo.Commit(ctx, "refs/heads/"+change.Branch) == change.Commit {
 		_, _ = repo.output(ctx, "branch", "-D", change.Branch)
 	}

@@ -13,7 +13,7 @@ import (
 
 // Comparison says what a diff compares the worktree with.
 type Comparison struct {
-	// Revision, if set, makes the base the commit where the worktree parts from it.
+	// Revision, if set, makes the base its merge base with the worktree's HEAD.
 	Revision string
 	// Commit is what the worktree had checked out at the time Started, when the session began.
 	Commit  string

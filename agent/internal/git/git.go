@@ -25,14 +25,14 @@ import (
 )
 
 const (
-	// maxComplaint bounds git's own words in an error.
-	maxComplaint = 600
+	// maxStderr bounds how much of git's standard error goes into an error.
+	maxStderr = 600
 	// outputTimeout is how long git's output is read after git has exited. A hook's background process may keep it open for ever.
 	outputTimeout = 5 * time.Second
 )
 
-// redirecting are the variables that would point git at another repository, as they do inside a hook.
-var redirecting = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_DIFF_OPTS"}
+// repoVariables are the variables that would point git at another repository, as they do inside a hook.
+var repoVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_DIFF_OPTS"}
 
 // Git is the program, run in one folder.
 type Git struct {
@@ -44,7 +44,7 @@ type Git struct {
 // In gives the same git in another folder.
 func (g Git) In(dir string) Git { return Git{Program: g.Program, Dir: dir} }
 
-// withEnv gives the same git with more variables, which may be redirecting ones.
+// withEnv gives the same git with more variables, which may be among repoVariables.
 func (g Git) withEnv(pairs ...string) Git {
 	g.env = slices.Concat(g.env, pairs)
 	return g
@@ -58,11 +58,11 @@ func (g Git) withConfig(settings ...string) Git {
 	return g
 }
 
-// Command prepares a run that can ask no question, and takes no lock that it can do without.
+// Command prepares a git command that never prompts, and takes no optional locks.
 func (g Git) Command(ctx context.Context, args ...string) *spawn.Cmd {
 	cmd := spawn.Command(ctx, g.Program.Path, slices.Concat(g.Program.Args[1:], args)...)
 	cmd.Dir = g.Dir
-	cmd.Env = append(environ.Unset(g.Program.Env, redirecting...), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0")
+	cmd.Env = append(environ.Unset(g.Program.Env, repoVariables...), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0")
 	cmd.Env = append(cmd.Env, g.env...)
 	return cmd
 }
@@ -82,10 +82,10 @@ func (g Git) filter(ctx context.Context, stdin io.Reader, args ...string) (strin
 }
 
 func run(cmd *spawn.Cmd, stdout io.Writer) error {
-	var complaint lines.Tail
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, &complaint, outputTimeout
+	var stderr lines.Tail
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, &stderr, outputTimeout
 	if err := cmd.Run(); err != nil && !errors.Is(err, spawn.ErrWaitDelay) {
-		return fmt.Errorf("git in %s (%w): %s", cmd.Dir, err, plain.Brief(complaint.String(), maxComplaint))
+		return fmt.Errorf("git in %s (%w): %s", cmd.Dir, err, plain.Brief(stderr.String(), maxStderr))
 	}
 	return nil
 }

@@ -67,7 +67,7 @@ func (g Git) readIndex(ctx context.Context, writable bool) (index scratchIndex, 
 	return index, err
 }
 
-// copyIndex keeps the index's time, by which git knows which entries to doubt.
+// copyIndex keeps the index's modification time, which git uses to decide which entries it must check again.
 func copyIndex(from, to string) error {
 	info, err := os.Stat(from)
 	// git replaces an index and never writes into one, so a link is as good as a copy.

@@ -18,8 +18,8 @@ const (
 	sessionsFolder = "orca-ctl.sessions"
 )
 
-// origin is what is known of how a worktree came to be. It lies among the
-// worktree's git files, so it follows a move, and goes when git removes the worktree.
+// origin records how a worktree was created. It is stored among the worktree's git files, so it follows a move, and is
+// deleted when git removes the worktree.
 type origin struct {
 	Version int            `json:"version"`
 	Claim   registry.Claim `json:"claim"`

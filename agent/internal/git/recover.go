@@ -38,14 +38,14 @@ func halfMade(gitDir string) bool {
 // recover finishes or clears what an interrupted command left at path. The caller holds both locks.
 // For a worktree that is about to be discarded, no files are checked out and no hook is run.
 func (w Worktrees) recover(ctx context.Context, path string, discarding bool) (warnings []string, err error) {
-	change, ours := w.change(path)
+	change, recorded := w.change(path)
 	if err := change.Check(); err != nil {
 		return nil, err
 	}
 	switch gitDir := workspace.GitDir(path); {
 	case change.Worktree.State == wire.WorktreeRemoving:
 		return w.finishRemoving(ctx, change)
-	case ours:
+	case recorded:
 		return w.recoverMaking(ctx, change, discarding)
 	case gitDir == "" || !initializing(gitDir) && (!workspace.Linked(path) || exists(filepath.Join(gitDir, "index"))):
 		return nil, nil
@@ -81,7 +81,7 @@ func (w Worktrees) recoverMaking(ctx context.Context, change registry.Change, di
 	if w.unborn(ctx, path) {
 		return nil, w.undoMaking(ctx, change)
 	}
-	// If a session has been there, the making had ended, and only the note of that was lost.
+	// If a session has run there, the creation had finished, and only the record of that was lost.
 	if gitDir := workspace.GitDir(path); !discarding && !exists(filepath.Join(gitDir, sessionsFolder)) {
 		hookDue := readOrigin(gitDir).Version == 0 // The origin is written after the hook has run.
 		if warnings, err = w.Git.In(path).withEnv(processMark(change)).finishCheckout(ctx, hookDue); err != nil {
@@ -92,14 +92,14 @@ func (w Worktrees) recoverMaking(ctx context.Context, change registry.Change, di
 	return append(warnings, copied...), err
 }
 
-// clearWay settles what a crash, git or a person has left in the way of a new worktree at path for
-// a branch. It reports which worktrees had been interrupted. The caller holds the repository's lock.
+// clearWay cleans up what a crash, git or a person has left in the way of a new worktree at path for a branch. It
+// reports which worktrees had been interrupted. The caller holds the repository's lock.
 func (w Worktrees) clearWay(ctx context.Context, repo, path, branch string) (interrupted map[string]bool, warnings []string, err error) {
 	interrupted = map[string]bool{}
-	settle := func(other wire.Workspace, step func() ([]string, error)) {
+	resolve := func(other wire.Workspace, step func() ([]string, error)) {
 		failure := w.locked(other.Path, func() error {
-			said, err := step()
-			warnings = append(warnings, said...)
+			more, err := step()
+			warnings = append(warnings, more...)
 			return err
 		})
 		if other.Path == path || other.Branch == branch {
@@ -111,17 +111,18 @@ func (w Worktrees) clearWay(ctx context.Context, repo, path, branch string) (int
 	for _, change := range w.Registry.Changes() {
 		if other := change.Worktree; other.Repo == workspace.RepoKey(repo) || other.Path == path {
 			interrupted[other.Path] = other.State == wire.WorktreeMaking
-			settle(other, func() ([]string, error) { return w.recover(ctx, other.Path, false) })
+			resolve(other, func() ([]string, error) { return w.recover(ctx, other.Path, false) })
 		}
 	}
 	for _, link := range workspace.Links(repo) {
 		switch other := link.Workspace(); {
 		case err != nil || link.Path == "" || link.Path != path && other.Branch != branch:
 		case !link.Intact():
-			settle(other, func() ([]string, error) {
+			resolve(other, func() ([]string, error) {
 				switch relinked, err := relink(link); {
 				case err == nil && relinked == link.Path:
-					// Whatever took the .git file, such as an `rm -r` that failed half way, may have taken others.
+					// Whatever deleted the .git file, such as an `rm -r` that failed half way, may have deleted other
+					// files too.
 					return w.Git.In(relinked).finishCheckout(ctx, false)
 				case err != nil || relinked != "":
 					return nil, err
@@ -130,7 +131,7 @@ func (w Worktrees) clearWay(ctx context.Context, repo, path, branch string) (int
 			})
 		default:
 			interrupted[link.Path] = interrupted[link.Path] || halfMade(link.GitDir)
-			settle(other, func() ([]string, error) { return w.recover(ctx, link.Path, false) })
+			resolve(other, func() ([]string, error) { return w.recover(ctx, link.Path, false) })
 		}
 	}
 	return interrupted, warnings, err

@@ -154,7 +154,7 @@ func TestRemovalRespectsLocksCopiesAndForgottenFolders(t *testing.T) {
 	wantRefusal(t, h.remove("app.worktrees/fix/b", true), wire.CodeForbidden, "on a stick")
 	wantRefusal(t, h.remove("copy", true), wire.CodeForbidden, "is a copy")
 	for dir, stray := range map[string]bool{"app.worktrees/stray": true, "app.worktrees/fix": false, "app.worktrees/fix/b/src": false, "app.worktrees": false, "copy": false} {
-		_, got := Stray(h.root + "/" + dir)
+		_, got := Unregistered(h.root + "/" + dir)
 		want(t, dir, got, stray)
 	}
 	wantRefusal(t, h.remove("app.worktrees/stray", false), wire.CodeUnsavedWork, "no longer knows")

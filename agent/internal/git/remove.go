@@ -19,7 +19,7 @@ import (
 
 // Removal says how a worktree is to be removed.
 type Removal struct {
-	// Claim is the command, whose repeats are to find the receipt.
+	// Claim identifies the command, so that a repeat finds its receipt.
 	Claim registry.Claim
 	// Force accepts the loss of work.
 	Force bool
@@ -27,8 +27,8 @@ type Removal struct {
 	keepBranch bool
 }
 
-// Remove removes a linked worktree, a leftover or a Stray, and the branch that was made
-// for it unless that has commits of its own. Without force it refuses to lose any work.
+// Remove removes a linked worktree, a leftover or an Unregistered folder, and the branch that was made for it unless
+// that has commits of its own. Without force it refuses to lose any work.
 func (w Worktrees) Remove(ctx context.Context, worktree wire.Workspace, how Removal) (warnings []string, err error) {
 	path := worktree.Path
 	if path == worktree.Repo {
@@ -90,8 +90,8 @@ func sameFile(a, b string) bool {
 	return os.SameFile(first, second)
 }
 
-// Stray describes a folder that lies among a repository's worktrees, and that git has forgotten.
-func Stray(path string) (wire.Workspace, bool) {
+// Unregistered describes a folder that lies among a repository's worktrees, and that git has forgotten.
+func Unregistered(path string) (wire.Workspace, bool) {
 	if info, err := os.Lstat(path); err != nil || !info.IsDir() {
 		return wire.Workspace{}, false
 	}
@@ -177,7 +177,7 @@ func (w Worktrees) finishRemoving(ctx context.Context, change registry.Change) (
 	if err := removeTree(trash(change)); err != nil {
 		warnings = append(warnings, fmt.Sprintf("some files of %s could not be deleted (%v); delete %s as their owner", path, err, trash(change)))
 	}
-	w.clearAway(ctx, change)
+	w.cleanUpAfter(ctx, change)
 	change.Worktree.State = ""
 	_ = w.Registry.NoteRemoval(change.Claim, change.Worktree) // Without it, a repeat finds no such worktree.
 	return warnings, w.Registry.EndChange(path)

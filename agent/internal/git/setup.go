@@ -52,10 +52,9 @@ func (w Worktrees) Setup(path string) Setup {
 	return setup
 }
 
-// settleSetup records a success, so that it outlasts the set-up's session. If wanted is given, it also
-// prepares a new attempt after a failure, or drops a set-up that the repository no longer has.
-// The caller holds the worktree's lock.
-func (w Worktrees) settleSetup(path string, wanted *bool) (Setup, error) {
+// updateSetup records a success, so that it outlasts the set-up's session. If wanted is given, it also prepares a new
+// attempt after a failure, or drops a set-up that the repository no longer has. The caller holds the worktree's lock.
+func (w Worktrees) updateSetup(path string, wanted *bool) (Setup, error) {
 	setup := w.Setup(path)
 	switch {
 	case wanted == nil || setup.State == wire.WorktreeSettingUp:
@@ -79,7 +78,7 @@ func (w Worktrees) SetupEnded(record *registry.Record) {
 	if path := record.Session.Cwd; readOrigin(workspace.GitDir(path)).Setup == record.Claim.ID {
 		// If this fails, the set-up is run once more.
 		_ = w.locked(path, func() error {
-			_, err := w.settleSetup(path, nil)
+			_, err := w.updateSetup(path, nil)
 			return err
 		})
 	}

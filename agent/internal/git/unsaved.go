@@ -29,8 +29,8 @@ var operations = [][2]string{
 	{"CHERRY_PICK_HEAD", "a cherry-pick"}, {"REVERT_HEAD", "a revert"}, {"sequencer", "a series of picks or reverts"},
 }
 
-// survey finds the work that only a worktree's folder and git folder hold. What cannot be checked counts as work.
-type survey struct {
+// workScan finds the work that only a worktree's folder and git folder hold. What cannot be checked counts as work.
+type workScan struct {
 	git          Git
 	worktree     wire.Workspace
 	gitDir       string
@@ -43,7 +43,7 @@ type survey struct {
 // unsavedWork describes what removing a worktree would lose, or gives "".
 // The worktree may lack its git folder, or its own folder.
 func (g Git) unsavedWork(ctx context.Context, worktree wire.Workspace, gitDir string, hasFolder, keepBranch bool) string {
-	s := survey{git: g, worktree: worktree, gitDir: gitDir, keepBranch: keepBranch, checked: map[string]bool{}}
+	s := workScan{git: g, worktree: worktree, gitDir: gitDir, keepBranch: keepBranch, checked: map[string]bool{}}
 	defer func() {
 		for _, restore := range slices.Backward(s.restoreModes) {
 			restore()
@@ -74,7 +74,7 @@ func (g Git) unsavedWork(ctx context.Context, worktree wire.Workspace, gitDir st
 }
 
 // note adds a finding about the repository at dir, if there are items or an error.
-func (s *survey) note(dir, heading string, items []string, err error) {
+func (s *workScan) note(dir, heading string, items []string, err error) {
 	if err != nil {
 		heading, items = "cannot be checked", []string{err.Error()}
 	}
@@ -95,10 +95,11 @@ func abridged(items []string, indent string) []string {
 }
 
 // repositories lists the checkouts and bare repositories at and below root, ignored or not.
-func (s *survey) repositories(root string) []string {
+func (s *workScan) repositories(root string) []string {
 	entries, err := os.ReadDir(root)
 	if _, closed := os.Lstat(root + "/."); errors.Is(errors.Join(err, closed), fs.ErrPermission) {
-		// Removal opens the folders that the user owns, so they are looked into. It can delete nothing in the others.
+		// Removal makes the folders that the user owns readable, so they must be checked too. It can delete nothing in
+		// the others.
 		info, _ := os.Lstat(root)
 		if info == nil || os.Chmod(root, info.Mode()|0o500) != nil {
 			return nil
@@ -123,13 +124,13 @@ func (s *survey) repositories(root string) []string {
 }
 
 // checkFolder checks a checkout or a bare repository.
-func (s *survey) checkFolder(ctx context.Context, dir string) {
+func (s *workScan) checkFolder(ctx context.Context, dir string) {
 	gitDir := workspace.GitDir(dir)
 	switch {
 	case gitDir == "" || gitDir != s.gitDir && !exists(filepath.Join(gitDir, "objects")) && !workspace.Linked(dir):
-		return // Some caches have a .git that is none, to stop git's search.
+		return // Some caches have a dummy .git, to stop git's search.
 	case gitDir == dir:
-		// One that is committed, such as a test's fixture, is files like any others.
+		// A bare repository that is committed, such as a test's fixture, counts as ordinary files.
 		if tracked, _ := s.git.In(filepath.Dir(dir)).output(ctx, "--literal-pathspecs", "ls-files", "--", filepath.Base(dir)+"/HEAD"); tracked != "" {
 			return
 		}
@@ -143,7 +144,7 @@ func (s *survey) checkFolder(ctx context.Context, dir string) {
 }
 
 // checkModules checks the submodules' repositories below a git folder's modules, but for those that a checkout has led to.
-func (s *survey) checkModules(ctx context.Context, dir string) {
+func (s *workScan) checkModules(ctx context.Context, dir string) {
 	if exists(filepath.Join(dir, "HEAD")) && exists(filepath.Join(dir, "objects")) {
 		s.checkHistory(ctx, dir, dir)
 		dir = filepath.Join(dir, "modules")
@@ -156,13 +157,13 @@ func (s *survey) checkModules(ctx context.Context, dir string) {
 	}
 }
 
-// doomed reports whether a path goes with the worktree.
-func (s *survey) doomed(path string) bool {
+// willBeDeleted reports whether a path is removed with the worktree.
+func (s *workScan) willBeDeleted(path string) bool {
 	return workspace.Within(path, s.worktree.Path) || workspace.Within(path, s.gitDir)
 }
 
 // checkFiles finds a checkout's uncommitted files, whatever its settings and its index's flags hide.
-func (s *survey) checkFiles(ctx context.Context, dir string) {
+func (s *workScan) checkFiles(ctx context.Context, dir string) {
 	// In a damaged repository git must fail, and not go on to the one around it.
 	index, err := s.git.In(dir).withEnv("GIT_CEILING_DIRECTORIES="+filepath.Dir(dir), "GIT_WORK_TREE="+dir).
 		withConfig("core.fsmonitor=", "core.untrackedCache=false", "core.ignoreStat=false", "core.trustctime=true").readIndex(ctx, false)
@@ -171,7 +172,7 @@ func (s *survey) checkFiles(ctx context.Context, dir string) {
 		return
 	}
 	defer index.close()
-	// What is inside a submodule is found when its own turn comes.
+	// The content of a submodule is checked separately.
 	status, err := index.output(ctx, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty")
 	changed := split(status, '\n')
 	for _, name := range index.submodules {
@@ -185,7 +186,7 @@ func (s *survey) checkFiles(ctx context.Context, dir string) {
 }
 
 // checkStaged finds what was added to the index of a worktree whose folder is gone.
-func (s *survey) checkStaged(ctx context.Context, dir, gitDir string) {
+func (s *workScan) checkStaged(ctx context.Context, dir, gitDir string) {
 	if own := s.git.inGitDir(gitDir); exists(filepath.Join(gitDir, "index")) {
 		staged, err := own.output(ctx, "diff-index", "--cached", "--name-only", "--diff-filter=d", "--ignore-submodules=none", "HEAD", "--")
 		s.note(dir, "staged, in a folder that is gone", split(staged, '\n'), err)
@@ -198,9 +199,9 @@ func (g Git) inGitDir(gitDir string) Git {
 }
 
 // checkHistory finds the commits and unfinished commands that only a git folder holds.
-func (s *survey) checkHistory(ctx context.Context, dir, gitDir string) {
+func (s *workScan) checkHistory(ctx context.Context, dir, gitDir string) {
 	linked := exists(filepath.Join(gitDir, "commondir"))
-	if s.checked[gitDir] || !linked && !s.doomed(gitDir) {
+	if s.checked[gitDir] || !linked && !s.willBeDeleted(gitDir) {
 		return
 	}
 	s.checked[gitDir] = true
@@ -229,7 +230,7 @@ func (s *survey) checkHistory(ctx context.Context, dir, gitDir string) {
 	s.note(dir, "on no remote", own.subjects(ctx, lost), err)
 	var outside []string
 	for _, link := range workspace.LinksIn(gitDir) {
-		if link.Intact() && !s.doomed(link.Path) {
+		if link.Intact() && !s.willBeDeleted(link.Path) {
 			outside = append(outside, link.Path)
 		}
 	}
@@ -242,7 +243,7 @@ func (g Git) unshared(ctx context.Context, branch string, tips ...string) ([]str
 }
 
 // unpushed lists the commits that would go with a whole repository: those of its refs, its stashes and the given tips.
-func (s *survey) unpushed(ctx context.Context, gitDir string, tips []string) ([]string, error) {
+func (s *workScan) unpushed(ctx context.Context, gitDir string, tips []string) ([]string, error) {
 	own := s.git.inGitDir(gitDir)
 	refs, err := own.output(ctx, "rev-list", "--no-walk", "--exclude=refs/prefetch/*", "--all")
 	if err != nil {
@@ -261,7 +262,7 @@ func (s *survey) unpushed(ctx context.Context, gitDir string, tips []string) ([]
 	// The main checkout has its own repository for each submodule, and the commits may have been fetched into that.
 	if relative, _ := filepath.Rel(s.gitDir, gitDir); len(lost) > 0 && workspace.Within(gitDir, s.gitDir) {
 		if twin := filepath.Join(workspace.CommonDir(s.worktree.Repo), relative); exists(twin) {
-			kept = append(kept, s.git.inGitDir(twin).among(ctx, lost)...)
+			kept = append(kept, s.git.inGitDir(twin).reachable(ctx, lost)...)
 			lost, err = own.unreachable(ctx, tips, kept, "--remotes")
 		}
 	}
@@ -272,8 +273,8 @@ func (s *survey) unpushed(ctx context.Context, gitDir string, tips []string) ([]
 	return lost, err
 }
 
-// among gives those of the commits that this repository's refs lead to.
-func (g Git) among(ctx context.Context, commits []string) []string {
+// reachable returns those of the commits that are reachable from this repository's refs.
+func (g Git) reachable(ctx context.Context, commits []string) []string {
 	present, _ := g.filter(ctx, joined(commits, "\n"), "rev-list", "--no-walk", "--ignore-missing", "--stdin")
 	loose, err := g.unreachable(ctx, split(present, '\n'), nil, "--all")
 	if err != nil {
@@ -287,14 +288,14 @@ func (g Git) among(ctx context.Context, commits []string) []string {
 }
 
 // remoteTips asks a nested repository's origin for its refs. It gives none if there is no answer.
-func (s *survey) remoteTips(ctx context.Context, own Git) (tips []string) {
+func (s *workScan) remoteTips(ctx context.Context, own Git) (tips []string) {
 	url, _ := own.output(ctx, "config", "remote.origin.url")
-	if url == "" || !filepath.IsAbs(url) && !strings.Contains(url, ":") || s.doomed(workspace.Canonical(strings.TrimPrefix(url, "file://"))) {
+	if url == "" || !filepath.IsAbs(url) && !strings.Contains(url, ":") || s.willBeDeleted(workspace.Canonical(strings.TrimPrefix(url, "file://"))) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, remoteTimeout)
 	defer cancel()
-	// It runs in the user's own repository, so that no command in the nested one's settings does.
+	// Run it in the user's own repository, so that no command from the nested one's config is run.
 	cmd := s.git.In(s.worktree.Repo).withEnv("GIT_PROTOCOL_FROM_USER=0").Command(ctx, "-c", "protocol.file.allow=always", "ls-remote", "--", url)
 	cmd.Mode = spawn.Isolated
 	var refs strings.Builder

@@ -12,7 +12,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Worktrees keeps the life cycle of a host's linked worktrees.
+// Worktrees manages the life cycle of a host's linked worktrees.
 type Worktrees struct {
 	// Git's folder does not matter. Only Create, Remove and Recover run it.
 	Git      Git
@@ -93,7 +93,7 @@ func (w Worktrees) Enter(dir string) (*Entry, error) {
 		lock, err := w.Registry.LockWorktree(path)
 		if err == nil {
 			entry.locks, entry.gitDirs = append(entry.locks, lock), append(entry.gitDirs, workspace.GitDir(path))
-			_, err = w.settleSetup(path, nil)
+			_, err = w.updateSetup(path, nil)
 		}
 		if state := w.Changing(path); err == nil && state != "" {
 			err = wire.Errorf(wire.CodeFailed, "the worktree %s is not ready (%s); try again", path, state)

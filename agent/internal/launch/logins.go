@@ -11,13 +11,13 @@ import (
 )
 
 // loginCache caches the environments that the user's shell reported, by folder.
-type logins struct {
+type loginCache struct {
 	mu      sync.Mutex
 	entries map[string]*cachedLogin
 }
 
 type cachedLogin struct {
-	// expires is guarded by logins.mu.
+	// expires is guarded by loginCache.mu.
 	expires time.Time
 
 	// mu makes concurrent calls share one run of the shell.
@@ -27,7 +27,7 @@ type cachedLogin struct {
 }
 
 // get returns the cached environment for a key if it is younger than age, and otherwise captures a new one.
-func (l *logins) get(key string, age time.Duration, capture func() login) login {
+func (l *loginCache) get(key string, age time.Duration, capture func() login) login {
 	asked := time.Now()
 	l.mu.Lock()
 	maps.DeleteFunc(l.entries, func(_ string, entry *cachedLogin) bool { return entry.expires.Before(asked) })

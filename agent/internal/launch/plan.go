@@ -60,8 +60,8 @@ type Planner struct {
 	// Agent is this program's path.
 	Agent string
 
-	logins logins
-	proofs proofs
+	logins loginCache
+	proofs proofCache
 }
 
 // Find looks for a program as the user's shell does.

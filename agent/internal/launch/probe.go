@@ -45,7 +45,7 @@ func (p *Planner) Prove(ctx context.Context, name string, launch *wire.Launch) (
 }
 
 // proofCache caches successful handshakes. Failures are never cached.
-type proofs struct {
+type proofCache struct {
 	mu      sync.Mutex
 	entries map[string]*cachedProof
 }
@@ -57,7 +57,7 @@ type cachedProof struct {
 	until   time.Time
 }
 
-func (p *proofs) get(ctx context.Context, at located) (wire.Catalog, error) {
+func (p *proofCache) get(ctx context.Context, at located) (wire.Catalog, error) {
 	if _, err := proc.Here(); proc.RunsUnproved && err != nil {
 		return wire.Catalog{}, wire.Errorf(wire.CodeCapabilityUnknown, "this host cannot prove which process is which: %v", err)
 	}

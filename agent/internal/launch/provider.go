@@ -50,7 +50,7 @@ func locate(shell login, name string, launch *wire.Launch) (at located, err erro
 	}
 	switch {
 	case shell.failure != nil && (!found || at.settings.Path == ""):
-		at.missing = wire.Errorf(wire.CodeCapabilityUnknown, "%v; mend that, or set providers.%s.path in config.toml", shell.failure, name)
+		at.missing = wire.Errorf(wire.CodeCapabilityUnknown, "%v; fix that, or set providers.%s.path in config.toml", shell.failure, name)
 	case windows != "":
 		at.missing = wire.Errorf(wire.CodeProviderNotFound, "%s is Windows' program, which does not count in the distro %s; install %s there", windows, wsl.Distro(), name)
 	case !found && launch.Inherit != nil:

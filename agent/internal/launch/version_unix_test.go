@@ -70,7 +70,7 @@ func TestRealProvidersTellTheirVersion(t *testing.T) {
 				t.Errorf("--version gave %q, want %s", got, want.installed)
 			}
 			at.Oldest = "999.0.0"
-			if _, err := new(proofs).get(t.Context(), at); wire.CodeOf(err) != wire.CodeProviderTooOld || !strings.Contains(err.Error(), want.installed) {
+			if _, err := new(proofCache).get(t.Context(), at); wire.CodeOf(err) != wire.CodeProviderTooOld || !strings.Contains(err.Error(), want.installed) {
 				t.Errorf("below the oldest version, got %v", err)
 			}
 		})

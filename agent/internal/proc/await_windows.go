@@ -21,13 +21,13 @@ func awaitHandle(ctx context.Context, process windows.Handle) {
 		return
 	}
 	defer windows.CloseHandle(cancelled)
-	told := make(chan struct{})
+	signalled := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		_ = windows.SetEvent(cancelled)
-		close(told)
+		close(signalled)
 	})
 	_, _ = windows.WaitForMultipleObjects([]windows.Handle{process, cancelled}, false, windows.INFINITE)
 	if !stop() {
-		<-told
+		<-signalled
 	}
 }

@@ -44,11 +44,11 @@ func (id Identity) Signal(syscall.Signal) {
 func AdoptOrphans() {}
 
 // RunWithin runs a command. Past timeout, it ends the command's family.
-func RunWithin(cmd *spawn.Cmd, patience, _ time.Duration) error {
+func RunWithin(cmd *spawn.Cmd, timeout, _ time.Duration) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	timer := time.AfterFunc(patience, func() { _ = cmd.Kill() })
+	timer := time.AfterFunc(timeout, func() { _ = cmd.Kill() })
 	if _ = cmd.Wait(); !timer.Stop() {
 		return context.DeadlineExceeded
 	}

@@ -17,7 +17,7 @@ import (
 
 const (
 	// claimTTL is how long a removed session's command ids stay reserved.
-	claimLife = 30 * 24 * time.Hour
+	claimTTL = 30 * 24 * time.Hour
 	// maxSessions bounds the sessions of one host, ended ones included.
 	maxSessions = 5000
 )
@@ -41,7 +41,7 @@ func (r Registry) claimed(claim Claim, records []*Record) (Folder, error) {
 			return r.Folder(record.Session.ID)
 		}
 	}
-	for _, gone := range r.remains() {
+	for _, gone := range r.tombstones() {
 		if gone.Claim.ID == claim.ID {
 			return "", wire.Errorf(wire.CodeConflict, "the id %q already started %s, which has since been removed; choose a new id", claim.ID, gone.Session.Name)
 		}
@@ -70,7 +70,7 @@ func (r Registry) Create(record *Record, stem string) (Folder, error) {
 			return r.Folder(other.Session.ID)
 		}
 	}
-	if err := place(&record.Session, stem, records); err != nil {
+	if err := assignIdentity(&record.Session, stem, records); err != nil {
 		return "", err
 	}
 	folder := Folder(filepath.Join(r.Sessions(), record.Session.ID))
@@ -85,7 +85,7 @@ func (r Registry) Create(record *Record, stem string) (Folder, error) {
 }
 
 // assignIdentity checks a new session against the others, and gives it its id, name and tab.
-func place(session *wire.Session, stem string, others []*Record) error {
+func assignIdentity(session *wire.Session, stem string, others []*Record) error {
 	if len(others) >= maxSessions {
 		return wire.Remedy{Action: wire.ActionRemove}.Errorf(wire.CodeTooLarge, "the host has %d sessions, which is the limit", len(others))
 	}
@@ -112,7 +112,7 @@ func place(session *wire.Session, stem string, others []*Record) error {
 
 // tombstone is what is kept of a removed session. Its fields have the same names as a Record's, so a record that was
 // only renamed reads as a tombstone.
-type remains struct {
+type tombstone struct {
 	Version int   `json:"version"`
 	Claim   Claim `json:"claim"`
 	Session struct {
@@ -124,7 +124,7 @@ type remains struct {
 
 // Remove deletes a session, and keeps its command ids claimed. by is the id of the command that removes it.
 func (f Folder) Remove(by string) error {
-	path := f.remains()
+	path := f.tombstone()
 	// A rename needs no space, so a full disk can be cleared this way.
 	if err := rename(f.record(), path); err != nil {
 		return err
@@ -132,7 +132,7 @@ func (f Folder) Remove(by string) error {
 	if err := f.erase(); err != nil {
 		return err
 	}
-	gone := readRemains(path)
+	gone := readTombstone(path)
 	gone.Version, gone.RemovedBy = formatVersion, by
 	content, err := wire.Marshal(gone)
 	if err != nil {
@@ -151,8 +151,8 @@ func (f Folder) Discard() error {
 
 // RemovedBy gives the session that the command with this id removed, if it did.
 func (r Registry) RemovedBy(id string) (*wire.Session, bool) {
-	all := r.remains()
-	at := slices.IndexFunc(all, func(gone remains) bool { return gone.RemovedBy == id })
+	all := r.tombstones()
+	at := slices.IndexFunc(all, func(gone tombstone) bool { return gone.RemovedBy == id })
 	if at < 0 {
 		return nil, false
 	}
@@ -161,23 +161,23 @@ func (r Registry) RemovedBy(id string) (*wire.Session, bool) {
 }
 
 // tombstones lists the tombstones that have not expired, and deletes the others.
-func (r Registry) remains() []remains {
+func (r Registry) tombstones() []tombstone {
 	files, _ := os.ReadDir(r.removed())
-	var all []remains
+	var all []tombstone
 	for _, file := range files {
 		path := filepath.Join(r.removed(), file.Name())
-		if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > claimLife {
+		if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > claimTTL {
 			_ = os.Remove(path)
 			continue
 		}
-		all = append(all, readRemains(path))
+		all = append(all, readTombstone(path))
 	}
 	return all
 }
 
 // readTombstone returns what can be read. The tombstone of a damaged record claims nothing.
-func readRemains(path string) remains {
-	var gone remains
+func readTombstone(path string) tombstone {
+	var gone tombstone
 	content, _ := readFile(path)
 	_ = json.Unmarshal(content, &gone)
 	return gone

@@ -99,8 +99,8 @@ func TestDamagedListOfReposGivesItsStartAndIsKept(t *testing.T) {
 
 func TestSessionPastTheLimitIsRefused(t *testing.T) {
 	others := slices.Repeat([]*Record{{Session: wire.Session{Name: "other"}}}, maxSessions)
-	succeed(t, place(new(wire.Session), "s", others[1:]))
-	if err := place(new(wire.Session), "s", others); wire.CodeOf(err) != wire.CodeTooLarge {
+	succeed(t, assignIdentity(new(wire.Session), "s", others[1:]))
+	if err := assignIdentity(new(wire.Session), "s", others); wire.CodeOf(err) != wire.CodeTooLarge {
 		t.Errorf("got %v", err)
 	}
 }

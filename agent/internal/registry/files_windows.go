@@ -14,13 +14,13 @@ import (
 
 const (
 	// inUseTimeout is how long to wait for a program, such as a virus scanner, that has a file open without sharing it.
-	inUsePatience = 2 * time.Second
-	inUsePause    = 2 * time.Millisecond
+	inUseTimeout = 2 * time.Second
+	inUsePause   = 2 * time.Millisecond
 )
 
 // retryWhileInUse retries a step while its file is in use. Windows offers no way to wait for that.
-func patiently(step func() error) error {
-	for deadline := time.Now().Add(inUsePatience); ; time.Sleep(inUsePause) {
+func retryWhileInUse(step func() error) error {
+	for deadline := time.Now().Add(inUseTimeout); ; time.Sleep(inUsePause) {
 		err := step()
 		inUse := errors.Is(err, windows.ERROR_SHARING_VIOLATION) || errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_DIR_NOT_EMPTY)
 		if !inUse || time.Now().After(deadline) {
@@ -36,7 +36,7 @@ func readFile(path string) (content []byte, err error) {
 		return nil, err
 	}
 	defer root.Close()
-	err = patiently(func() (err error) {
+	err = retryWhileInUse(func() (err error) {
 		content, err = root.ReadFile(filepath.Base(path))
 		return err
 	})
@@ -57,11 +57,11 @@ func rename(from, to string) error {
 	defer root.Close()
 	from, _ = filepath.Rel(dir, from)
 	to, _ = filepath.Rel(dir, to)
-	return patiently(func() error { return root.Rename(from, to) })
+	return retryWhileInUse(func() error { return root.Rename(from, to) })
 }
 
 // RemoveAll is os.RemoveAll, retried while another process is reading a record.
-func RemoveAll(path string) error { return patiently(func() error { return os.RemoveAll(path) }) }
+func RemoveAll(path string) error { return retryWhileInUse(func() error { return os.RemoveAll(path) }) }
 
 // erase deletes what it can. The files that the session's holder has open are left to Sweep.
 func (f Folder) erase() error {
@@ -71,7 +71,7 @@ func (f Folder) erase() error {
 
 // Sweep deletes what is left of a removed session, once its holder has gone.
 func (f Folder) Sweep(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, inUsePatience)
+	ctx, cancel := context.WithTimeout(ctx, inUseTimeout)
 	defer cancel()
 	if f.recordless() && f.Holder().AwaitVacant(ctx) == nil {
 		_ = RemoveAll(string(f))

@@ -25,8 +25,8 @@ func (r Registry) Lost() map[Folder]Run {
 // Deleted reports whether the session's record was deleted by something other than orca-ctl.
 func (f Folder) Deleted() bool {
 	_, recordErr := os.Stat(f.record())
-	_, remainsErr := os.Stat(f.remains())
-	return errors.Is(recordErr, fs.ErrNotExist) && errors.Is(remainsErr, fs.ErrNotExist)
+	_, tombstoneErr := os.Stat(f.tombstone())
+	return errors.Is(recordErr, fs.ErrNotExist) && errors.Is(tombstoneErr, fs.ErrNotExist)
 }
 
 // JudgeLost gives the verdict of a session whose record is deleted while its process runs.
@@ -36,7 +36,7 @@ func (f Folder) JudgeLost(last *wire.Session, run Run) wire.Session {
 	if last != nil {
 		session = *last
 	}
-	abandon(&session)
+	clearLiveState(&session)
 	session.Verdict, session.PID, session.HolderPID, session.Pending = wire.Unverifiable, run.Process.PID, 0, []wire.Pending{}
 	session.Evidence = fmt.Sprintf("its files in %s have been deleted, but pid %d still runs", f.Registry(), run.Process.PID)
 	return session
@@ -44,13 +44,13 @@ func (f Folder) JudgeLost(last *wire.Session, run Run) wire.Session {
 
 // ForgetLost keeps a session that Lost finds from being found again. by is the id of the command.
 func (f Folder) ForgetLost(by, name string) error {
-	gone := remains{Version: formatVersion, RemovedBy: by}
+	gone := tombstone{Version: formatVersion, RemovedBy: by}
 	gone.Session.ID, gone.Session.Name = f.ID(), name
 	content, err := wire.Marshal(gone)
 	if err != nil {
 		return err
 	}
-	return replace(f.remains(), f.remains()+".new", content)
+	return replace(f.tombstone(), f.tombstone()+".new", content)
 }
 
-func (f Folder) remains() string { return filepath.Join(f.Registry().removed(), f.ID()+".json") }
+func (f Folder) tombstone() string { return filepath.Join(f.Registry().removed(), f.ID()+".json") }

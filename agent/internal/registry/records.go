@@ -4,7 +4,7 @@ import "sync/atomic"
 
 // recordCache holds a map[Folder]decoded of the records last read. Every start reads all records, and decoding is most
 // of that cost.
-var lastRead atomic.Value
+var recordCache atomic.Value
 
 type decoded struct {
 	content string
@@ -17,7 +17,7 @@ func (r Registry) Records() ([]*Record, error) { return r.records(true) }
 // records returns every record. Unless current is set, it reads only those that are not cached.
 func (r Registry) records(current bool) ([]*Record, error) {
 	folders, err := r.Folders()
-	before, _ := lastRead.Load().(map[Folder]decoded)
+	before, _ := recordCache.Load().(map[Folder]decoded)
 	now := make(map[Folder]decoded, len(folders))
 	var records []*Record
 	for _, folder := range folders {
@@ -34,6 +34,6 @@ func (r Registry) records(current bool) ([]*Record, error) {
 		}
 		now[folder], records = known, append(records, known.record)
 	}
-	lastRead.Store(now)
+	recordCache.Store(now)
 	return records, err
 }

@@ -45,7 +45,7 @@ func (o Observer) Judge(record *Record) wire.Session {
 		}
 	}
 	if !held {
-		abandon(&session)
+		clearLiveState(&session)
 	}
 	if session.Pending == nil {
 		session.Pending = []wire.Pending{}
@@ -54,7 +54,7 @@ func (o Observer) Judge(record *Record) wire.Session {
 }
 
 // clearLiveState resets the fields that are only valid while a holder has a running process.
-func abandon(session *wire.Session) {
+func clearLiveState(session *wire.Session) {
 	session.Pending, session.Background, session.InTurn = nil, nil, false
 	session.Activity = wire.Idle
 	session.Queue = slices.Clone(session.Queue)

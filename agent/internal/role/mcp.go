@@ -79,10 +79,10 @@ type mcpText struct {
 }
 
 // Serve offers a role's tools over the Model Context Protocol, until in ends.
-func Serve(post Post, in io.Reader, out io.Writer) error {
+func Serve(messenger Messenger, in io.Reader, out io.Writer) error {
 	for batch := range lines.Batches(in) {
 		for _, line := range batch {
-			response, wanted := respond(post, line.Text)
+			response, wanted := respond(messenger, line.Text)
 			if !wanted {
 				continue
 			}
@@ -94,7 +94,7 @@ func Serve(post Post, in io.Reader, out io.Writer) error {
 	return nil
 }
 
-func respond(post Post, line []byte) (response mcpResponse, wanted bool) {
+func respond(messenger Messenger, line []byte) (response mcpResponse, wanted bool) {
 	var request mcpRequest
 	err := json.Unmarshal(line, &request)
 	response = mcpResponse{JSONRPC: "2.0", ID: request.ID}
@@ -110,10 +110,10 @@ func respond(post Post, line []byte) (response mcpResponse, wanted bool) {
 	case request.Method == "ping":
 		response.Result = new(mcpResult)
 	case request.Method == "tools/list":
-		session, _ := post.Session()
+		session, _ := messenger.Session()
 		response.Result = &mcpResult{Tools: describe(tools(session.Role))}
 	case request.Method == "tools/call":
-		text, err := call(post, request.Params.Name, request.Params.Arguments)
+		text, err := call(messenger, request.Params.Name, request.Params.Arguments)
 		if err != nil {
 			text = err.Error()
 		}
@@ -137,8 +137,8 @@ func describe(tools []tool) (described []mcpTool) {
 	return described
 }
 
-func call(post Post, name string, a arguments) (string, error) {
-	session, err := post.Session()
+func call(messenger Messenger, name string, a arguments) (string, error) {
+	session, err := messenger.Session()
 	if err != nil {
 		return "", err
 	}
@@ -151,5 +151,5 @@ func call(post Post, name string, a arguments) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return own[at].run(desk{post: post, session: session, tickets: tickets}, a)
+	return own[at].run(toolContext{messenger: messenger, session: session, tickets: tickets}, a)
 }

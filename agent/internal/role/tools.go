@@ -18,7 +18,7 @@ const (
 )
 
 // Messenger is how a session's tools reach holders.
-type Post interface {
+type Messenger interface {
 	// Session gives the session that the tools belong to, as it now stands.
 	Session() (wire.Session, error)
 	// Send gives a peer a message at most once for an id, and journals it on both sides.
@@ -36,10 +36,10 @@ type arguments struct {
 }
 
 // toolContext is what a tool works with.
-type desk struct {
-	post    Post
-	session wire.Session
-	tickets ticket.Folder
+type toolContext struct {
+	messenger Messenger
+	session   wire.Session
+	tickets   ticket.Folder
 }
 
 type parameter struct {
@@ -52,7 +52,7 @@ type tool struct {
 	// role is the only role that has the tool, or empty if both do.
 	role       wire.Role
 	parameters []parameter
-	run        func(desk, arguments) (string, error)
+	run        func(toolContext, arguments) (string, error)
 }
 
 func tools(role wire.Role) (own []tool) {
@@ -80,7 +80,7 @@ func tools(role wire.Role) (own []tool) {
 	return own
 }
 
-func list(d desk, _ arguments) (string, error) {
+func list(d toolContext, _ arguments) (string, error) {
 	tickets, err := d.tickets.List()
 	text := fmt.Sprintf("%d ticket(s).\n", len(tickets))
 	var lines []string
@@ -90,12 +90,12 @@ func list(d desk, _ arguments) (string, error) {
 	return text + strings.Join(lines, "\n"), err
 }
 
-func read(d desk, a arguments) (string, error) {
+func read(d toolContext, a arguments) (string, error) {
 	t, err := d.tickets.Get(a.Ticket)
 	return fmt.Sprintf("%s is %s.\n\n%s", t.ID, t.Status, t.Body), err
 }
 
-func write(d desk, a arguments) (string, error) {
+func write(d toolContext, a arguments) (string, error) {
 	if strings.TrimSpace(a.Title) == "" {
 		return "", wire.Errorf(wire.CodeUsage, "the title is empty")
 	}
@@ -103,7 +103,7 @@ func write(d desk, a arguments) (string, error) {
 	return fmt.Sprintf("Wrote the draft %s to %s.", t.ID, t.Path), err
 }
 
-func advise(d desk, a arguments) (string, error) {
+func advise(d toolContext, a arguments) (string, error) {
 	if strings.TrimSpace(a.Advice) == "" {
 		return "", wire.Errorf(wire.CodeUsage, "the advice is empty")
 	}
@@ -112,7 +112,7 @@ func advise(d desk, a arguments) (string, error) {
 }
 
 // report marks the ticket ready first, so that it shows as such whatever becomes of the message.
-func report(d desk, a arguments) (string, error) {
+func report(d toolContext, a arguments) (string, error) {
 	t, err := d.tickets.MarkReady(a.Ticket)
 	if err != nil {
 		return "", err
@@ -123,7 +123,7 @@ func report(d desk, a arguments) (string, error) {
 	to := d.session.Peers[0]
 	// The same ticket with the same content is one report, however often the model calls.
 	sum := sha256.Sum256([]byte(t.ID + "\n" + t.Body))
-	replayed, err := d.post.Send(to, fmt.Sprintf("report-%s-%x", d.session.ID, sum[:6]), reportText(wire.Peer{ID: d.session.ID, Name: d.session.Name}, t, a.Summary))
+	replayed, err := d.messenger.Send(to, fmt.Sprintf("report-%s-%x", d.session.ID, sum[:6]), reportText(wire.Peer{ID: d.session.ID, Name: d.session.Name}, t, a.Summary))
 	switch {
 	case replayed:
 		return fmt.Sprintf("%s is ready, and had been reported to %s already.", t.ID, to.Name), nil

@@ -27,13 +27,13 @@ type feed struct {
 }
 
 // repaint is a full redraw of the screen that is ready to be sent.
-type painting struct {
+type repaint struct {
 	wire.Paint
 	output []byte
 }
 
 // start resumes from an offset if it can, and otherwise returns the first repaint. Terminal.mu is held.
-func (f *feed) start(resume *uint64) *painting {
+func (f *feed) start(resume *uint64) *repaint {
 	if resume == nil {
 		f.offset = f.joined
 		return f.paint(true)
@@ -45,10 +45,10 @@ func (f *feed) start(resume *uint64) *painting {
 }
 
 // paint moves the viewer to the history's end. Terminal.mu is held.
-func (f *feed) paint(history bool) *painting {
+func (f *feed) paint(history bool) *repaint {
 	t := f.t
-	shown, end := t.shown(), t.end()
-	p := &painting{output: shown.Paint(f.size, screen.Parts{History: history, Settings: t.pty != nil})}
+	shown, end := t.currentScreen(), t.end()
+	p := &repaint{output: shown.Paint(f.size, screen.Parts{History: history, Settings: t.pty != nil})}
 	p.Skipped = end - min(f.offset, end)
 	// An unfinished sequence has left no trace on the screen, so it is sent from its start.
 	if unfinished := uint64(shown.Unfinished()); unfinished < recentOutput && t.pty != nil {
@@ -59,7 +59,7 @@ func (f *feed) paint(history bool) *painting {
 	return p
 }
 
-func (f *feed) run(ctx context.Context, fresh *painting) error {
+func (f *feed) run(ctx context.Context, fresh *repaint) error {
 	t := f.t
 	for {
 		if err := f.announce(fresh); err != nil {
@@ -68,7 +68,7 @@ func (f *feed) run(ctx context.Context, fresh *painting) error {
 		changed, now := t.Changed(), time.Now()
 		t.mu.Lock()
 		end, room, finished := t.end(), f.window.Room(), t.pty == nil
-		if fresh = nil; room > 0 && f.hopeless(end, now) {
+		if fresh = nil; room > 0 && f.shouldSkip(end, now) {
 			fresh = f.skip(now)
 		}
 		t.mu.Unlock()
@@ -102,7 +102,7 @@ func (f *feed) run(ctx context.Context, fresh *painting) error {
 }
 
 // shouldSkip reports whether the viewer is too far behind to be shown everything. Terminal.mu is held.
-func (f *feed) hopeless(end uint64, now time.Time) bool {
+func (f *feed) shouldSkip(end uint64, now time.Time) bool {
 	if f.offset >= f.goal {
 		f.goal, f.since = end, now
 	}
@@ -117,16 +117,16 @@ func (f *feed) hopeless(end uint64, now time.Time) bool {
 }
 
 // skip gives a fresh screen, with the lines above it if the link is fast. Terminal.mu is held.
-func (f *feed) skip(now time.Time) *painting {
+func (f *feed) skip(now time.Time) *repaint {
 	f.skipped = now
 	return f.paint(f.window.Size() >= fastWindow)
 }
 
 // announce sends what must precede more output: the acknowledgement of the viewer's input, and a repaint.
-func (f *feed) announce(fresh *painting) error {
+func (f *feed) announce(fresh *repaint) error {
 	if f.typedDue.Swap(false) {
-		typed := f.typist.written.Load()
-		f.typedTold.Store(typed)
+		typed := f.inputCounter.written.Load()
+		f.typedAcked.Store(typed)
 		if err := f.conn.Send(wire.TypeControl, wire.Control{Typed: typed}); err != nil {
 			return err
 		}
@@ -141,7 +141,7 @@ func (f *feed) announce(fresh *painting) error {
 }
 
 // forward sends up to size bytes of the history, or gives a fresh screen if they are no longer kept.
-func (f *feed) forward(size int, now time.Time) (*painting, error) {
+func (f *feed) forward(size int, now time.Time) (*repaint, error) {
 	t, replay := f.t, f.offset < f.joined
 	if replay {
 		size = int(min(uint64(size), f.joined-f.offset))

@@ -37,9 +37,9 @@ func (h *history) load() error {
 		return err
 	}
 	for _, entry := range entries {
-		name, ours := strings.CutSuffix(entry.Name(), segmentSuffix)
+		name, isSegment := strings.CutSuffix(entry.Name(), segmentSuffix)
 		start, err := strconv.ParseUint(name, 16, 64)
-		if !ours || err != nil {
+		if !isSegment || err != nil {
 			continue
 		}
 		if info, err := entry.Info(); err == nil {

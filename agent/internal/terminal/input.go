@@ -11,7 +11,7 @@ var errNoRun = wire.Errorf(wire.CodeSessionExited, "the terminal's program has e
 
 // input is the queue of keys that the program has not taken yet.
 type input struct {
-	pty     *pseudo
+	pty     *pseudoTerminal
 	writing sync.WaitGroup
 
 	mu     sync.Mutex

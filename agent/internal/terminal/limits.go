@@ -18,7 +18,7 @@ const (
 	// crashGap is skipped after a crash. It is more than a crash can lose, so that no offset is used twice.
 	crashGap = 1 << 32
 	// idleDelay is the pause in output after which the disk and the emulator catch up.
-	quiet = 20 * time.Millisecond
+	idleDelay = 20 * time.Millisecond
 	// lazyBacklog is a backlog so small that the emulator leaves it until the screen is read.
 	lazyBacklog = 4 << 10
 
@@ -29,10 +29,10 @@ const (
 	// typedBatch is acknowledged at once, so that a paste flows.
 	typedBatch = 16 << 10
 	// maxInputCounters is how many viewers' input counts are kept for when they reconnect.
-	maxTypists = 256
+	maxInputCounters = 256
 
 	// queryTimeout is how long a viewer has to pass a query to its terminal.
-	queryPatience = 2 * time.Second
+	queryTimeout = 2 * time.Second
 	// maxQueries bounds those that wait for viewers. A palette takes 256.
 	maxQueries = 1024
 

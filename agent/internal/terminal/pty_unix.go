@@ -19,7 +19,7 @@ import (
 const maxDrain = 1 << 20
 
 // pseudoTerminal is one run's PTY.
-type pseudo struct {
+type pseudoTerminal struct {
 	master *os.File
 	raw    syscall.RawConn
 	// held keeps the program's side open, so that reading goes on if the program closes and reopens it.
@@ -28,13 +28,13 @@ type pseudo struct {
 	reading sync.WaitGroup
 }
 
-func openPseudo(size wire.Size) (p *pseudo, tty *os.File, err error) {
+func openPTY(size wire.Size) (p *pseudoTerminal, tty *os.File, err error) {
 	blocking, tty, err := pty.Open()
 	if err != nil {
 		return nil, nil, err
 	}
 	defer blocking.Close()
-	p = &pseudo{}
+	p = &pseudoTerminal{}
 	p.input.pty = p
 	if p.master, err = duplicate(blocking, true); err == nil {
 		p.held, err = duplicate(tty, false)
@@ -77,27 +77,27 @@ func expectUTF8(fd int) error {
 	return unix.IoctlSetTermios(fd, setTermios, termios)
 }
 
-func (p *pseudo) resize(size wire.Size) {
+func (p *pseudoTerminal) resize(size wire.Size) {
 	_ = p.raw.Control(func(fd uintptr) {
 		_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: size.Cols, Row: size.Rows})
 	})
 }
 
 // start passes all output to onOutput, until finish or close.
-func (p *pseudo) start(take func([]byte)) {
+func (p *pseudoTerminal) start(onOutput func([]byte)) {
 	p.reading.Go(func() {
 		for master, buffer := rawio.Stream(p.master), make([]byte, readSize); ; {
 			n, err := master.Read(buffer)
 			if err != nil {
 				return
 			}
-			take(buffer[:n])
+			onOutput(buffer[:n])
 		}
 	})
 }
 
 // finish passes the output that has been written so far to onOutput, and closes the PTY.
-func (p *pseudo) finish(take func([]byte)) {
+func (p *pseudoTerminal) finish(onOutput func([]byte)) {
 	if p.master.SetReadDeadline(time.Unix(1, 0)) != nil {
 		p.close()
 	}
@@ -108,16 +108,16 @@ func (p *pseudo) finish(take func([]byte)) {
 		if n == 0 {
 			break
 		}
-		take(buffer[:n])
+		onOutput(buffer[:n])
 		total += n
 	}
 	p.close()
 }
 
 // tryWrite writes what the PTY takes without waiting.
-func (p *pseudo) tryWrite(keys []byte) int { return p.try(rawio.Write, keys) }
+func (p *pseudoTerminal) tryWrite(keys []byte) int { return p.try(rawio.Write, keys) }
 
-func (p *pseudo) try(call func(int, []byte) (int, error), data []byte) (n int) {
+func (p *pseudoTerminal) try(call func(int, []byte) (int, error), data []byte) (n int) {
 	_ = p.raw.Control(func(fd uintptr) {
 		for err := error(unix.EINTR); err == unix.EINTR; { //nolint:errorlint // A system call's error is never wrapped.
 			n, err = call(int(fd), data)
@@ -126,7 +126,7 @@ func (p *pseudo) try(call func(int, []byte) (int, error), data []byte) (n int) {
 	return max(n, 0)
 }
 
-func (p *pseudo) close() {
+func (p *pseudoTerminal) close() {
 	p.input.close()
 	p.master.Close()
 	p.held.Close()

@@ -14,14 +14,14 @@ import (
 )
 
 // lastFrameTimeout bounds the wait for a closed console to end its output.
-const lastFramePatience = 2 * time.Second
+const lastFrameTimeout = 2 * time.Second
 
 // win32Input is the sequence with which ConPTY asks for keys as Win32 records. It is removed from the output: ConPTY
 // reads ordinary key codes too, and a viewer whose terminal obeyed it would not recognise its detach key.
 var win32Input = []byte("\x1b[?9001h")
 
-// pseudo is one run's ConPTY.
-type pseudo struct {
+// pseudoTerminal is one run's ConPTY.
+type pseudoTerminal struct {
 	// master takes the keys.
 	master *os.File
 	output *os.File
@@ -32,8 +32,8 @@ type pseudo struct {
 	console windows.Handle // zero once closed
 }
 
-func openPseudo(size wire.Size) (*pseudo, spawn.Terminal, error) {
-	p := &pseudo{read: make(chan struct{})}
+func openPTY(size wire.Size) (*pseudoTerminal, spawn.Terminal, error) {
+	p := &pseudoTerminal{read: make(chan struct{})}
 	p.input.pty = p
 	keys, master, keysErr := os.Pipe()
 	output, screen, screenErr := os.Pipe()
@@ -56,7 +56,7 @@ func coord(size wire.Size) windows.Coord {
 	return windows.Coord{X: int16(size.Cols), Y: int16(size.Rows)}
 }
 
-func (p *pseudo) resize(size wire.Size) {
+func (p *pseudoTerminal) resize(size wire.Size) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.console != 0 {
@@ -65,7 +65,7 @@ func (p *pseudo) resize(size wire.Size) {
 }
 
 // start passes all output to onOutput, until the console has gone.
-func (p *pseudo) start(take func([]byte)) {
+func (p *pseudoTerminal) start(onOutput func([]byte)) {
 	go func() {
 		defer close(p.read)
 		for buffer := make([]byte, readSize); ; {
@@ -77,17 +77,17 @@ func (p *pseudo) start(take func([]byte)) {
 			if bytes.Contains(output, win32Input) {
 				output = bytes.ReplaceAll(output, win32Input, nil)
 			}
-			take(output)
+			onOutput(output)
 		}
 	}()
 }
 
 // finish closes the console, which then writes what it has not yet drawn.
-func (p *pseudo) finish(func([]byte)) {
+func (p *pseudoTerminal) finish(func([]byte)) {
 	p.close()
 	select {
 	case <-p.read:
-	case <-time.After(lastFramePatience):
+	case <-time.After(lastFrameTimeout):
 	}
 	p.output.Close()
 	p.master.Close()
@@ -96,10 +96,10 @@ func (p *pseudo) finish(func([]byte)) {
 }
 
 // tryWrite writes nothing, since an anonymous pipe may always block.
-func (p *pseudo) tryWrite([]byte) int { return 0 }
+func (p *pseudoTerminal) tryWrite([]byte) int { return 0 }
 
 // close sends the console's programs CTRL_CLOSE_EVENT.
-func (p *pseudo) close() {
+func (p *pseudoTerminal) close() {
 	p.input.close()
 	p.mu.Lock()
 	defer p.mu.Unlock()

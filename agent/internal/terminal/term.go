@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// usualTerm is what nearly every terminal understands.
-const usualTerm = "xterm-256color"
+// defaultTerm is what nearly every terminal understands.
+const defaultTerm = "xterm-256color"
 
 // Term gives the TERM for a run: the caller's if the host has terminfo for it,
 // else one that it has. getenv reads the run's environment.
@@ -18,16 +18,16 @@ func Term(want string, getenv func(string) string) string {
 	if home := getenv("HOME"); home != "" {
 		dirs = append(dirs, filepath.Join(home, ".terminfo"))
 	}
-	for _, name := range []string{want, usualTerm, "xterm", "vt100"} {
+	for _, name := range []string{want, defaultTerm, "xterm", "vt100"} {
 		// A caller with a dumb terminal is a script; the viewers that come later have real ones.
-		if name != "" && name != "dumb" && !strings.Contains(name, "/") && described(name, dirs) {
+		if name != "" && name != "dumb" && !strings.Contains(name, "/") && hasTerminfo(name, dirs) {
 			return name
 		}
 	}
-	return usualTerm
+	return defaultTerm
 }
 
-func described(name string, dirs []string) bool {
+func hasTerminfo(name string, dirs []string) bool {
 	for _, dir := range dirs {
 		// On file systems that ignore case, the folder is named after the first letter's hex code.
 		for _, initial := range []string{name[:1], fmt.Sprintf("%02x", name[0])} {

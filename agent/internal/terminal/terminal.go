@@ -23,16 +23,16 @@ type Terminal struct {
 	changed notify.Signal
 
 	// runMu keeps Begin and Finish from running at the same time.
-	turning sync.Mutex
+	runMu sync.Mutex
 
 	mu     sync.Mutex
 	record record
-	pty    *pseudo // nil between runs
+	pty    *pseudoTerminal // nil between runs
 	// screen is nil until there is a run, or the last run's screen is read.
 	screen *screen.Screen
 	// idleTimerSet is true while a call of flushWhenIdle is scheduled, and busy if there has been output since.
-	resting, busy bool
-	audience
+	idleTimerSet, busy bool
+	viewers
 }
 
 // Open opens a session's terminal history in dir, which the first Begin creates.
@@ -52,15 +52,15 @@ func Open(dir string) (*Terminal, error) {
 // Begin makes the PTY of a new run and starts reading it. The caller starts the
 // process on tty, and closes tty.
 func (t *Terminal) Begin(setup wire.TerminalSetup) (tty spawn.Terminal, err error) {
-	t.turning.Lock()
-	defer t.turning.Unlock()
+	t.runMu.Lock()
+	defer t.runMu.Unlock()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.pty != nil {
 		return nil, errors.New("the terminal's last run has not finished")
 	}
 	size := screen.Fit(setup.Size)
-	if t.pty, tty, err = openPseudo(size); err != nil {
+	if t.pty, tty, err = openPTY(size); err != nil {
 		return nil, wire.Errorf(wire.CodeStartFailed, "open a terminal on the host: %v", err)
 	}
 	if setup.History <= 0 {
@@ -73,35 +73,35 @@ func (t *Terminal) Begin(setup wire.TerminalSetup) (tty spawn.Terminal, err erro
 	t.screen = screen.New(size)
 	t.record = record{Version: format, Size: size, Start: t.end(), End: t.end(), Running: true}
 	t.record.save(t.history.dir, nil)
-	t.pty.start(t.take)
+	t.pty.start(t.onOutput)
 	return tty, nil
 }
 
 // onOutput is the hot path: all output passes through it.
-func (t *Terminal) take(output []byte) {
+func (t *Terminal) onOutput(output []byte) {
 	t.mu.Lock()
 	start := t.end()
 	t.screen.Write(output, func(effect screen.Effect) {
 		if effect.Query {
-			t.ask(start+uint64(effect.End), t.screen.Answer(effect.Token))
+			t.routeQuery(start+uint64(effect.End), t.screen.Answer(effect.Token))
 		}
 	})
 	t.history.append(output)
-	if t.busy = t.resting; !t.resting {
-		t.resting = true
-		time.AfterFunc(quiet, t.rest)
+	if t.busy = t.idleTimerSet; !t.idleTimerSet {
+		t.idleTimerSet = true
+		time.AfterFunc(idleDelay, t.flushWhenIdle)
 	}
 	t.mu.Unlock()
 	t.changed.Fire()
 }
 
 // flushWhenIdle uses a pause in the output for the work that an attach would otherwise have to wait for.
-func (t *Terminal) rest() {
+func (t *Terminal) flushWhenIdle() {
 	t.history.flush()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.resting, t.busy = t.busy, false; t.resting {
-		time.AfterFunc(quiet, t.rest)
+	if t.idleTimerSet, t.busy = t.busy, false; t.idleTimerSet {
+		time.AfterFunc(idleDelay, t.flushWhenIdle)
 		return
 	}
 	t.history.flush()
@@ -113,13 +113,13 @@ func (t *Terminal) rest() {
 // Finish is called when the run's process has exited. It takes the output that
 // is still buffered, closes the PTY, and lets viewers end.
 func (t *Terminal) Finish() {
-	t.turning.Lock()
-	defer t.turning.Unlock()
+	t.runMu.Lock()
+	defer t.runMu.Unlock()
 	pty := t.running()
 	if pty == nil {
 		return
 	}
-	pty.finish(t.take)
+	pty.finish(t.onOutput)
 	t.history.close()
 
 	t.mu.Lock()
@@ -140,7 +140,7 @@ func (t *Terminal) Hangup() {
 // Close finishes the run, if there is one.
 func (t *Terminal) Close() { t.Finish() }
 
-func (t *Terminal) running() *pseudo {
+func (t *Terminal) running() *pseudoTerminal {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.pty
@@ -176,11 +176,11 @@ func (t *Terminal) Type(keys []byte) error {
 func (t *Terminal) Screen() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.shown().Text()
+	return t.currentScreen().Text()
 }
 
 // currentScreen returns the screen of this run, or else of the last.
-func (t *Terminal) shown() *screen.Screen {
+func (t *Terminal) currentScreen() *screen.Screen {
 	if t.screen != nil {
 		return t.screen
 	}

@@ -132,7 +132,7 @@ func TestTermIsOneThatTheHostKnows(t *testing.T) {
 		t.Fatal(err)
 	}
 	getenv := func(name string) string { return map[string]string{"HOME": home}[name] }
-	for want, got := range map[string]string{"own": "own", "unheard-of": usualTerm, "": usualTerm, "dumb": usualTerm, "..": usualTerm} {
+	for want, got := range map[string]string{"own": "own", "unheard-of": defaultTerm, "": defaultTerm, "dumb": defaultTerm, "..": defaultTerm} {
 		if name := Term(want, getenv); name != got {
 			t.Errorf("%q gave %q", want, name)
 		}

@@ -13,16 +13,16 @@ import (
 
 // viewer is one stream of one viewer.
 type viewer struct {
-	t        *Terminal
-	conn     *wire.Conn
-	readOnly bool
-	typist   *typist
-	stop     context.CancelCauseFunc
+	t            *Terminal
+	conn         *wire.Conn
+	readOnly     bool
+	inputCounter *inputCounter
+	stop         context.CancelCauseFunc
 	// wake tells the feed that the window has room, or that there is something to send.
 	wake chan struct{}
 	// typedDue is set when an acknowledgement of input should be sent, and typedSoon while a timer is about to set it.
 	typedSoon, typedDue atomic.Bool
-	typedTold           atomic.Uint64
+	typedAcked          atomic.Uint64
 
 	// Terminal.mu guards the rest.
 	size   wire.Size
@@ -31,7 +31,7 @@ type viewer struct {
 	position uint64
 	left     bool
 	// queryTimerSet is true while a timer runs for the viewer's queries.
-	awaited bool
+	queryTimerSet bool
 	// stalled is set once queries were answered in the viewer's place, until it next acknowledges output. Its
 	// terminal's own answers are dropped until mutedUntil.
 	stalled    bool
@@ -52,7 +52,7 @@ func (t *Terminal) Serve(ctx context.Context, conn *wire.Conn, attach wire.Attac
 
 	t.mu.Lock()
 	t.join(v, attach.Viewer)
-	opened := wire.Opened{Received: v.typist.received, ReadOnly: v.readOnly}
+	opened := wire.Opened{Received: v.inputCounter.received, ReadOnly: v.readOnly}
 	v.window.Sent(0, time.Now())
 	f := &feed{viewer: v, joined: t.end()}
 	// Queries go to this viewer from here on, so take its first screen before the lock is released.
@@ -85,7 +85,7 @@ func (v *viewer) listen() error {
 		case wire.TypeControl:
 			var control wire.Control
 			if err = frame.Decode(wire.TypeControl, &control); err == nil {
-				v.obey(control)
+				v.handleControl(control)
 			}
 		}
 		if err != nil {
@@ -94,7 +94,7 @@ func (v *viewer) listen() error {
 	}
 }
 
-func (v *viewer) obey(control wire.Control) {
+func (v *viewer) handleControl(control wire.Control) {
 	t := v.t
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -107,9 +107,9 @@ func (v *viewer) obey(control wire.Control) {
 		v.window.Acked(ack.Bytes, now)
 		t.forget(v, ack.Offset)
 		if v.stalled {
-			v.stalled, v.mutedUntil = false, now.Add(queryPatience)
+			v.stalled, v.mutedUntil = false, now.Add(queryTimeout)
 		}
-		v.rouse()
+		v.wakeFeed()
 	}
 }
 
@@ -135,9 +135,9 @@ func (v *viewer) typed(input []byte) error {
 	if v.stalled || time.Now().Before(v.mutedUntil) {
 		input = escape.WithoutReports(input)
 	}
-	err := t.pty.input.add(input, func() { v.wrote(count) })
+	err := t.pty.input.add(input, func() { v.ackInput(count) })
 	if err == nil {
-		v.typist.received += count
+		v.inputCounter.received += count
 	}
 	if wire.CodeOf(err) == wire.CodeSessionExited {
 		return nil // Keep the stream open: the viewer still has to get the last output.
@@ -146,22 +146,22 @@ func (v *viewer) typed(input []byte) error {
 }
 
 // ackInput schedules the acknowledgement that the PTY has taken more of the viewer's input.
-func (v *viewer) wrote(count uint64) {
-	tell := func() {
+func (v *viewer) ackInput(count uint64) {
+	sendAck := func() {
 		v.typedDue.Store(true)
-		v.rouse()
+		v.wakeFeed()
 	}
-	if v.typist.written.Add(count)-v.typedTold.Load() >= typedBatch {
-		tell()
+	if v.inputCounter.written.Add(count)-v.typedAcked.Load() >= typedBatch {
+		sendAck()
 	} else if !v.typedSoon.Swap(true) {
 		time.AfterFunc(typedDelay, func() {
 			v.typedSoon.Store(false)
-			tell()
+			sendAck()
 		})
 	}
 }
 
-func (v *viewer) rouse() {
+func (v *viewer) wakeFeed() {
 	select {
 	case v.wake <- struct{}{}:
 	default:

@@ -28,7 +28,7 @@ func check(name string, health wire.Health, format string, args ...any) wire.Che
 	return wire.Check{Name: name, Health: health, Detail: fmt.Sprintf(format, args...)}
 }
 
-// Checks looks at all that sessions need of this host.
+// Checks checks everything that sessions need from this host.
 func Checks(ctx context.Context, planner *launch.Planner, reg registry.Registry, from *wire.Launch) []wire.Check {
 	checks := []wire.Check{stateFolder(reg), agent(planner.Agent), survival()}
 	checks = append(checks, providers(ctx, planner, from)...)
@@ -37,9 +37,9 @@ func Checks(ctx context.Context, planner *launch.Planner, reg registry.Registry,
 
 func stateFolder(reg registry.Registry) wire.Check {
 	const name = "state folder"
-	switch open, err := shared(reg.Sessions()); {
+	switch open, err := isShared(reg.Sessions()); {
 	case err != nil:
-		return check(name, wire.Failed, "%s cannot be written (%v); mend that, or set state_dir for this host in config.toml", reg, err)
+		return check(name, wire.Failed, "%s cannot be written (%v); fix that, or set state_dir for this host in config.toml", reg, err)
 	case open:
 		return check(name, wire.Warning, "other users can look into %s; %s", reg.Sessions(), privacyRemedy)
 	}
@@ -64,7 +64,7 @@ func survival() wire.Check {
 	return check(name, wire.Good, "nothing here is set to end sessions at logout")
 }
 
-// providers proves each one. A missing provider is a warning only if the host has none.
+// providers probes each provider. A missing one is a warning only if the host has none at all.
 func providers(ctx context.Context, planner *launch.Planner, from *wire.Launch) []wire.Check {
 	names := known.Names()
 	for name, program := range from.Programs {

@@ -13,8 +13,8 @@ const (
 	tableRemedy   = "so no session can start; mount /proc"
 )
 
-// shared fails if the folder cannot be written.
-func shared(dir string) (bool, error) {
+// isShared reports whether other users can access the folder. It fails if the folder cannot be written.
+func isShared(dir string) (bool, error) {
 	info, err := os.Stat(dir)
 	if err != nil {
 		return false, err

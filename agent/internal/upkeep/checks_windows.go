@@ -14,8 +14,9 @@ const (
 	tableRemedy   = "so only terminals can start, and their verdict is unverifiable"
 )
 
-// shared fails if the folder cannot be written. Only a trial shows what an ACL allows.
-func shared(dir string) (bool, error) {
+// isShared reports whether other users can access the folder. It fails if the folder cannot be written, which under an
+// ACL only a test write shows.
+func isShared(dir string) (bool, error) {
 	trial, err := os.CreateTemp(dir, "trial")
 	if err != nil {
 		return false, err

@@ -1,4 +1,4 @@
-// Package upkeep keeps a host tidy, and says how well it is set up.
+// Package upkeep removes expired sessions and old agents from a host, and checks how it is set up.
 package upkeep
 
 import (
@@ -19,7 +19,7 @@ const (
 	agentPrefix     = "orca-agent-"
 )
 
-// Expired reports whether an exited session has been kept for as long as it was to be.
+// Expired reports whether an exited session is past its retention period.
 func Expired(record *registry.Record, now time.Time) bool {
 	days := record.KeepDays
 	if days == 0 {
@@ -28,7 +28,7 @@ func Expired(record *registry.Record, now time.Time) bool {
 	return days > 0 && record.Run != nil && record.Run.Exit != nil && now.After(record.Session.Updated.AddDate(0, 0, days))
 }
 
-// RemoveOldAgents deletes the agents that were put beside this one before it, and that no process runs.
+// RemoveOldAgents deletes the older agents in this one's folder that no process is running.
 func RemoveOldAgents(agent string, reg registry.Registry) {
 	own, err := os.Stat(agent)
 	all := agents(agent)
@@ -37,7 +37,7 @@ func RemoveOldAgents(agent string, reg registry.Registry) {
 	}
 	records, _ := reg.Records()
 	for _, record := range records {
-		// This process table does not show what a machine that shares the folder runs.
+		// Another machine that shares the folder may be running one, which this process table would not show.
 		if folder, _ := reg.Folder(record.Session.ID); folder.Foreign(record) {
 			return
 		}

@@ -1,5 +1,5 @@
-// Package workspace finds the workspace that a folder belongs to, and keeps
-// the list of those that a host has been told of.
+// Package workspace finds the workspace that a folder belongs to, and keeps the list of those that were added to a
+// host.
 //
 // Resolving reads git's files and runs nothing, so it is quick, and works on a host without git.
 package workspace

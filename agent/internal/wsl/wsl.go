@@ -16,8 +16,8 @@ import (
 const (
 	// translator is put into every distro by WSL.
 	translator = "/bin/wslpath"
-	// patience bounds a question to it.
-	patience = 5 * time.Second
+	// wslpathTimeout bounds one run of it.
+	wslpathTimeout = 5 * time.Second
 )
 
 // Distro is the name of the distro that this process runs in, or empty.
@@ -25,7 +25,7 @@ var Distro = sync.OnceValue(func() string {
 	if name := os.Getenv("WSL_DISTRO_NAME"); name != "" {
 		return name
 	}
-	// A holder has no environment, and nor has a login through the distro's own sshd this variable.
+	// The variable is missing in a holder, which has no environment, and in a login through the distro's own sshd.
 	if _, err := os.Stat(translator); err != nil {
 		return ""
 	}
@@ -35,9 +35,9 @@ var Distro = sync.OnceValue(func() string {
 
 // wslpath gives the translator's answer, or nothing.
 func wslpath(direction, path string) string {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), wslpathTimeout)
 	defer cancel()
-	// A holder reaps every child, so the status may be lost. A failure prints nothing here.
+	// Ignore the error: a holder reaps every child, so the exit status may be lost. On failure the output is empty.
 	answer, _ := spawn.Command(ctx, translator, direction, path).Output()
 	return strings.TrimSuffix(string(answer), "\n")
 }

@@ -22,10 +22,10 @@ import (
 const (
 	// tokenVariable is set for a gateway that came through wsl.exe. It starts each line for the controller.
 	tokenVariable = "ORCA_CTL_WSL"
-	// arrival is how long a keeper that has been started may take to get here.
-	arrival = 15 * time.Second
-	// glance is the pause between looks at a lock.
-	glance = 20 * time.Millisecond
+	// startTimeout is how long a keeper may take to start and take its lock.
+	startTimeout = 15 * time.Second
+	// pollInterval is the pause between checks of a lock.
+	pollInterval = 20 * time.Millisecond
 )
 
 // Warning says that the distro may stop under its sessions, and what to do. It is empty if that is not so.
@@ -51,14 +51,14 @@ func Enter(agent string, reg registry.Registry) {
 	}
 	_ = os.Unsetenv(tokenVariable)
 	wsl.DropWindowsPath()
-	if why := summon(token, agent, reg); why != "" {
+	if why := ensureKeeper(token, agent, reg); why != "" {
 		Warning = "sessions here will end soon after the link does, because nothing keeps the distro running (" + why +
 			"); keep a terminal open in it, or set instanceIdleTimeout=-1 under [general] in .wslconfig"
 	}
 }
 
-// summon sees to it that there is a keeper, or says why there is none.
-func summon(token, agent string, reg registry.Registry) (why string) {
+// ensureKeeper makes sure that a keeper is running, or returns the reason why none is.
+func ensureKeeper(token, agent string, reg registry.Registry) (why string) {
 	var kept string
 	var err error
 	if linked, kept, err = locks(reg); err == nil {
@@ -67,19 +67,19 @@ func summon(token, agent string, reg registry.Registry) (why string) {
 	if err != nil {
 		return err.Error()
 	}
-	// With that lock taken, a keeper that is here stays.
+	// Now that we hold that lock, a running keeper will not exit.
 	if lockfile.Held(kept) {
 		return ""
 	}
 	fmt.Printf("\n%s keep %x %x\n", token, agent, string(reg))
-	// The answer is one line, with the link's own bytes behind it.
+	// The answer is one line. Read it byte by byte, because the link's own bytes follow.
 	for next := make([]byte, 1); ; why += string(next) {
 		if n, _ := os.Stdin.Read(next); n == 0 || next[0] == '\n' {
 			break
 		}
 	}
-	for began := time.Now(); why == "" && !lockfile.Held(kept); time.Sleep(glance) {
-		if time.Since(began) > arrival {
+	for began := time.Now(); why == "" && !lockfile.Held(kept); time.Sleep(pollInterval) {
+		if time.Since(began) > startTimeout {
 			return "the wsl.exe that was started for it did not arrive"
 		}
 	}
@@ -97,7 +97,7 @@ func Keep(reg registry.Registry) error {
 	if err != nil {
 		return err
 	}
-	defer kept.Close() // Before links, so that the next gateway sees that it has gone.
+	defer kept.Close() // Closed before links, so that the next gateway sees that the keeper has gone.
 	for {
 		if err := syscall.Flock(int(links.Fd()), syscall.LOCK_EX); err != nil {
 			return err
@@ -111,19 +111,19 @@ func Keep(reg registry.Registry) error {
 	}
 }
 
-// needed gives a wait for one thing that needs the distro, or nil.
+// needed returns a function that waits for one thing that needs the distro, or nil if nothing does.
 func needed(reg registry.Registry) (wait func()) {
 	now, cancel := context.WithCancel(context.Background())
 	cancel()
 	folders, _ := reg.Folders()
 	for _, folder := range folders {
-		// The holder is looked at first: one that is starting a process, or writing down its end, has none to show.
+		// Check the holder first: while it starts a process or records its exit, no process is running.
 		held := folder.Holder().AwaitVacant(now) != nil
 		if record, err := folder.Read(); err == nil && folder.Judge(record).Verdict == wire.Live {
 			return func() { _ = record.Run.Process.Await(context.Background()) }
 		}
 		if held {
-			wait = func() { time.Sleep(10 * glance) }
+			wait = func() { time.Sleep(10 * pollInterval) }
 		}
 	}
 	return wait

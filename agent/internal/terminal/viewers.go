@@ -13,16 +13,16 @@ import (
 var errReplaced = errors.New("the viewer has come back on another stream")
 
 // viewers tracks who is attached, and the queries that they have been sent. Terminal.mu guards it.
-type audience struct {
+type viewers struct {
 	// writers are the viewers that may type. The last is the lead: the one that
 	// attached, typed or was resized last. It sets the size and gets the queries.
-	writers []*viewer
-	typists []*typist
-	queries []query
+	writers       []*viewer
+	inputCounters []*inputCounter
+	queries       []query
 }
 
 // inputCounter counts one viewer's input across reconnects.
-type typist struct {
+type inputCounter struct {
 	name     string
 	received uint64
 	written  atomic.Uint64
@@ -38,42 +38,42 @@ type query struct {
 }
 
 func (t *Terminal) join(v *viewer, name string) {
-	v.typist = &typist{name: name}
+	v.inputCounter = &inputCounter{name: name}
 	if v.readOnly {
 		return
 	}
-	if at := slices.IndexFunc(t.typists, func(k *typist) bool { return k.name == name }); at >= 0 {
-		v.typist = t.typists[at]
-		t.typists = slices.Delete(t.typists, at, at+1)
+	if at := slices.IndexFunc(t.inputCounters, func(k *inputCounter) bool { return k.name == name }); at >= 0 {
+		v.inputCounter = t.inputCounters[at]
+		t.inputCounters = slices.Delete(t.inputCounters, at, at+1)
 	}
 	if name != "" {
-		t.typists = append(t.typists[max(len(t.typists)-maxTypists, 0):], v.typist)
+		t.inputCounters = append(t.inputCounters[max(len(t.inputCounters)-maxInputCounters, 0):], v.inputCounter)
 	}
-	old := slices.IndexFunc(t.writers, func(w *viewer) bool { return w.typist == v.typist })
+	old := slices.IndexFunc(t.writers, func(w *viewer) bool { return w.inputCounter == v.inputCounter })
 	t.writers = append(t.writers, v)
 	if old >= 0 {
 		t.writers[old].stop(errReplaced)
 		t.leave(t.writers[old])
 	}
-	t.fit()
+	t.resizeToLead()
 }
 
 func (t *Terminal) leave(v *viewer) {
 	v.left = true
 	t.writers = slices.DeleteFunc(t.writers, func(w *viewer) bool { return w == v })
 	t.answerFor(v)
-	t.fit()
+	t.resizeToLead()
 }
 
 func (t *Terminal) promote(v *viewer) {
 	if at := slices.Index(t.writers, v); at >= 0 {
 		t.writers = append(slices.Delete(t.writers, at, at+1), v)
-		t.fit()
+		t.resizeToLead()
 	}
 }
 
 // resizeToLead gives the PTY the size of the lead, or of the most recent other writer that has a size.
-func (t *Terminal) fit() {
+func (t *Terminal) resizeToLead() {
 	for _, v := range slices.Backward(t.writers) {
 		if v.size == (wire.Size{}) {
 			continue
@@ -87,7 +87,7 @@ func (t *Terminal) fit() {
 }
 
 // routeQuery decides who answers the query that ends at an offset.
-func (t *Terminal) ask(end uint64, answer string) {
+func (t *Terminal) routeQuery(end uint64, answer string) {
 	last := len(t.writers) - 1
 	if last < 0 || t.writers[last].stalled || len(t.queries) >= maxQueries {
 		t.reply(answer)
@@ -95,9 +95,9 @@ func (t *Terminal) ask(end uint64, answer string) {
 	}
 	v := t.writers[last]
 	t.queries = append(t.queries, query{end: end, viewer: v, asked: time.Now(), answer: answer})
-	if !v.awaited {
-		v.awaited = true
-		time.AfterFunc(queryPatience, func() { t.losePatience(v) })
+	if !v.queryTimerSet {
+		v.queryTimerSet = true
+		time.AfterFunc(queryTimeout, func() { t.expireQueries(v) })
 	}
 }
 
@@ -109,16 +109,16 @@ func (t *Terminal) reply(answer string) {
 }
 
 // expireQueries answers in place of a viewer whose oldest query is overdue.
-func (t *Terminal) losePatience(v *viewer) {
+func (t *Terminal) expireQueries(v *viewer) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	oldest := slices.IndexFunc(t.queries, func(q query) bool { return q.viewer == v })
-	if v.awaited = false; oldest < 0 {
+	if v.queryTimerSet = false; oldest < 0 {
 		return
 	}
-	if left := queryPatience - time.Since(t.queries[oldest].asked); left > 0 {
-		v.awaited = true
-		time.AfterFunc(left, func() { t.losePatience(v) })
+	if left := queryTimeout - time.Since(t.queries[oldest].asked); left > 0 {
+		v.queryTimerSet = true
+		time.AfterFunc(left, func() { t.expireQueries(v) })
 		return
 	}
 	v.stalled = true
@@ -129,7 +129,7 @@ func (t *Terminal) answerFor(v *viewer) {
 	for _, q := range t.queries {
 		if q.viewer == v {
 			t.reply(q.answer)
-			v.mutedUntil = time.Now().Add(queryPatience)
+			v.mutedUntil = time.Now().Add(queryTimeout)
 		}
 	}
 	t.forget(v, ^uint64(0))
