@@ -31,7 +31,7 @@ func (h *Host) resolveWSL(ctx context.Context, origin Origin, settings Settings)
 	if dir := h.deployer.StateDir; strings.Contains(dir, `\`) || strings.Index(dir, ":") == 1 {
 		return nil, wire.Errorf(wire.CodeBadConfig, "the state folder of %s is a Windows path; name one on the distro's own disk", h.name)
 	}
-	origin.Dir = "" // Windows would not let go of the user's folder while a wsl.exe runs in it.
+	origin.Dir = "" // Windows locks a folder while a wsl.exe runs in it, so do not use the user's.
 	if name.Host != "" && name.Host != Local {
 		err = h.resolveServer(ctx, cmp.Or(settings.Via, name.Host), origin, settings)
 	}
@@ -45,8 +45,8 @@ type Distro struct {
 	Default bool   `json:"default"`
 }
 
-// Distros lists the distros of the machine that a WSL name leads to, each under that name
-// with itself as the distro. It starts none.
+// Distros lists the distros on the machine that a WSL name refers to. Each is named like name, with its own distro
+// part. It starts none.
 func Distros(ctx context.Context, name string, origin Origin, settings Settings, d Dialog) ([]Distro, error) {
 	listed, parsed, err := listDistros(ctx, name, origin, settings, d)
 	all := []Distro{}
@@ -71,7 +71,7 @@ func WindowsOf(name string) string {
 	return ""
 }
 
-// Default gives a WSL name with the distro that is the default now.
+// Default returns a WSL name with the current default distro filled in.
 func Default(ctx context.Context, name string, origin Origin, settings Settings, d Dialog) (string, error) {
 	all, parsed, err := listDistros(ctx, name, origin, settings, d)
 	if err != nil {

@@ -33,7 +33,7 @@ import (
 // Local names the machine that the controller runs on.
 const Local = "local"
 
-// Origin is what the user's shell knows and the background controller does not.
+// Origin is the context of the user's command, which the background controller does not share.
 type Origin struct {
 	SSHConfig string   // absolute path given by -F, or empty
 	Env       []string // the requesting command's whole environment
@@ -55,8 +55,8 @@ type Settings struct {
 	// its input and output, such as `podman exec -i box`. With it, the host's
 	// name is only a label.
 	Command string
-	// Via is the SSH host that Command runs on. Empty means this machine.
-	// For a WSL name it is what the part after the @ stands for, if not for itself.
+	// Via is the SSH host that Command runs on. Empty means this machine. For a WSL name it is the destination of the
+	// part after the @, if that is an alias.
 	Via string
 	// Paired, if set, is the host, whose name is then only a label. It holds a secret.
 	Paired pairing.Host `json:"-"`
@@ -73,15 +73,15 @@ type Dialog struct {
 	// Ask gets a yes or no for a host key, a passphrase, a password or a
 	// one-time code. It must return once ctx ends. It is nil when nobody can answer.
 	Ask func(ctx context.Context, q Question) (string, error)
-	// Progress hears of each step, such as "uploading agent 40%". It may be nil,
-	// and may be called from any goroutine.
+	// Progress is called for each step, such as "uploading agent 40%". It may be nil, and may be called from any
+	// goroutine.
 	Progress func(step string)
 	// Banner, if set, gets what the SSH server has said so far during the login, such as an
 	// address at which to approve it. The text is safe to draw. It may be called from any goroutine.
 	Banner func(text string)
-	// Heard, if set, is called when the host's SSH server has greeted.
+	// Heard, if set, is called when the host's SSH server has sent its greeting.
 	Heard func()
-	// Unasked says that no command waits for this link. A WSL distro that has stopped is then left so.
+	// Unasked says that no command is waiting for this link. A WSL distro that has stopped is then not started.
 	Unasked bool
 }
 

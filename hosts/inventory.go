@@ -88,7 +88,7 @@ func destinationOf(host *inventory.Host) (string, error) {
 	return name.Host, nil
 }
 
-// notesOf never gives a value, which may be a password.
+// notesOf lists the settings that were not carried over. It never includes a value, which may be a password.
 func notesOf(host *inventory.Host) (notes []string) {
 	note := func(value inventory.Value, text string) {
 		notes = append(notes, plain.Line(fmt.Sprintf("%s (%s:%d)", text, value.File, value.Line)))

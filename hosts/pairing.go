@@ -22,7 +22,7 @@ func resolvePaired(ctx context.Context, origin Origin, name string, host pairing
 	return paired.New(name, host, relay.server), nil
 }
 
-// Enrol spends a code, so that the key of host's Secret is a device of that name from now on.
+// Enrol uses up a pairing code to register the key of host's Secret as a device with this name.
 func Enrol(ctx context.Context, origin Origin, d Dialog, code pairing.Code, host pairing.Host, name string) (enrolled pairing.Enrolled, err error) {
 	k, err := resolvePaired(ctx, origin, "", host)
 	if err != nil {

@@ -10,7 +10,7 @@ type Call struct {
 	// ID makes a command take effect at most once. The same id returns the
 	// first outcome; with another payload it is a conflict.
 	ID string `json:"id,omitempty"`
-	// Caller is no part of the payload that a repeated id is compared by.
+	// Caller is ignored when a repeated id's payload is compared.
 	Caller Caller `json:"caller,omitzero"`
 
 	Probe   *Probe     `json:"probe,omitempty"`
@@ -29,7 +29,7 @@ type Call struct {
 	Keys     []byte    `json:"keys,omitempty"`
 	Worktree *Worktree `json:"worktree,omitempty"`
 	Ticket   *Ticket   `json:"ticket,omitempty"`
-	// Base is the revision that a diff compares with, if not its usual one.
+	// Base is the revision that a diff compares with. Empty means the default.
 	Base string `json:"base,omitempty"`
 	// Summary lets a diff leave its patch out.
 	Summary bool `json:"summary,omitempty"`
@@ -40,7 +40,7 @@ type Call struct {
 	// TryNow sends the call's prompt even to a provider that is rate limited or logged out, unless other
 	// prompts wait. It is no part of the payload that a repeated id is compared by.
 	TryNow bool `json:"tryNow,omitempty"`
-	// Port is one on the host's loopback.
+	// Port is a TCP port on the host's loopback address.
 	Port uint16 `json:"port,omitempty"`
 	// Force removes what would be refused: an unverifiable session, or a host's live ones.
 	Force bool `json:"force,omitempty"`
@@ -77,14 +77,14 @@ type Reply struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Leftovers are the worktrees that can be removed, but have no checkout to work in.
 	Leftovers []Workspace `json:"leftovers,omitempty"`
-	// After is the place that a Read's events come after, so that a reader of a
-	// tail who is cut off before the first of them can ask for the same ones.
+	// After is the cursor that a Read's events follow. A reader of a tail that is disconnected before the first event
+	// can resume from it, and get the same events.
 	After Cursor `json:"after,omitempty"`
 	// Existing is the file or folder that an upload will land on, with its links resolved, if that is there already.
 	Existing string `json:"existing,omitempty"`
 }
 
-// Delivery is how far a prompt has come.
+// Delivery is the state of a prompt on its way to the provider.
 type Delivery struct {
 	ID       string `json:"id"`
 	State    State  `json:"state"`
@@ -128,15 +128,16 @@ type TabChange struct {
 	Title  *string  `json:"title,omitempty"`
 	Order  *float64 `json:"order,omitempty"`
 	Closed *bool    `json:"closed,omitempty"`
-	// Seen takes the session's News or LaterNews away, if that has this id.
+	// Seen clears the session's News or LaterNews, if that has this id.
 	Seen string `json:"seen,omitempty"`
-	// Viewed moves the session's Viewed forward to the event with this number. So does Seen, to the event of its news.
+	// Viewed advances the session's Viewed to the event with this number. Seen also advances it, to the event of the
+	// news.
 	Viewed uint64 `json:"viewed,omitempty"`
 }
 
 // Read selects events. With no field set it is the whole journal so far.
 type Read struct {
-	// After starts behind this cursor. A foreign one gives a gap, then all events.
+	// After starts with the event after this cursor. A cursor of another session gives a gap, and then all events.
 	After Cursor `json:"after,omitempty"`
 	// Until ends with this cursor's event.
 	Until Cursor `json:"until,omitempty"`

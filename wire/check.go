@@ -17,7 +17,7 @@ func (c *Call) Check() error {
 	if !utf8.ValidString(c.ID) {
 		return Errorf(CodeUsage, "the command id is not UTF-8 text; choose another")
 	}
-	if op := operations[c.Op]; op.changes && c.ID == "" || op.takes != nil && !op.takes(c) {
+	if op := operations[c.Op]; op.changes && c.ID == "" || op.validCall != nil && !op.validCall(c) {
 		return Errorf(CodeUsage, "the %s call lacks its id or its payload", c.Op)
 	}
 	switch {
@@ -31,7 +31,7 @@ func (c *Call) Check() error {
 
 // CheckReply refuses a successful reply that lacks what callers of this operation rely on.
 func (c *Call) CheckReply(reply *Reply) error {
-	if gives := operations[c.Op].gives; gives != nil && !gives(c, reply) {
+	if validReply := operations[c.Op].validReply; validReply != nil && !validReply(c, reply) {
 		return Errorf(CodeBadFrame, "the host's answer to %s is incomplete; connect again", c.Op)
 	}
 	return nil
@@ -123,7 +123,8 @@ func (f Frame) Check() error {
 	return nil
 }
 
-// countItems counts the lines of JSON text and the items of its lists, or a larger number that is still within the limit.
+// countItems counts the lines of JSON text and the items of its lists. While the count is within the limit, it may
+// overestimate.
 func countItems(text []byte) (count int) {
 	for _, mark := range []string{"\n", "[", ","} {
 		count += bytes.Count(text, []byte(mark))

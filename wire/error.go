@@ -68,7 +68,7 @@ const (
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
-	// Instead is the route that could be had, if the one that was demanded is what failed.
+	// Instead is the route that is available, if the error is that the requested route is not.
 	Instead Route   `json:"instead,omitempty"`
 	Remedy  *Remedy `json:"remedy,omitempty"`
 }

@@ -8,8 +8,7 @@ import (
 // Cursor names a place in one session's journal. It is opaque to readers.
 type Cursor string
 
-// Kind says what an Event tells. A reader shows the Text of a kind that it
-// does not know, and passes over the rest.
+// Kind is the type of an Event. For a kind that it does not know, a reader shows the Text and ignores the rest.
 type Kind string
 
 // The event kinds, with the fields that each uses.
@@ -34,7 +33,7 @@ const (
 	KindExit       Kind = "exit"       // Reason, ExitCode, Fence
 )
 
-// State is where the subject of an event stands.
+// State is the state of whatever an event is about.
 type State string
 
 // The states of a prompt's delivery.
@@ -132,7 +131,7 @@ type Todo struct {
 	State State `json:"state"`
 }
 
-// Task is work that a provider goes on with outside its turns.
+// Task is work that a provider continues in the background, outside its turns.
 type Task struct {
 	ID string `json:"id"`
 	// Kind is TaskCommand, TaskAgent, or the provider's own word.
@@ -160,16 +159,16 @@ const (
 type Request struct {
 	Kind    RequestKind `json:"kind"`
 	Summary string      `json:"summary"`
-	// Tool names what wants leave to run.
+	// Tool names the tool that needs permission to run.
 	Tool string `json:"tool,omitempty"`
 	// Detail is all that would run (the whole command, a tool's arguments), or a plan in Markdown.
 	Detail string `json:"detail,omitempty"`
 	Diff   string `json:"diff,omitempty"`
 	// Reason is why the provider asks, such as a safety check or a rule of the user's.
 	Reason string `json:"reason,omitempty"`
-	// BlockedPath is the path for which the call needs leave.
+	// BlockedPath is the path for which the call needs permission.
 	BlockedPath string `json:"blockedPath,omitempty"`
-	// DefaultToNo says that one stray key must not approve it.
+	// DefaultToNo says that a single accidental keystroke must not approve it.
 	DefaultToNo bool `json:"defaultToNo,omitempty"`
 	// Always says what an approval for the rest of the run would cover. It is
 	// empty if the provider offers none.
@@ -197,7 +196,7 @@ type Question struct {
 	Text     string   `json:"text"`
 	Choices  []Choice `json:"choices,omitempty"`
 	Multiple bool     `json:"multiple,omitempty"`
-	// Secret says that the answer is typed unseen, and is kept out of the journal.
+	// Secret says that the answer is hidden while it is typed, and is kept out of the journal.
 	Secret bool `json:"secret,omitempty"`
 }
 

@@ -37,7 +37,7 @@ const (
 
 const headerSize = 5
 
-// writeBuffers spares a flood an allocation for each frame at each hop.
+// writeBuffers saves an allocation for each frame at each hop.
 var writeBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // Frame is one unit on a stream: four bytes of big-endian payload length, a
@@ -100,7 +100,7 @@ func (c *Conn) ReadInto(buffer []byte) (Frame, error) {
 	if size > c.limit {
 		return Frame{}, frameTooLarge(size, c.limit)
 	}
-	// A length is only a claim, so a large payload gets its memory as it arrives.
+	// The length may be false, so allocate a large payload only as it arrives.
 	eager := int(min(size, eagerPayload))
 	payload := slices.Grow(buffer[:0], eager)[:eager]
 	_, err := io.ReadFull(c.reader, payload)

@@ -19,7 +19,7 @@ const (
 	CapChat Capability = "chat"
 	// CapTerminal allows attaching to, typing into and reading the screen of a terminal.
 	CapTerminal Capability = "terminal"
-	// CapHost allows what reaches beyond sessions: workspaces, files, ports and upkeep.
+	// CapHost allows the operations beyond sessions: workspaces, files, ports and maintenance.
 	CapHost Capability = "host"
 	// CapWork allows worktrees, diffs and tickets.
 	CapWork Capability = "work"
@@ -54,7 +54,7 @@ type Hello struct {
 	// Registry identifies a gateway's state folder. A session missing from the
 	// same registry was removed; one missing from another proves nothing.
 	Registry string `json:"registry,omitempty"`
-	// Warning is what a user should hear before starting a session here.
+	// Warning is shown to the user before a session is started here.
 	Warning string `json:"warning,omitempty"`
 	// Error says why the peer cannot serve.
 	Error *Error `json:"error,omitempty"`

@@ -62,7 +62,7 @@ const (
 	Skipped Health = "skipped"
 )
 
-// Check is one thing that was looked at on the way to a host, or on it.
+// Check is one diagnostic of the connection to a host, or of the host itself.
 type Check struct {
 	Name   string `json:"name"`
 	Health Health `json:"status"`

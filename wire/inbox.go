@@ -31,7 +31,7 @@ type Item struct {
 	// Caution is that of a request.
 	Caution string    `json:"caution,omitempty"`
 	Time    time.Time `json:"time"`
-	// Cursor is the place just before the event that tells of it in full.
+	// Cursor is the position just before the event that has the details.
 	Cursor Cursor `json:"cursor,omitempty"`
 }
 

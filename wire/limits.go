@@ -29,13 +29,13 @@ const (
 	maxItems = 250_000
 	// maxHello bounds a greeting, whose texts are kept and repeated.
 	maxHello = 64 << 10
-	// maxAnswer bounds the words of an answer to a request, which go into one event.
+	// maxAnswer bounds the text of an answer to a request, which goes into one event.
 	maxAnswer = 1 << 20
 	// maxOption bounds the name of a model or an effort.
 	maxOption = 256
 	// maxImageCount bounds the images of one prompt, whose names go into one event.
 	maxImageCount = 100
 
-	// eagerPayload is the most that a reader allocates on a header's word.
+	// eagerPayload is the most that a reader allocates before the payload has arrived.
 	eagerPayload = 1 << 20
 )

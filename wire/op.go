@@ -11,7 +11,7 @@ type Op string
 // Operations that a gateway serves itself.
 const (
 	OpWatch         Op = "watch"         // Updates follow; the caller may send Syncs
-	OpShow          Op = "show"          // → Session, judged now
+	OpShow          Op = "show"          // → Session, with a fresh verdict
 	OpProbe         Op = "probe"         // Probe, Launch → Proof
 	OpStart         Op = "start"         // Start, Launch → Session, Delivery
 	OpResume        Op = "resume"        // Launch, a Place to run there from now on → Session
@@ -71,79 +71,79 @@ type operation struct {
 	capability Capability
 	changes    bool
 	streams    bool
-	// takes reports whether a call has all that the operation needs.
-	takes func(*Call) bool
-	// gives reports whether a reply has all that callers rely on.
-	gives func(*Call, *Reply) bool
+	// validCall reports whether a call has all that the operation needs.
+	validCall func(*Call) bool
+	// validReply reports whether a reply has all that callers rely on.
+	validReply func(*Call, *Reply) bool
 }
 
 func hasLaunch(c *Call) bool { return c.Launch != nil }
 func hasPlace(c *Call) bool  { return c.Place != nil }
 func hasTarget(c *Call) bool { return c.Target != "" }
 
-func givesSession(_ *Call, r *Reply) bool  { return r.Session != nil }
-func givesDelivery(_ *Call, r *Reply) bool { return r.Session != nil && r.Delivery != nil }
-func givesWorkspace(c *Call, r *Reply) bool {
+func hasSession(_ *Call, r *Reply) bool  { return r.Session != nil }
+func hasDelivery(_ *Call, r *Reply) bool { return r.Session != nil && r.Delivery != nil }
+func hasWorkspace(c *Call, r *Reply) bool {
 	return len(r.Workspaces) > 0 && (c.Ticket == nil || len(r.Tickets) > 0)
 }
 
 var operations = map[Op]operation{
-	OpWatch:         {capability: CapSessions, gives: givesSession},
-	OpShow:          {capability: CapSessions, gives: givesSession},
-	OpProbe:         {capability: CapChat, takes: func(c *Call) bool { return c.Probe != nil && c.Launch != nil }, gives: func(_ *Call, r *Reply) bool { return r.Proof != nil }},
-	OpStart:         {capability: CapSessions, changes: true, takes: func(c *Call) bool { return c.Start != nil && c.Launch != nil }, gives: givesSession},
-	OpResume:        {capability: CapSessions, changes: true, takes: hasLaunch, gives: givesSession},
-	OpRemove:        {capability: CapSessions, changes: true, gives: givesSession},
-	OpConversations: {capability: CapChat, takes: hasLaunch},
-	OpProviders:     {capability: CapProviders, takes: hasLaunch},
-	OpRead:          {capability: CapSessions, streams: true, takes: func(c *Call) bool { return c.Read != nil }, gives: givesSession},
-	OpPrompt:        {capability: CapChat, changes: true, takes: func(c *Call) bool { return c.Prompt != nil }, gives: givesDelivery},
-	OpWithdraw:      {capability: CapChat, changes: true, takes: hasTarget, gives: givesSession},
-	OpResend:        {capability: CapChat, changes: true, takes: hasTarget, gives: givesDelivery},
-	OpAnswer:        {capability: CapChat, changes: true, takes: func(c *Call) bool { return c.Answer != nil }, gives: givesSession},
-	OpSet:           {capability: CapChat, changes: true, takes: func(c *Call) bool { return c.Options != nil }, gives: givesSession},
-	OpInterrupt:     {capability: CapSessions, changes: true, gives: givesSession},
-	OpStopTask:      {capability: CapTasks, changes: true, takes: hasTarget, gives: givesSession},
-	OpStop:          {capability: CapSessions, changes: true, gives: givesSession},
-	OpTab:           {capability: CapSessions, changes: true, takes: func(c *Call) bool { return c.Tab != nil }, gives: givesSession},
-	OpOutcome:       {capability: CapSessions, takes: func(c *Call) bool { return c.ID != "" }, gives: func(_ *Call, r *Reply) bool { return r.Session != nil || !r.Replayed }},
+	OpWatch:         {capability: CapSessions, validReply: hasSession},
+	OpShow:          {capability: CapSessions, validReply: hasSession},
+	OpProbe:         {capability: CapChat, validCall: func(c *Call) bool { return c.Probe != nil && c.Launch != nil }, validReply: func(_ *Call, r *Reply) bool { return r.Proof != nil }},
+	OpStart:         {capability: CapSessions, changes: true, validCall: func(c *Call) bool { return c.Start != nil && c.Launch != nil }, validReply: hasSession},
+	OpResume:        {capability: CapSessions, changes: true, validCall: hasLaunch, validReply: hasSession},
+	OpRemove:        {capability: CapSessions, changes: true, validReply: hasSession},
+	OpConversations: {capability: CapChat, validCall: hasLaunch},
+	OpProviders:     {capability: CapProviders, validCall: hasLaunch},
+	OpRead:          {capability: CapSessions, streams: true, validCall: func(c *Call) bool { return c.Read != nil }, validReply: hasSession},
+	OpPrompt:        {capability: CapChat, changes: true, validCall: func(c *Call) bool { return c.Prompt != nil }, validReply: hasDelivery},
+	OpWithdraw:      {capability: CapChat, changes: true, validCall: hasTarget, validReply: hasSession},
+	OpResend:        {capability: CapChat, changes: true, validCall: hasTarget, validReply: hasDelivery},
+	OpAnswer:        {capability: CapChat, changes: true, validCall: func(c *Call) bool { return c.Answer != nil }, validReply: hasSession},
+	OpSet:           {capability: CapChat, changes: true, validCall: func(c *Call) bool { return c.Options != nil }, validReply: hasSession},
+	OpInterrupt:     {capability: CapSessions, changes: true, validReply: hasSession},
+	OpStopTask:      {capability: CapTasks, changes: true, validCall: hasTarget, validReply: hasSession},
+	OpStop:          {capability: CapSessions, changes: true, validReply: hasSession},
+	OpTab:           {capability: CapSessions, changes: true, validCall: func(c *Call) bool { return c.Tab != nil }, validReply: hasSession},
+	OpOutcome:       {capability: CapSessions, validCall: func(c *Call) bool { return c.ID != "" }, validReply: func(_ *Call, r *Reply) bool { return r.Session != nil || !r.Replayed }},
 
-	OpEditPrompt: {capability: CapQueue, changes: true, takes: func(c *Call) bool { return c.Target != "" && c.Prompt != nil }, gives: givesDelivery},
-	OpMovePrompt: {capability: CapQueue, changes: true, takes: func(c *Call) bool { return c.Target != "" && c.Position > 0 }, gives: givesSession},
-	OpHold:       {capability: CapQueue, changes: true, gives: givesSession},
-	OpRelease:    {capability: CapQueue, changes: true, gives: givesSession},
-	OpRetry:      {capability: CapQueue, changes: true, gives: givesDelivery},
+	OpEditPrompt: {capability: CapQueue, changes: true, validCall: func(c *Call) bool { return c.Target != "" && c.Prompt != nil }, validReply: hasDelivery},
+	OpMovePrompt: {capability: CapQueue, changes: true, validCall: func(c *Call) bool { return c.Target != "" && c.Position > 0 }, validReply: hasSession},
+	OpHold:       {capability: CapQueue, changes: true, validReply: hasSession},
+	OpRelease:    {capability: CapQueue, changes: true, validReply: hasSession},
+	OpRetry:      {capability: CapQueue, changes: true, validReply: hasDelivery},
 
-	OpAttach: {capability: CapTerminal, streams: true, takes: func(c *Call) bool { return c.Attach != nil }, gives: givesSession},
-	OpType:   {capability: CapTerminal, changes: true, gives: givesSession},
-	OpScreen: {capability: CapTerminal, gives: givesSession},
+	OpAttach: {capability: CapTerminal, streams: true, validCall: func(c *Call) bool { return c.Attach != nil }, validReply: hasSession},
+	OpType:   {capability: CapTerminal, changes: true, validReply: hasSession},
+	OpScreen: {capability: CapTerminal, validReply: hasSession},
 
-	OpResolve:    {capability: CapHost, takes: hasPlace, gives: givesWorkspace},
-	OpAddRepo:    {capability: CapHost, takes: hasPlace, gives: givesWorkspace},
+	OpResolve:    {capability: CapHost, validCall: hasPlace, validReply: hasWorkspace},
+	OpAddRepo:    {capability: CapHost, validCall: hasPlace, validReply: hasWorkspace},
 	OpWorkspaces: {capability: CapHost},
-	OpComplete:   {capability: CapHost, takes: hasPlace},
-	OpUpload:     {capability: CapHost, streams: true, takes: hasPlace},
-	OpDownload:   {capability: CapHost, streams: true, takes: hasPlace},
-	OpForward:    {capability: CapHost, streams: true, takes: func(c *Call) bool { return c.Port != 0 }},
-	OpInspect:    {capability: CapHost, takes: hasLaunch},
+	OpComplete:   {capability: CapHost, validCall: hasPlace},
+	OpUpload:     {capability: CapHost, streams: true, validCall: hasPlace},
+	OpDownload:   {capability: CapHost, streams: true, validCall: hasPlace},
+	OpForward:    {capability: CapHost, streams: true, validCall: func(c *Call) bool { return c.Port != 0 }},
+	OpInspect:    {capability: CapHost, validCall: hasLaunch},
 	OpUninstall:  {capability: CapHost},
 
-	OpRepoFile:       {capability: CapWork, takes: hasPlace, gives: func(_ *Call, r *Reply) bool { return r.RepoFile != nil && len(r.Workspaces) > 0 }},
-	OpAddWorktree:    {capability: CapWork, takes: func(c *Call) bool { return c.ID != "" && c.Place != nil && c.Worktree != nil }, gives: func(_ *Call, r *Reply) bool { return r.Made != nil }},
-	OpRemoveWorktree: {capability: CapWork, takes: hasPlace},
-	OpDiff:           {capability: CapWork, gives: func(_ *Call, r *Reply) bool { return r.Diff != nil }},
-	OpUploadPack:     {capability: CapWork, streams: true, takes: hasPlace},
-	OpInitTickets:    {capability: CapWork, takes: hasPlace, gives: givesWorkspace},
-	OpTickets:        {capability: CapWork, takes: hasPlace, gives: givesWorkspace},
-	OpStartTicket:    {capability: CapWork, takes: func(c *Call) bool { return c.Place != nil && c.Ticket != nil }, gives: givesWorkspace},
+	OpRepoFile:       {capability: CapWork, validCall: hasPlace, validReply: func(_ *Call, r *Reply) bool { return r.RepoFile != nil && len(r.Workspaces) > 0 }},
+	OpAddWorktree:    {capability: CapWork, validCall: func(c *Call) bool { return c.ID != "" && c.Place != nil && c.Worktree != nil }, validReply: func(_ *Call, r *Reply) bool { return r.Made != nil }},
+	OpRemoveWorktree: {capability: CapWork, validCall: hasPlace},
+	OpDiff:           {capability: CapWork, validReply: func(_ *Call, r *Reply) bool { return r.Diff != nil }},
+	OpUploadPack:     {capability: CapWork, streams: true, validCall: hasPlace},
+	OpInitTickets:    {capability: CapWork, validCall: hasPlace, validReply: hasWorkspace},
+	OpTickets:        {capability: CapWork, validCall: hasPlace, validReply: hasWorkspace},
+	OpStartTicket:    {capability: CapWork, validCall: func(c *Call) bool { return c.Place != nil && c.Ticket != nil }, validReply: hasWorkspace},
 
-	OpNewTicket:    {capability: CapTicketEdit, takes: func(c *Call) bool { return c.ID != "" && c.Place != nil && c.Ticket != nil }, gives: givesWorkspace},
-	OpFinishTicket: {capability: CapTicketEdit, takes: func(c *Call) bool { return c.Place != nil && c.Ticket != nil }, gives: givesWorkspace},
-	OpSearch:       {capability: CapSearch, streams: true, takes: func(c *Call) bool { return c.Search != nil }},
+	OpNewTicket:    {capability: CapTicketEdit, validCall: func(c *Call) bool { return c.ID != "" && c.Place != nil && c.Ticket != nil }, validReply: hasWorkspace},
+	OpFinishTicket: {capability: CapTicketEdit, validCall: func(c *Call) bool { return c.Place != nil && c.Ticket != nil }, validReply: hasWorkspace},
+	OpSearch:       {capability: CapSearch, streams: true, validCall: func(c *Call) bool { return c.Search != nil }},
 }
 
-// newFields lists the fields of a call that came later than their operation, and that a peer must not
-// ignore. One that sets such a field is sent only to a peer with the capability.
+// newFields lists the fields of a call that were added after their operation, and that a peer must not ignore. A call
+// that sets such a field is sent only to a peer with the capability.
 var newFields = []newField{
 	{CapViewed, func(c *Call) bool { return c.Tab != nil && c.Tab.Viewed > 0 }},
 	{CapResumeCwd, func(c *Call) bool { return c.Op == OpResume && c.Place != nil }},

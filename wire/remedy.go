@@ -2,8 +2,8 @@ package wire
 
 import "fmt"
 
-// Remedy is something that the user can do about an Error. A host sends it as data, and
-// each front end puts it in its own words. One with an unknown Action is passed over.
+// Remedy is something that the user can do about an Error. A host sends it as data, and each front end puts it in its
+// own words. A Remedy with an unknown Action is ignored.
 type Remedy struct {
 	Action Action `json:"action"`
 	// Session is the name of the session to do it to, if there is one.

@@ -75,10 +75,10 @@ type Session struct {
 
 	PID       int `json:"pid,omitempty"`
 	HolderPID int `json:"holderPid,omitempty"`
-	// Fence counts the session's runs.
+	// Fence counts the session's runs, and so identifies the current one.
 	Fence    uint64 `json:"fence"`
 	ExitCode *int   `json:"exitCode,omitempty"`
-	// Lost says that the run ended unseen, as in a reboot, and was not stopped.
+	// Lost says that the run ended without being stopped and without its holder seeing it, as in a reboot.
 	Lost bool `json:"lost,omitempty"`
 	// Stopped says that a user ended the run.
 	Stopped bool `json:"stopped,omitempty"`
@@ -86,7 +86,8 @@ type Session struct {
 	// Cursor is the journal's end when any other field last changed.
 	Cursor  Cursor    `json:"cursor"`
 	Pending []Pending `json:"pending"`
-	// News is the latest thing besides a request that a person should hear of, until it is marked as seen.
+	// News is the latest thing, other than a request, that a person should be told of. It stays until it is marked as
+	// seen.
 	News *Item `json:"news,omitempty"`
 	// LaterNews is what came after a failed turn, which stays the News until it is seen.
 	LaterNews *Item `json:"laterNews,omitempty"`
@@ -213,7 +214,7 @@ func (o Options) With(change Options) Options {
 	}
 }
 
-// Update is one publication on an OpWatch stream: first a snapshot, then changes.
+// Update is one message on an OpWatch stream: first a snapshot, then changes.
 type Update struct {
 	// Seq numbers the stream's updates from 1, without gaps.
 	Seq uint64 `json:"seq"`
@@ -225,7 +226,7 @@ type Update struct {
 	Synced uint64 `json:"synced,omitempty"`
 }
 
-// Sync asks a watched gateway to look at every record and process again now.
+// Sync asks a watched gateway to check every record and process again now.
 type Sync struct {
 	Token uint64 `json:"token"`
 }

@@ -1,11 +1,11 @@
 package wire
 
-// Start is the session that a user asked for. It is the payload that a
-// repeated id is compared by, so it holds nothing that routing decides.
+// Start is the session that a user asked for. A repeated id is checked against this payload, so it holds nothing that
+// routing decides.
 type Start struct {
 	// Name is made up by the host if empty.
 	Name string `json:"name,omitempty"`
-	// Title is the tab's, if that is not to be the name.
+	// Title is the tab's title. Empty means the name.
 	Title    string `json:"title,omitempty"`
 	Owner    string `json:"owner,omitempty"`
 	Provider string `json:"provider"`
@@ -18,8 +18,8 @@ type Start struct {
 	Fork string `json:"fork,omitempty"`
 	// Adopt is the id of a conversation begun elsewhere, which this one continues.
 	Adopt string `json:"adopt,omitempty"`
-	// Role is for a session in a workspace with tickets. A start of an
-	// Orchestrator gives the one that the workspace has, if it has one.
+	// Role is for a session in a workspace with tickets. Starting an Orchestrator returns the workspace's existing one,
+	// if there is one.
 	Role    Role     `json:"role,omitempty"`
 	Handoff *Handoff `json:"handoff,omitempty"`
 	// OnLimit, if set, replaces Launch.OnLimit in all the session's runs.
@@ -40,7 +40,7 @@ type Launch struct {
 	// folder. They are set when the host is the caller's own machine.
 	Inherit []string `json:"inherit,omitempty"`
 	Dir     string   `json:"dir,omitempty"`
-	// DirDeleted says that the caller's folder is gone, so no relative path leads anywhere.
+	// DirDeleted says that the caller's folder is gone, so relative paths cannot be resolved.
 	DirDeleted bool `json:"dirDeleted,omitempty"`
 	// Limits are the caller's, when the host is the caller's own machine.
 	Limits *ProcessLimits `json:"limits,omitempty"`
@@ -74,12 +74,12 @@ type Program struct {
 	ACP bool `json:"acp,omitempty"`
 }
 
-// Probe asks a host what it can prove about a provider.
+// Probe asks a host to find a provider and test its handshake.
 type Probe struct {
 	Provider string `json:"provider"`
 }
 
-// Proof is what a host has shown about a provider.
+// Proof is the result of a Probe.
 type Proof struct {
 	// Path is where the provider was found, if it was.
 	Path string `json:"path,omitempty"`

@@ -15,9 +15,9 @@ type TerminalSetup struct {
 	History int64 `json:"history,omitempty"`
 }
 
-// Attach opens a view of a terminal session. The holder sends a Control with
-// Opened, then TypeOutput frames and Controls; the viewer sends TypeInput frames
-// and Controls. An output frame's offset is where the history goes on behind it.
+// Attach opens a view of a terminal session. The holder sends a Control with Opened, then TypeOutput frames and
+// Controls; the viewer sends TypeInput frames and Controls. An output frame's offset is the position in the history
+// just after that frame.
 type Attach struct {
 	Size     Size `json:"size,omitzero"`
 	ReadOnly bool `json:"readOnly,omitempty"`
@@ -28,7 +28,7 @@ type Attach struct {
 	Resume *uint64 `json:"resume,omitempty"`
 }
 
-// Control is a message beside a terminal's bytes.
+// Control is a message on a terminal's stream other than its input and output.
 type Control struct {
 	// Resize and Ack come from the viewer.
 	Resize *Size `json:"resize,omitempty"`
@@ -42,7 +42,7 @@ type Control struct {
 	Typed uint64 `json:"typed,omitempty"`
 }
 
-// Ack says what a viewer has put on its terminal. The holder sends only so much beyond it.
+// Ack says how much output a viewer has written to its terminal. The holder limits what it sends beyond that.
 type Ack struct {
 	// Bytes counts this stream's output, without the offsets.
 	Bytes uint64 `json:"bytes"`
@@ -52,7 +52,7 @@ type Ack struct {
 
 // Opened starts a viewer's stream.
 type Opened struct {
-	// Received counts the bytes of input that came on the viewer's earlier streams. No others ever will.
+	// Received counts the bytes of input that arrived on the viewer's earlier streams. No more can arrive on those.
 	Received uint64 `json:"received"`
 	// ReadOnly says that the stream takes no input, whatever was asked for.
 	ReadOnly bool `json:"readOnly,omitempty"`

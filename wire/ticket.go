@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// Role is the part that a session plays in a workspace with tickets. A session
-// with one has the ticket tools, and no leave to edit code.
+// Role is the part that a session plays in a workspace with tickets. A session with one has the ticket tools, and no
+// permission to edit code.
 type Role string
 
 // The roles.
@@ -43,7 +43,7 @@ const (
 
 // Ticket is a Markdown file in a workspace's ticket folder.
 type Ticket struct {
-	// ID is the file's name without its ending.
+	// ID is the file's name without its extension.
 	ID     string       `json:"id"`
 	Path   string       `json:"path"`
 	Title  string       `json:"title"`

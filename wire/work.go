@@ -14,8 +14,8 @@ type Worktree struct {
 	Copy []string `json:"copy,omitempty"`
 	// Reuse accepts a linked worktree that has the branch already.
 	Reuse bool `json:"reuse,omitempty"`
-	// Setup says whether the repository has a set-up command. A caller that sets it is told in Made what is
-	// left to do. It is no part of the payload that a repeated id is compared by.
+	// Setup says whether the repository has a set-up command. A caller that sets it is told in Made what is left to do.
+	// It is ignored when a repeated id's payload is compared.
 	Setup *bool `json:"setup,omitempty"`
 }
 
@@ -45,12 +45,12 @@ type Made struct {
 	Workspace Workspace `json:"workspace"`
 	// Folder is the worktree's counterpart of the call's place.
 	Folder string `json:"folder"`
-	// Created tells it from an earlier worktree of the same id, which has been removed.
+	// Created distinguishes it from an earlier worktree with the same id, which has been removed.
 	Created time.Time `json:"created,omitzero"`
 	// Reused says that another command made it.
 	Reused   bool     `json:"reused,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
-	// Setup is nil from a host that keeps no track of set-ups.
+	// Setup is nil if the host is too old to track set-ups.
 	Setup *Setup `json:"setup,omitempty"`
 }
 

@@ -10,7 +10,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Session asks a session's host how it stands.
+// Session asks a session's host for its current state.
 func (c *Client) Session(ctx context.Context, session string) (wire.Session, error) {
 	return c.ops.Show(ctx, api.Target{Session: session})
 }
@@ -49,8 +49,8 @@ func deliveryOf(result *ops.Result, err error) (wire.Delivery, error) {
 	return *result.Delivery, err
 }
 
-// Follow gives every event behind a cursor, or from the start, once and in
-// order. It outlasts lost links, and ends when the session has exited.
+// Follow gives every event after a cursor, or from the start, once and in order. It outlasts lost links, and ends when
+// the session has exited.
 func (c *Client) Follow(ctx context.Context, session string, after wire.Cursor) iter.Seq2[wire.Event, error] {
 	return c.Read(ctx, session, wire.Read{After: after, Follow: true})
 }

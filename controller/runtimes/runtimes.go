@@ -65,7 +65,7 @@ type Handle struct {
 	Name string
 }
 
-// Status is how an agent stands.
+// Status is an agent's state.
 type Status struct {
 	Handle Handle
 	// Absent says that the host has answered, and has no such agent.

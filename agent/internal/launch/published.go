@@ -10,7 +10,7 @@ import (
 
 // Providers describes the built-in providers and the user's own, as a prompt in the launch's folder finds them. It runs none.
 func (p *Planner) Providers(launch *wire.Launch) (all []wire.ProviderInfo) {
-	shell, names := p.atPrompt(launch, loginLife), known.Names()
+	shell, names := p.atPrompt(launch, loginTTL), known.Names()
 	for _, name := range slices.Sorted(maps.Keys(launch.Programs)) {
 		if !slices.Contains(names, name) {
 			names = append(names, name)

@@ -21,8 +21,8 @@ func ModelWarning(name string, catalog wire.Catalog, model string) string {
 var modelID = regexp.MustCompile(`(?i)^(\w\S*[/:@]\S+|o\d\S*|(\w\S*[-._])?` +
 	`(claude|gpt|codex|gemini|gemma|deepseek|qwen|glm|kimi|llama|mistral|codestral|devstral|grok|minimax)[-._\d]\S*)$`)
 
-// isModelID reports whether an unlisted name looks like a model's full id, such as
-// claude-sonnet-4-5-20250929, an ARN or qwen3:30b, and not like a slip in typing a listed name.
+// isModelID reports whether an unlisted name looks like a model's full id, such as claude-sonnet-4-5-20250929, an ARN
+// or qwen3:30b, and not like a typo of a listed name.
 func isModelID(catalog wire.Catalog, name string) bool {
 	letters, digits := splitName(name)
 	if !modelID.MatchString(name) {

@@ -33,8 +33,7 @@ type Provider struct {
 	// of its --version that has the number also holds VersionLabel.
 	Oldest, VersionLabel string
 
-	// Open makes the adapter for one run. It refuses, with a coded error, a
-	// Spec that the provider cannot honour.
+	// Open makes the adapter for one run. It refuses, with a coded error, a Spec that the provider cannot support.
 	Open func(Spec, Sink) (Adapter, error)
 	// TUI gives the arguments that open Spec in the provider's own interface,
 	// and the conversation's id if it is known beforehand. It is nil if there is none.
@@ -42,8 +41,8 @@ type Provider struct {
 	// Hook reads what a TUI passed to Spec.Hook, as arguments and on standard
 	// input. Either result is empty if the call says nothing of it.
 	Hook func(args []string, stdin []byte) (activity wire.Activity, conversation string)
-	// Confine gives the arguments and the permission mode with which it has the
-	// tools of an MCP server, unasked, and no leave to edit code. It is nil if that cannot be done.
+	// Confine returns the arguments and the permission mode with which it may use an MCP server's tools without asking,
+	// and may not edit code. It is nil if that cannot be done.
 	Confine func(server []string) (args []string, permissions wire.Permissions)
 	// Transcripts is nil if the provider's own files cannot be read.
 	Transcripts Transcripts
@@ -124,8 +123,8 @@ type Adapter interface {
 	Command() (args, env []string)
 	// Start begins the handshake, once the process runs.
 	Start()
-	// Handle takes one line of the provider's output, which is not its to keep.
-	// What it does not understand it emits as a raw event.
+	// Handle takes one line of the provider's output, which it must not keep. It emits a line that it does not
+	// understand as a raw event.
 	Handle(line []byte)
 	// CheckPrompt refuses, with a coded error, what the provider cannot take
 	// (images, steering). The holder asks before it admits a prompt.

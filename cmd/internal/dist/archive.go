@@ -62,7 +62,7 @@ func (r *release) extras() ([]file, error) {
 func compress(content []byte) []byte {
 	var out bytes.Buffer
 	zip := gzip.NewWriter(&out)
-	_, _ = zip.Write(content) // A buffer takes all.
+	_, _ = zip.Write(content) // Writing to a buffer cannot fail.
 	zip.Close()
 	return out.Bytes()
 }

@@ -148,7 +148,8 @@ func (r *release) open(output string) error {
 	return os.Mkdir(r.out, 0o755)
 }
 
-// sourceDate rises from release to release, which lets an installed orca-ctl tell an older controller.
+// sourceDate returns the date for every file. It rises from release to release, which lets an installed orca-ctl
+// recognise an older controller.
 func sourceDate(root string) (_ time.Time, err error) {
 	text := os.Getenv("SOURCE_DATE_EPOCH")
 	if text == "" {
@@ -238,7 +239,7 @@ func (r *release) publish(output string) error {
 	return err
 }
 
-// run gives a command's output, or an error with its complaints.
+// run returns a command's output, or an error with its standard error.
 func run(cmd *exec.Cmd) (string, error) {
 	var stderr strings.Builder
 	cmd.Stderr = &stderr

@@ -20,7 +20,7 @@ func adoptCommand(a *app) *cobra.Command {
 		Short:             "List the conversations begun outside orca-ctl, or continue one",
 		Example:           "  orca-ctl adopt gpu1\n  orca-ctl adopt gpu1 3f2a --name old-work --attach",
 		Args:              cobra.RangeArgs(1, 2),
-		ValidArgsFunction: completer(a, aHost),
+		ValidArgsFunction: completer(a, hostArg),
 	}, func(ctx context.Context, args []string) error {
 		if len(args) == 1 {
 			return listConversations(ctx, a, args[0])

@@ -66,7 +66,8 @@ func askQuestions(ctx context.Context, out *console, questions []wire.Question) 
 }
 
 func pipedAnswers() (texts []string, err error) {
-	// Twice the limit is still past it once the line endings are gone, so the host refuses what is cut here.
+	// Read up to twice the limit. Input that is cut there is still over the limit without its line endings, so the host
+	// refuses it.
 	piped, err := io.ReadAll(io.LimitReader(os.Stdin, 2*wire.MaxPrompt))
 	for line := range strings.Lines(string(piped)) {
 		texts = append(texts, strings.TrimRight(line, "\r\n"))

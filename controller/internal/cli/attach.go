@@ -31,7 +31,7 @@ session directly. Ctrl-], or the detach_key of config.toml, detaches, and the se
 Without a terminal, connect and print as ps does.`,
 		Example:           "  orca-ctl attach gpu1\n  orca-ctl attach gpu1/fix-login",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completer(a, aHost|aSession),
+		ValidArgsFunction: completer(a, hostArg|sessionArg),
 	}, func(ctx context.Context, args []string) error {
 		session, err := a.client.Identify(ctx, args[0])
 		switch {
@@ -86,10 +86,10 @@ func attachHost(ctx context.Context, a *app, name, only string, readOnly bool) e
 	return openSession(ctx, a, *session, readOnly)
 }
 
-// openSession shows a session in the view that its route has, which a resume elsewhere can change.
+// openSession shows a session in the view for its route, and switches views if a resume elsewhere changes the route.
 func openSession(ctx context.Context, a *app, session wire.Session, readOnly bool) error {
 	if session.LastKnown != nil {
-		// The link is down, and a dial may have questions that a view cannot put.
+		// The link is down. Dial first, because a view cannot ask a login's questions.
 		if host, err := reachHost(ctx, a, session.Host); err != nil && host.Contact != api.Unreachable {
 			return err
 		}
@@ -114,7 +114,7 @@ func openSession(ctx context.Context, a *app, session wire.Session, readOnly boo
 	}
 }
 
-// watchChat shows a chat as it goes on, and takes no key but to leave.
+// watchChat follows a chat read-only. The only keys that it takes are those that leave.
 func watchChat(ctx context.Context, a *app, session wire.Session) error {
 	key, err := termview.DetachKey(a.client.Config)
 	if err != nil {
@@ -129,7 +129,7 @@ func watchChat(ctx context.Context, a *app, session wire.Session) error {
 	defer release()
 	out := termview.Lines{Out: stdout}
 	fmt.Fprintf(out, "[watching %s; %s or Ctrl-C leaves]\n", plain.Line(ops.Label(&session)), key)
-	// The keys are taken, so a dial cannot ask.
+	// The keyboard is in use, so a dial cannot ask questions.
 	viewer := *a
 	viewer.client = a.client.Quiet()
 	viewer.client.Progress = a.client.Progress

@@ -49,8 +49,8 @@ type app struct {
 	ctx    context.Context
 	client *ops.Client
 	*console
-	// began says that the command line was understood.
-	began bool
+	// parsed is set once the command line has been understood.
+	parsed bool
 }
 
 // Main runs a command, and returns its exit code.
@@ -65,7 +65,7 @@ func Main(args []string) int {
 		interrupt(errInterrupted)
 	}()
 
-	// A fleet's worth of sessions is decoded before the first collection could free anything.
+	// Collect less often: a command decodes many hosts' sessions, and little of that is garbage.
 	debug.SetGCPercent(gcPercent)
 	a := &app{console: newConsole(), ctx: ctx}
 	root := rootCommand(a)
@@ -74,8 +74,8 @@ func Main(args []string) int {
 	if err = cmp.Or(err, stdout.failure); err == nil {
 		return 0
 	}
-	if !a.began && stdout.failure == nil {
-		// The flag may stand behind the mistake that ended the parsing.
+	if !a.parsed && stdout.failure == nil {
+		// --json may come after the mistake that ended the parsing.
 		if end := slices.Index(args, "--"); end >= 0 {
 			args = args[:end]
 		}
@@ -115,7 +115,7 @@ A SESSION is HOST/NAME, a name, or an id or its start.`,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		// The flags of a mistyped subcommand are unknown to its parent, but they are not the mistake.
+		// The flags of a mistyped subcommand are unknown to its parent. Report the subcommand instead.
 		if words := command.Flags().Args(); command.HasSubCommands() && len(words) > 0 {
 			return noSubcommand(command, words)
 		}
@@ -154,10 +154,10 @@ var worksWithBadConfig = []string{"interrupt", "stop", "shutdown"}
 // action is the body of a command.
 type action func(ctx context.Context, args []string) error
 
-// command completes a command whose action needs a client.
+// command sets up a command whose action needs a client.
 func (a *app) command(command *cobra.Command, do action) *cobra.Command {
 	command.RunE = func(cmd *cobra.Command, args []string) error {
-		a.began = true
+		a.parsed = true
 		if err := a.connect(); wire.CodeOf(err) == wire.CodeBadConfig && a.client != nil && slices.Contains(worksWithBadConfig, cmd.Name()) {
 			a.warn(err.Error() + "; the file is used as it was before")
 		} else if err != nil {
@@ -169,7 +169,7 @@ func (a *app) command(command *cobra.Command, do action) *cobra.Command {
 	return command
 }
 
-// changing is command for one that changes a session, and so takes --id.
+// changing is like command, for one that changes a session and so takes --id.
 func (a *app) changing(command *cobra.Command, do action) *cobra.Command {
 	a.addID(command)
 	return a.command(command, do)

@@ -10,34 +10,34 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 )
 
-// offer says what an argument can be.
-type offer int
+// argKind says what an argument can be.
+type argKind int
 
 const (
-	aHost offer = 1 << iota
-	aSession
-	// several lets every argument be one, and not only the first.
-	several
+	hostArg argKind = 1 << iota
+	sessionArg
+	// everyArg completes every argument, and not only the first.
+	everyArg
 )
 
 // completer offers hosts and sessions as last seen. It dials nothing.
-func completer(a *app, what offer) cobra.CompletionFunc {
+func completer(a *app, what argKind) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		if len(args) > 0 && what&several == 0 || a.connect() != nil {
+		if len(args) > 0 && what&everyArg == 0 || a.connect() != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 		var words []string
-		if what&aHost != 0 {
+		if what&hostArg != 0 {
 			words = append(hosts.Configured(a.client.Origin), hosts.Local)
 			words = append(words, offerDistros(cmd.Context(), a, typed)...)
 		}
 		known, _ := a.client.Quiet().Hosts(cmd.Context())
 		for _, host := range known {
-			if what&aHost != 0 {
+			if what&hostArg != 0 {
 				words = append(words, host.Name)
 			}
 			for _, session := range host.Sessions {
-				if what&aSession != 0 {
+				if what&sessionArg != 0 {
 					words = append(words, plain.Line(ops.Label(&session)))
 				}
 			}

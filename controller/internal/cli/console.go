@@ -23,9 +23,9 @@ type console struct {
 	// json is the --json flag.
 	json bool
 
-	// mu keeps the lines and questions of parallel work apart.
+	// mu keeps the output and questions of parallel work from interleaving.
 	mu sync.Mutex
-	// shown is the progress last told, which on a terminal is still on the line.
+	// shown is the last progress message, which on a terminal is still on the line.
 	shown string
 }
 

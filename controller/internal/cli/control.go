@@ -19,9 +19,10 @@ func (a *app) on(session string) ops.Command {
 // change is the operation of a command on a session. rest holds the arguments after the session.
 type change func(ctx context.Context, on ops.Command, rest []string) (*ops.Result, error)
 
-// onSession makes a command whose first argument is a session. Its success is told with a format that takes the session.
+// onSession makes a command whose first argument is a session. On success it prints format, with the session's label as
+// the argument.
 func onSession(a *app, command *cobra.Command, format string, do change) *cobra.Command {
-	if command.ValidArgsFunction = completer(a, aSession); command.Args == nil {
+	if command.ValidArgsFunction = completer(a, sessionArg); command.Args == nil {
 		command.Args = cobra.ExactArgs(1)
 	}
 	return a.changing(command, func(ctx context.Context, args []string) error {

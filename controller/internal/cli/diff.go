@@ -33,7 +33,7 @@ func diffCommand(a *app) *cobra.Command {
 worktree was made from or, in any other checkout, the commit that the session started at.`,
 		Example:           "  orca-ctl diff fix-login\n  orca-ctl diff fix-login --patch | git apply",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completer(a, aSession),
+		ValidArgsFunction: completer(a, sessionArg),
 	}, func(ctx context.Context, args []string) error {
 		diff, err := a.client.Diff(ctx, ops.DiffRequest{Session: api.Target{Session: args[0]}, Base: base, Summary: stat})
 		if err != nil {

@@ -20,7 +20,7 @@ type distrosResult struct {
 func hostDistrosCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
 		Use: "distros [HOST]", Short: "List the WSL distros of this machine or of an SSH host, without starting them", Args: cobra.MaximumNArgs(1),
-		Example: "  orca-ctl host distros\n  orca-ctl host distros winbox", ValidArgsFunction: completer(a, aHost),
+		Example: "  orca-ctl host distros\n  orca-ctl host distros winbox", ValidArgsFunction: completer(a, hostArg),
 	}, func(ctx context.Context, args []string) error {
 		all, err := a.client.Distros(ctx, strings.Join(args, ""))
 		if err != nil {

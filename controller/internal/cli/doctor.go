@@ -14,7 +14,7 @@ func doctorCommand(a *app) *cobra.Command {
 		Short:             "Check each step to a host and all that sessions need there, with remedies",
 		Example:           "  orca-ctl doctor gpu1",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completer(a, aHost),
+		ValidArgsFunction: completer(a, hostArg),
 	}, func(ctx context.Context, args []string) error {
 		result, err := a.client.Doctor(ctx, args[0])
 		if result == nil {

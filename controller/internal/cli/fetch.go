@@ -19,7 +19,7 @@ func fetchCommand(a *app) *cobra.Command {
 		Long:              "Fetch the branch of a session's worktree into the clone that you are in, over the existing link. A branch here is only ever fast-forwarded.",
 		Example:           "  orca-ctl fetch fix-login\n  orca-ctl fetch fix-login --as review/login",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completer(a, aSession),
+		ValidArgsFunction: completer(a, sessionArg),
 	}, func(ctx context.Context, args []string) error {
 		fetched, err := a.client.Fetch(ctx, ops.FetchRequest{Session: args[0], Branch: local, Env: a.environ()})
 		switch {

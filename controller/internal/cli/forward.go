@@ -25,7 +25,7 @@ func forwardCommand(a *app) *cobra.Command {
 goes on after a reconnect. A LOCAL port of 0 takes any free one.`,
 		Example:           "  orca-ctl forward fix-login 3000\n  orca-ctl forward gpu1 8080:8888",
 		Args:              cobra.ExactArgs(2),
-		ValidArgsFunction: completer(a, aSession|aHost),
+		ValidArgsFunction: completer(a, sessionArg|hostArg),
 	}, func(ctx context.Context, args []string) error {
 		near, far, _ := strings.Cut(args[1], ":")
 		local, localErr := strconv.ParseUint(near, 10, 16)

@@ -34,7 +34,7 @@ func hostAddCommand(a *app) *cobra.Command {
 		Example: `  orca-ctl host add lab ssh://dev@lab.example.org:2222 --group gpus
   orca-ctl host add box --command 'podman exec -i box'
   orca-ctl host add pod --command 'kubectl exec -i web-0 --' --via bastion`,
-		ValidArgsFunction: completer(a, aHost|several),
+		ValidArgsFunction: completer(a, hostArg|everyArg),
 	}, func(ctx context.Context, args []string) error {
 		host.Name, host.Destination = args[0], strings.Join(args[1:], "")
 		if host.Command != "" && host.Destination != "" || host.Command == "" && host.Via != "" {
@@ -110,7 +110,7 @@ func hostListCommand(a *app) *cobra.Command {
 
 func hostRemoveCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
-		Use: "rm NAME", Short: "Forget a host, or a group of them; their sessions go on", Args: cobra.ExactArgs(1), Example: "  orca-ctl host rm lab", ValidArgsFunction: completer(a, aHost),
+		Use: "rm NAME", Short: "Forget a host, or a group of them; their sessions go on", Args: cobra.ExactArgs(1), Example: "  orca-ctl host rm lab", ValidArgsFunction: completer(a, hostArg),
 	}, func(ctx context.Context, args []string) error {
 		names, err := a.client.ForgetHosts(ctx, args[0])
 		if err != nil {
@@ -129,7 +129,7 @@ func hostCleanCommand(a *app) *cobra.Command {
 	command := a.command(&cobra.Command{
 		Use: "clean HOST", Short: "Remove all that orca-ctl has put on a host, and forget it", Args: cobra.ExactArgs(1),
 		Long:    "Remove the agents and every session with its history from a host. Your files, worktrees and the providers' own transcripts stay.",
-		Example: "  orca-ctl host clean gpu1", ValidArgsFunction: completer(a, aHost),
+		Example: "  orca-ctl host clean gpu1", ValidArgsFunction: completer(a, hostArg),
 	}, func(ctx context.Context, args []string) error {
 		if err := a.client.CleanHost(ctx, args[0], force); err != nil {
 			return err

@@ -31,7 +31,7 @@ func inboxCommand(a *app) *cobra.Command {
 		Long: `List the approvals, questions, finished and failed turns, rate limits, logouts and ready tickets of the named hosts,
 or of all known ones. With --follow, print each once as it comes, and notify as config.toml says.`,
 		Example:           "  orca-ctl inbox\n  orca-ctl inbox --follow --json\n  orca-ctl inbox --line --timeout 200ms",
-		ValidArgsFunction: completer(a, aHost|several),
+		ValidArgsFunction: completer(a, hostArg|everyArg),
 	}, func(ctx context.Context, words []string) error {
 		if line && a.json {
 			return wire.Errorf(wire.CodeUsage, "--line does not go with --json; leave one out")
@@ -90,7 +90,7 @@ func listInbox(out *console, result inboxResult) error {
 			printTicket(item)
 		}
 		for _, host := range result.Hosts {
-			describeTrouble(host)
+			printHostProblems(host)
 		}
 	})
 }
@@ -111,7 +111,7 @@ func followInbox(ctx context.Context, a *app, words []string, line bool) error {
 	defer cancel()
 	commands.Go(func() { notifier.Run(ctx) })
 
-	met, shown, away := inbox.Fresh{}, "\n", map[string]bool{}
+	met, shown, down := inbox.Fresh{}, "\n", map[string]bool{}
 	for hosts, err := range a.client.Quiet().Watch(ctx, names...) {
 		if err != nil {
 			return err
@@ -125,7 +125,7 @@ func followInbox(ctx context.Context, a *app, words []string, line bool) error {
 			}
 			continue
 		}
-		warnOfOutages(a.console, hosts, away)
+		warnOfOutages(a.console, hosts, down)
 		fresh := met.Pick(items)
 		a.client.ReadTickets(ctx, fresh, listTimeout)
 		for _, item := range fresh {
@@ -140,13 +140,13 @@ func followInbox(ctx context.Context, a *app, words []string, line bool) error {
 	return nil
 }
 
-// warnOfOutages tells of each outage once, so that silence is not taken for an empty inbox.
-func warnOfOutages(out *console, hosts []api.Host, away map[string]bool) {
+// warnOfOutages reports each outage once, so that silence is not mistaken for an empty inbox.
+func warnOfOutages(out *console, hosts []api.Host, down map[string]bool) {
 	for _, host := range hosts {
 		if host.Contact == api.Connected {
-			delete(away, host.Name)
-		} else if host.Reason != "" && !away[host.Name] {
-			away[host.Name] = true
+			delete(down, host.Name)
+		} else if host.Reason != "" && !down[host.Name] {
+			down[host.Name] = true
 			out.warn(fmt.Sprintf("%s is %s: %s", host.Name, host.Contact, host.Reason))
 		}
 	}

@@ -43,7 +43,7 @@ func pairJoinCommand(a *app) *cobra.Command {
 		Long:    "Without CODE, it is taken from " + codeVariable + ", or else from standard input, which keeps it out of the process list.",
 		Example: "  orca-ctl pair join --name desk\n  orca-ctl pair join --name desk --relay my-vps < code.txt",
 	}, func(ctx context.Context, args []string) error {
-		// All that can be refused here is, before the code is spent.
+		// Make every local check before the code is used up.
 		store := paired.In(a.client.Config.Paths.State)
 		if err := checkFree(ctx, a, store, name); err != nil {
 			return err
@@ -56,7 +56,7 @@ func pairJoinCommand(a *app) *cobra.Command {
 		if host.Way, err = joinedWay(a, code.Way, address, relay); err != nil {
 			return err
 		}
-		// The key is on disk before the code is spent on it, so a full disk costs no code.
+		// Save the key before the code is used up, so that a full disk does not waste the code.
 		if err := store.Add(name, paired.Joined{Host: host}); disk.Full(err) {
 			return wire.Errorf(wire.CodeDiskFull, "save the device's key: %v; the code has not been used, so free some space and join again", err)
 		} else if err != nil {
@@ -123,7 +123,7 @@ func readCode(ctx context.Context, out *console, text string) (_ pairing.Code, e
 	return pairing.ParseCode(text)
 }
 
-// joinedWay is the code's way as this machine can take it.
+// joinedWay returns the code's address, adapted to this machine and to the flags.
 func joinedWay(a *app, way pairing.Way, address, relay string) (_ pairing.Way, err error) {
 	switch {
 	case address != "":
@@ -142,7 +142,7 @@ func joinedWay(a *app, way pairing.Way, address, relay string) (_ pairing.Way, e
 	return way, nil
 }
 
-// explainJoin adds the remedy for a way that came from the code.
+// explainJoin adds a remedy to the error if the address came from the code.
 func explainJoin(err error, way pairing.Way, fromCode bool) error {
 	switch code := wire.CodeOf(err); {
 	case fromCode && way.Relay == "" && serve.IsLoopback(way.Address) && (code == wire.CodeHostUnreachable || code == wire.CodeHostKeyChanged):

@@ -16,7 +16,7 @@ func loginCommand(a *app) *cobra.Command {
 		Use: "login HOST [PROVIDER]", Short: "Run a provider's own login on a host", Args: cobra.RangeArgs(1, 2),
 		Long: `Run a provider's own login in a terminal session on a host, with its browser callback forwarded from this machine.
 The session, with all that it showed, is removed once it has ended.`,
-		Example: "  orca-ctl login gpu1 codex", ValidArgsFunction: completer(a, aHost),
+		Example: "  orca-ctl login gpu1 codex", ValidArgsFunction: completer(a, hostArg),
 	}, func(ctx context.Context, args []string) error {
 		host, provider := args[0], providerOn(a, args)
 		published, err := a.client.Site(host, "").Provider(ctx, provider)

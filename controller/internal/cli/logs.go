@@ -33,7 +33,7 @@ func logsCommand(a *app) *cobra.Command {
 Following outlasts a lost link, and ends when the session has exited.`,
 		Example:           "  orca-ctl logs fix-login --follow\n  orca-ctl logs fix-login --grep migration\n  orca-ctl logs fix-login --markdown > fix-login.md",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completer(a, aSession),
+		ValidArgsFunction: completer(a, sessionArg),
 	}
 	a.command(command, func(ctx context.Context, args []string) error {
 		if command.Flags().Changed("tail") {
@@ -83,7 +83,8 @@ func copyEvents(ctx context.Context, a *app, target api.Target, read wire.Read) 
 	return nil
 }
 
-// printEvents gives out the selected events. For people, a terminal's output is turned into its text.
+// printEvents prints the selected events. Unless they are printed as JSON, a terminal's output is reduced to plain
+// text.
 func printEvents(ctx context.Context, a *app, session wire.Session, read wire.Read, out printer) error {
 	defer out.Close()
 	batches := a.client.PlainEvents

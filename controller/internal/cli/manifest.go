@@ -9,7 +9,7 @@ import (
 	_ "orca-ctl.invalid/orca-ctl/controller/orca" // The default runtime.
 )
 
-// onManifest completes up or down.
+// onManifest sets up the command up or down.
 func onManifest(a *app, command *cobra.Command, operation func(*ops.Client, context.Context, ops.Manifest) ([]ops.Outcome, error)) *cobra.Command {
 	var dry bool
 	command.Args = cobra.ExactArgs(1)

@@ -13,7 +13,8 @@ type outcomesResult struct {
 	Results []ops.Outcome `json:"results"`
 }
 
-// printOutcomes prints outcomes. The one exit code is that of the worst: a failure before a doubt before a timeout.
+// printOutcomes prints outcomes. The exit code is that of the worst one: a failure, then an unknown outcome, then a
+// timeout.
 func printOutcomes(out *console, outcomes []ops.Outcome, describe func(ops.Outcome) string) error {
 	result := outcomesResult{Results: outcomes}
 	var worst *wire.Error

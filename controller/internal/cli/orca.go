@@ -32,7 +32,7 @@ func onHost(a *app, command *cobra.Command, do action) *cobra.Command {
 // addHost gives a command the --host flag in place of a HOST argument.
 func addHost(a *app, command *cobra.Command) {
 	command.Flags().StringVar(&a.host, "host", "", "act on this `host`, not on ORCA_ENVIRONMENT or local")
-	_ = command.RegisterFlagCompletionFunc("host", completer(a, aHost|several))
+	_ = command.RegisterFlagCompletionFunc("host", completer(a, hostArg|everyArg))
 	if command.Args == nil {
 		command.Args = cobra.NoArgs
 	}

@@ -39,7 +39,7 @@ type envelope struct {
 	Result any `json:"result,omitempty"`
 }
 
-// partial is a failure that has a result all the same.
+// partial is an error that comes with a result.
 type partial struct {
 	error
 	result any

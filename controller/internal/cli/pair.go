@@ -21,10 +21,10 @@ import (
 )
 
 const (
-	// A code is a secret that lies about in terminals and chats, so its life is short.
-	codeLife, maxCodeLife = 10 * time.Minute, time.Hour
-	// servePatience lets `pair offer` follow a server that has just been started.
-	servePatience = 2 * time.Second
+	// A code is a secret that stays behind in terminals and chats, so it expires soon.
+	codeTTL, maxCodeTTL = 10 * time.Minute, time.Hour
+	// serveStartTimeout is how long `pair offer` waits for a server that has just been started.
+	serveStartTimeout = 2 * time.Second
 	// maxDeviceName is in bytes.
 	maxDeviceName = 64
 	codeVariable  = "ORCA_PAIRING_CODE"
@@ -63,7 +63,7 @@ func pairCommand(a *app) *cobra.Command {
 func pairOfferCommand(a *app) *cobra.Command {
 	var scope, name, address string
 	var sessions []string
-	var life time.Duration
+	var ttl time.Duration
 	command := a.command(&cobra.Command{
 		Use: "offer", Short: "Print a one-time code that lets one device in", Args: cobra.NoArgs,
 		Long: `Print a code for "orca-ctl pair join" on another machine. The scopes:
@@ -79,8 +79,8 @@ A device that can answer or control can run code here as you.`,
 		if offer.Scope, err = share.ParseScope(scope); err != nil {
 			return err
 		}
-		if life <= 0 || life > maxCodeLife {
-			return wire.Errorf(wire.CodeUsage, "--expires takes a time of up to %.0f minutes", maxCodeLife.Minutes())
+		if ttl <= 0 || ttl > maxCodeTTL {
+			return wire.Errorf(wire.CodeUsage, "--expires takes a time of up to %.0f minutes", maxCodeTTL.Minutes())
 		}
 		if len(offer.Name) > maxDeviceName {
 			return wire.Errorf(wire.CodeUsage, "--name takes up to %d bytes; shorten it", maxDeviceName)
@@ -89,12 +89,12 @@ A device that can answer or control can run code here as you.`,
 			return err
 		}
 		store := servedStore(a)
-		serving := store.Serving(ctx, servePatience)
+		serving := store.Serving(ctx, serveStartTimeout)
 		way, notes, err := offeredWay(store, address)
 		if err != nil {
 			return err
 		}
-		code, offer, err := store.Offer(way, offer, life)
+		code, offer, err := store.Offer(way, offer, ttl)
 		if err != nil {
 			return err
 		}
@@ -112,7 +112,7 @@ A device that can answer or control can run code here as you.`,
 	flags.StringArrayVar(&sessions, "session", nil, "show it only this `session`; may be repeated")
 	flags.StringVar(&name, "name", "", "call the device this `name` (default: what it calls itself)")
 	flags.StringVar(&address, "address", "", "the `address` at which the device finds this machine (default: where it serves)")
-	flags.DurationVar(&life, "expires", codeLife, "how long the code is good")
+	flags.DurationVar(&ttl, "expires", codeTTL, "how long the code is good")
 	_ = command.RegisterFlagCompletionFunc("scope", cobra.FixedCompletions([]string{string(share.Watch), string(share.Answer), string(share.Control)}, cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
@@ -132,25 +132,25 @@ func ownSessions(ctx context.Context, a *app, words []string) (found []serve.Ses
 	return found, nil
 }
 
-// offeredWay is where a device is sent, with what the user should know of that.
+// offeredWay returns the address to put in a code, and notes about it for the user.
 func offeredWay(store serve.Store, address string) (way pairing.Way, notes []string, err error) {
-	book, err := store.Read()
+	state, err := store.Read()
 	if err != nil {
 		return way, nil, err
 	}
-	listen := cmp.Or(book.Reach.Listen, serve.DefaultAddress)
-	outward := serve.ExternalAddresses(listen)
+	listen := cmp.Or(state.Reach.Listen, serve.DefaultAddress)
+	external := serve.ExternalAddresses(listen)
 	switch {
 	case address != "":
-		way.Address, err = serve.Address(address, outward[0])
-	case book.Reach.Relay.Relay != "":
-		way = book.Reach.Relay
+		way.Address, err = serve.Address(address, external[0])
+	case state.Reach.Relay.Relay != "":
+		way = state.Reach.Relay
 	default:
-		way.Address = outward[0]
+		way.Address = external[0]
 		if serve.IsLoopback(listen) {
 			notes = append(notes, "the code leads to "+listen+", which only this machine reaches; for others, serve with --listen 0.0.0.0 or --relay HOST")
-		} else if len(outward) > 1 {
-			notes = append(notes, "the code leads to "+outward[0]+"; --address names another, such as "+outward[1])
+		} else if len(external) > 1 {
+			notes = append(notes, "the code leads to "+external[0]+"; --address names another, such as "+external[1])
 		}
 	}
 	if err == nil && !way.Valid() {
@@ -159,7 +159,7 @@ func offeredWay(store serve.Store, address string) (way pairing.Way, notes []str
 	return way, notes, err
 }
 
-// describeOffer leaves only the code in a pipe.
+// describeOffer prints the offer, or only the code if the output is not a terminal.
 func describeOffer(out *console, result offerResult, offer serve.Device) {
 	if !out.stdoutIsTerminal {
 		say("%s", result.Code)
@@ -190,7 +190,7 @@ func pairListCommand(a *app) *cobra.Command {
 		Use: "ls", Aliases: []string{"list"}, Short: "List this machine's devices and open codes, and the hosts that it has joined", Args: cobra.NoArgs, Example: "  orca-ctl pair ls",
 	}, func(ctx context.Context, _ []string) error {
 		store := servedStore(a)
-		book, err := store.Read()
+		state, err := store.Read()
 		if err != nil {
 			return err
 		}
@@ -198,8 +198,8 @@ func pairListCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		result := pairingsResult{Devices: []listedDevice{}, Offers: append([]serve.Device{}, book.Offers...), Hosts: []joinedHost{}, Serving: store.Serving(ctx, 0)}
-		for _, device := range book.Devices {
+		result := pairingsResult{Devices: []listedDevice{}, Offers: append([]serve.Device{}, state.Offers...), Hosts: []joinedHost{}, Serving: store.Serving(ctx, 0)}
+		for _, device := range state.Devices {
 			result.Devices = append(result.Devices, listedDevice{device, store.Connected(device)})
 		}
 		for _, name := range slices.Sorted(maps.Keys(joined)) {
@@ -249,8 +249,8 @@ func pairRevokeCommand(a *app) *cobra.Command {
 		Use: "revoke ID", Short: "Shut a device out and cut its connections, or withdraw an open code", Args: cobra.ExactArgs(1), Example: "  orca-ctl pair revoke 3f9a61c07b",
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
 			if len(args) == 0 && a.connect() == nil {
-				book, _ := servedStore(a).Read()
-				for _, device := range slices.Concat(book.Devices, book.Offers) {
+				state, _ := servedStore(a).Read()
+				for _, device := range slices.Concat(state.Devices, state.Offers) {
 					ids = append(ids, cobra.CompletionWithDesc(device.ID, device.Name))
 				}
 			}

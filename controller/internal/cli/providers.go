@@ -26,7 +26,7 @@ func providerOn(a *app, args []string) string {
 func modelsCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
 		Use: "models HOST [PROVIDER]", Short: "List the models and efforts that a provider offers on a host", Args: cobra.RangeArgs(1, 2),
-		Example: "  orca-ctl models gpu1 codex", ValidArgsFunction: completer(a, aHost),
+		Example: "  orca-ctl models gpu1 codex", ValidArgsFunction: completer(a, hostArg),
 	}, func(ctx context.Context, args []string) error {
 		provider := providerOn(a, args)
 		proof, err := a.client.Catalog(ctx, args[0], provider)

@@ -31,7 +31,7 @@ func psCommand(a *app) *cobra.Command {
 		Long: `List the sessions of the named hosts, or of all known ones. Each host is asked now:
 one that has not answered in time shows its sessions as unverifiable, with what was last known.`,
 		Example:           "  orca-ctl ps\n  orca-ctl ps gpu1 --all --json",
-		ValidArgsFunction: completer(a, aHost|several),
+		ValidArgsFunction: completer(a, hostArg|everyArg),
 	}, func(ctx context.Context, names []string) error {
 		if !a.json {
 			return listAsTheyAnswer(ctx, a, names, timeout, all)
@@ -70,7 +70,7 @@ func printSessions(out *console, result ops.Listing) {
 		out.table([]string{"SESSION", "VERDICT", "ACTIVITY", "PROVIDER", "FOLDER", "DETAIL"}, rows)
 	}
 	for _, host := range result.Hosts {
-		describeTrouble(host)
+		printHostProblems(host)
 	}
 }
 
@@ -114,7 +114,7 @@ func sessionRow(session wire.Session) []cell {
 	return []cell{{text: ops.Label(&session)}, verdict, activity, {text: provider}, {text: session.Cwd}, detail}
 }
 
-func describeTrouble(host api.Host) {
+func printHostProblems(host api.Host) {
 	switch {
 	case host.Contact == api.Connected:
 	case host.Reason != "":

@@ -10,10 +10,10 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// batchDelay is how long no further host may answer before those that have are shown.
+// batchDelay is how long to wait for another host to answer before showing those that have.
 const batchDelay = 100 * time.Millisecond
 
-// listAsTheyAnswer is list, but does not keep the hosts that have answered waiting for those that are silent.
+// listAsTheyAnswer prints each host's sessions as it answers, without waiting for the slow ones.
 func listAsTheyAnswer(ctx context.Context, a *app, words []string, timeout time.Duration, closedToo bool) error {
 	var err error
 	states := make(chan []api.Host)

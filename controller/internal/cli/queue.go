@@ -21,7 +21,7 @@ type queueResult struct {
 func queueCommand(a *app) *cobra.Command {
 	list := a.command(&cobra.Command{
 		Use: "ls SESSION", Short: "List the prompts that wait, and those whose delivery is unknown",
-		Example: "  orca-ctl queue ls fix-login", Args: cobra.ExactArgs(1), ValidArgsFunction: completer(a, aSession),
+		Example: "  orca-ctl queue ls fix-login", Args: cobra.ExactArgs(1), ValidArgsFunction: completer(a, sessionArg),
 	}, func(ctx context.Context, args []string) error {
 		session, err := a.client.Show(ctx, api.Target{Session: args[0]})
 		if err != nil {
@@ -50,7 +50,7 @@ func queueCommand(a *app) *cobra.Command {
 	})
 	resend := a.changing(&cobra.Command{
 		Use: "resend SESSION PROMPT", Short: "Send a prompt of unknown delivery again, under a new id",
-		Example: "  orca-ctl queue resend fix-login review-7", Args: cobra.ExactArgs(2), ValidArgsFunction: completer(a, aSession),
+		Example: "  orca-ctl queue resend fix-login review-7", Args: cobra.ExactArgs(2), ValidArgsFunction: completer(a, sessionArg),
 	}, func(ctx context.Context, args []string) error {
 		result, err := a.client.Resend(ctx, a.on(args[0]), args[1])
 		return showDelivery(a.console, result, err)
@@ -67,7 +67,7 @@ func queueEditCommand(a *app) *cobra.Command {
 	return a.changing(&cobra.Command{
 		Use: "edit SESSION PROMPT TEXT|-", Short: "Replace the text of a waiting prompt",
 		Long:    "Replace the text of a waiting prompt. It keeps its place and its images, and gets a new id.",
-		Example: "  orca-ctl queue edit fix-login review-7 'review only the tests'", Args: cobra.MinimumNArgs(3), ValidArgsFunction: completer(a, aSession),
+		Example: "  orca-ctl queue edit fix-login review-7 'review only the tests'", Args: cobra.MinimumNArgs(3), ValidArgsFunction: completer(a, sessionArg),
 	}, func(ctx context.Context, args []string) error {
 		prompt, err := new(promptFlags).read(strings.Join(args[2:], " "))
 		if err != nil {
@@ -92,7 +92,7 @@ func queueGoCommand(a *app) *cobra.Command {
 	return a.changing(&cobra.Command{
 		Use: "go SESSION", Short: "Go on with a held queue",
 		Long:    "End the hold that `orca-ctl queue ls` shows. A failed turn is left as it is; a provider that was rate limited or logged out is tried now.",
-		Example: "  orca-ctl queue go fix-login", Args: cobra.ExactArgs(1), ValidArgsFunction: completer(a, aSession),
+		Example: "  orca-ctl queue go fix-login", Args: cobra.ExactArgs(1), ValidArgsFunction: completer(a, sessionArg),
 	}, func(ctx context.Context, args []string) error {
 		result, err := a.client.ReleaseQueue(ctx, a.on(args[0]))
 		switch {

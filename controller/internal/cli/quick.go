@@ -34,7 +34,7 @@ func quickCommand(a *app) *cobra.Command {
 			if len(args) == 0 && a.connect() == nil {
 				return quickNames(a), cobra.ShellCompDirectiveNoFileComp
 			}
-			return completer(a, aHost|several)(cmd, args, typed)
+			return completer(a, hostArg|everyArg)(cmd, args, typed)
 		},
 	}, func(ctx context.Context, args []string) error {
 		names := quickNames(a)

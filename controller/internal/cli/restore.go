@@ -16,7 +16,7 @@ func restoreCommand(a *app) *cobra.Command {
 		Long: `Resume every session that was running when its host went down, or whose holder was killed. No prompt
 is sent again, and a terminal's command runs anew. Sessions that were stopped, or exited by themselves, are left.`,
 		Example:           "  orca-ctl restore gpu1",
-		ValidArgsFunction: completer(a, aHost|several),
+		ValidArgsFunction: completer(a, hostArg|everyArg),
 	}, func(ctx context.Context, names []string) error {
 		launch, err := launchOf(a, &f)
 		if err != nil {

@@ -22,7 +22,7 @@ or --structured a live, idle session moves between the chat and the provider's o
 it is stopped first, and proved gone.`,
 		Example:           "  orca-ctl resume fix-login\n  orca-ctl resume fix-login --terminal --attach",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completer(a, aSession),
+		ValidArgsFunction: completer(a, sessionArg),
 	}, func(ctx context.Context, args []string) error {
 		launch, err := launchOf(a, &f)
 		if err != nil {

@@ -37,7 +37,7 @@ func (f *launchFlags) add(command *cobra.Command) {
 	command.MarkFlagsMutuallyExclusive("terminal", "structured")
 }
 
-// advise adds the way round a host's refusal of --structured.
+// advise adds a workaround to a host's refusal of --structured.
 func (f *launchFlags) advise(err error) error {
 	if f.structured && err != nil && wire.ErrorOf(err).Instead == wire.Terminal {
 		return fmt.Errorf("%w; leave out --structured to get a terminal there", err)
@@ -124,7 +124,7 @@ HOST may be several: a list with commas, a pattern such as 'gpu*', or a @group.`
 			}
 			return errors.New("name one host, and put a command after --")
 		},
-		ValidArgsFunction: completer(a, aHost),
+		ValidArgsFunction: completer(a, hostArg),
 	}, func(ctx context.Context, args []string) error {
 		if f.start.Command = args[1:]; len(f.start.Command) > 0 && (f.start.Provider != "" || f.setsProviderOptions()) {
 			return wire.Errorf(wire.CodeUsage, "a command takes no --provider, --model, --effort, --permissions or --on-limit; give it its own arguments")

@@ -18,7 +18,7 @@ import (
 
 func searchCommand(a *app) *cobra.Command {
 	var request ops.Search
-	hostNames := completer(a, aHost|several)
+	hostNames := completer(a, hostArg|everyArg)
 	command := a.command(&cobra.Command{
 		Use:   "search TEXT [HOST...]",
 		Short: "Find text in all that sessions have said and done",
@@ -122,7 +122,7 @@ func searchAsJSON(ctx context.Context, a *app, request ops.Search) error {
 		fmt.Fprint(stdout, opening)
 	}
 	fmt.Fprintf(stdout, "],%s},%s}\n", rest, outcome)
-	// The document is whole, so a failure is told on standard error and not in a second one.
+	// The document is complete, so report a failure on standard error instead of in a second document.
 	a.json = false
 	return failure
 }

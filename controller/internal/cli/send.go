@@ -83,7 +83,7 @@ func sendCommand(a *app) *cobra.Command {
 If the host cannot be reached it is not sent later; repeating it with the same --id is always safe.`,
 		Example:           "  orca-ctl send fix-login 'now add a test' --wait\n  git diff | orca-ctl send gpu1/review - --id review-7",
 		Args:              cobra.MinimumNArgs(2),
-		ValidArgsFunction: completer(a, aSession),
+		ValidArgsFunction: completer(a, sessionArg),
 	}, func(ctx context.Context, args []string) error {
 		prompt, err := f.read(strings.Join(args[1:], " "))
 		if err != nil {
@@ -111,7 +111,7 @@ func retryCommand(a *app) *cobra.Command {
 		Long:              "Ask the provider, in a new prompt, to finish the last turn that failed or was cut off. The prompts that wait come after it.",
 		Example:           "  orca-ctl retry fix-login --wait",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completer(a, aSession),
+		ValidArgsFunction: completer(a, sessionArg),
 	}, func(ctx context.Context, args []string) error {
 		reply := a.newReplyPrinter()
 		result, err := a.client.Retry(ctx, a.on(args[0]), f.waitFor(reply))

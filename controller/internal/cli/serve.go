@@ -28,7 +28,7 @@ type serveResult struct {
 	Service string `json:"service,omitempty"`
 }
 
-// servePlan is where a server is to be found.
+// servePlan is where a server will listen.
 type servePlan struct {
 	serve.Reach
 	relay       *hosts.Host
@@ -179,7 +179,7 @@ func installService(ctx context.Context, a *app, plan servePlan) error {
 		argv = append(argv, "--listen", plan.Listen)
 	}
 	if plan.relay != nil {
-		// A host key is confirmed now, and a mistake shown, while someone is there.
+		// Connect once now, while the user is there to confirm the host key and see any error.
 		trial, err := plan.relay.ListenAsRelay(ctx, dialogFor(a, plan.Relay.Relay), plan.Relay.Port)
 		if err != nil {
 			return err

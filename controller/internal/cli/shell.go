@@ -18,7 +18,7 @@ func shellCommand(a *app) *cobra.Command {
 		Long:              "Open your login shell in a session's folder. It is a session of its own: detach to keep it, or exit to have it removed.",
 		Example:           "  orca-ctl shell fix-login",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completer(a, aSession),
+		ValidArgsFunction: completer(a, sessionArg),
 	}, func(ctx context.Context, args []string) error {
 		launch, err := launchOf(a, &f)
 		if err != nil {

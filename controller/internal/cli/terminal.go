@@ -149,7 +149,7 @@ func terminalListCommand(a *app) *cobra.Command {
 		result := terminalsResult{Terminals: []orcaTerminal{}}
 		var rows [][]cell
 		for _, session := range sessions {
-			// A session whose record cannot be read has no route, and must not pass for gone.
+			// A session whose record cannot be read has no route. List it, or it would be taken for gone.
 			if t := terminalOf(&session); session.Route != wire.Structured && (t.Connected || !session.Tab.Closed) && (selector == "" || t.WorktreeID == only.ID) {
 				result.Terminals, rows = append(result.Terminals, t), append(rows, cells(t.Handle, string(t.Verdict), t.Title, session.Cwd))
 			}

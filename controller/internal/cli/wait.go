@@ -19,7 +19,7 @@ func waitCommand(a *app) *cobra.Command {
 		Long:              "Wait until a session is idle with an empty queue, needs input, has its queue on hold, or has exited. Waiting outlasts a lost link.",
 		Example:           "  orca-ctl wait fix-login --for idle --timeout 10m\n  orca-ctl wait fix-login --for idle,input --json",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completer(a, aSession),
+		ValidArgsFunction: completer(a, sessionArg),
 	}, func(ctx context.Context, args []string) error {
 		condition = strings.ToLower(condition)
 		ctx, cancel := ops.Within(ctx, timeout, condition)

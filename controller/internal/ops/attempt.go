@@ -21,7 +21,7 @@ func (a *Attempt) Begin() string {
 	return a.ID
 }
 
-// End takes a try's error. It drops the id once the host has said what became of it.
+// End records a try's error. It drops the id once the host has reported the command's outcome.
 func (a *Attempt) End(err error) {
 	if wire.CodeOf(err) == wire.CodeOutcomeUnknown || a.Unknown && err != nil && !client.Conclusive(err) {
 		a.Unknown = true

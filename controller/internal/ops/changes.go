@@ -15,7 +15,7 @@ import (
 // DiffRequest asks what a session has changed.
 type DiffRequest struct {
 	Session api.Target
-	// Base is a revision to compare with, if not the usual one.
+	// Base is the revision to compare with. Empty means the default.
 	Base string
 	// Summary leaves the patch out.
 	Summary bool
@@ -28,7 +28,7 @@ func (c *Client) Diff(ctx context.Context, request DiffRequest) (wire.Diff, erro
 		return wire.Diff{}, err
 	}
 	diff := *reply.Diff
-	if request.Summary { // An older host sends the patch all the same.
+	if request.Summary { // An older host sends the patch anyway.
 		diff.Patch, diff.TooLarge = nil, false
 	}
 	return diff, nil
@@ -37,7 +37,7 @@ func (c *Client) Diff(ctx context.Context, request DiffRequest) (wire.Diff, erro
 // FetchRequest asks for a session's branch in the clone that holds the current folder.
 type FetchRequest struct {
 	Session string
-	// Branch is its name here, if not the same.
+	// Branch is the local branch's name. Empty means the same name as on the host.
 	Branch string
 	// Env is the environment of this machine's git.
 	Env []string
@@ -80,7 +80,7 @@ func (c *Client) Fetch(ctx context.Context, request FetchRequest) (Fetched, erro
 	if output, err := git("-c", "protocol.ext.allow=user", "fetch", "--no-tags", "--no-recurse-submodules", remote, "HEAD:refs/heads/"+branch); err != nil {
 		return Fetched{}, fmt.Errorf("git fetch (%w) %s\nIf %s is checked out here or has diverged, name another branch with --as", err, output, branch)
 	}
-	// The branch has been fetched, whether or not this can be found out.
+	// Ignore the error: the branch has been fetched either way.
 	left, _ := c.Diff(ctx, DiffRequest{Session: api.Of(session), Base: "HEAD", Summary: true})
 	return Fetched{Branch: branch, Uncommitted: len(left.Files) > 0}, nil
 }

@@ -116,7 +116,7 @@ func namesWritten(source string, uploading bool) (names []string) {
 	return names
 }
 
-// downloadName is the name that was asked for, which holds whatever the host says.
+// downloadName derives the local name from the path that was asked for, and never from what the host says.
 func downloadName(source string) string {
 	owner, asked, _ := splitRemote(source)
 	if len(asked) > 2 && asked[1:3] == `:\` { // A path on a Windows host.
@@ -183,8 +183,8 @@ func (j *copyJob) download(ctx context.Context, source string) (transfer.Totals,
 	})
 }
 
-// allowDownload catches the clashes that check cannot foresee: in a remote folder's
-// content, and between names that this file system takes for one.
+// allowDownload catches the clashes that check cannot foresee: in a remote folder's content, and between names that
+// this file system treats as the same.
 func (j *copyJob) allowDownload(ctx context.Context, source, path string) error {
 	key := strings.ToLower(path)
 	earlier, seen := j.downloaded[key]

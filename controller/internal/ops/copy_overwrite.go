@@ -49,7 +49,7 @@ func (j *copyJob) confirmOverwrite(ctx context.Context, host, existing string, c
 
 func (j *copyJob) liveSessions(ctx context.Context, host string) ([]wire.Session, error) {
 	if host == hosts.Local {
-		// A download must not make this machine a host if it is none.
+		// A download must not add `local` to the known hosts.
 		known, err := j.client.Hosts(ctx)
 		if err != nil || !slices.ContainsFunc(known, func(h api.Host) bool { return h.Name == host }) {
 			return nil, err

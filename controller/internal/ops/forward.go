@@ -47,7 +47,7 @@ func (c *Client) Forward(ctx context.Context, request ForwardRequest) (*PortForw
 	return c.ListenForward(target.Host, request.LocalPort, request.Port)
 }
 
-// ListenForward is Forward without a first look at the host.
+// ListenForward is like Forward, but does not check the host first.
 func (c *Client) ListenForward(host string, localPort, port uint16) (*PortForward, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(localPort)})
 	if err != nil {
@@ -87,7 +87,7 @@ func (f *PortForward) Serve(ctx context.Context, warn func(string)) {
 			return
 		}
 		bridges.Go(func() {
-			defer socket.Close() // After the warning, which whoever sees the refusal may look for.
+			defer socket.Close() // Close only after the warning is out, since whoever sees the refusal may look for it.
 			err := f.bridge(ctx, socket)
 			tooMany := wire.CodeOf(err) == wire.CodeTooLarge
 			if repeated := atLimit.Swap(tooMany) && tooMany; err != nil && !repeated && ctx.Err() == nil {

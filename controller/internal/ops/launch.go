@@ -35,7 +35,7 @@ func resumeID(session wire.Session) string {
 	return "after-run-" + strconv.FormatUint(session.Fence, 10)
 }
 
-// Probe asks a host what it can prove about a provider, and what that offers.
+// Probe asks a host to find and test a provider, and returns what that offers.
 func (c *Client) Probe(ctx context.Context, host, provider string) (wire.Proof, error) {
 	reply, err := c.withLaunch(ctx, api.Target{Host: host}, wire.Call{Op: wire.OpProbe, Probe: &wire.Probe{Provider: provider}}, Launch{})
 	if err != nil {
@@ -50,7 +50,7 @@ func (c *Client) conversations(ctx context.Context, host string) ([]wire.Convers
 	return reply.Conversations, err
 }
 
-// inspect has a host look at all that sessions need of it.
+// inspect has a host check everything that sessions need there.
 func (c *Client) inspect(ctx context.Context, host string) ([]wire.Check, error) {
 	reply, err := c.withLaunch(ctx, api.Target{Host: host}, wire.Call{Op: wire.OpInspect}, Launch{})
 	return reply.Checks, err

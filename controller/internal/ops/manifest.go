@@ -27,7 +27,7 @@ const (
 )
 
 const (
-	// transitionTimeout is how long an agent may be between two states, and transitionPoll the time between looks at it.
+	// transitionTimeout is how long an agent may be between two states, and transitionPoll the time between checks.
 	transitionTimeout = 10 * time.Second
 	transitionPoll    = 100 * time.Millisecond
 )
@@ -124,7 +124,8 @@ type deployment struct {
 	owner   string
 }
 
-// forEachAgent asks how a manifest's agents stand, and acts on each that is absent or is provably the manifest's own.
+// forEachAgent gets the status of a manifest's agents, and acts on each that is absent or provably belongs to the
+// manifest.
 func (c *Client) forEachAgent(ctx context.Context, m *manifest.Manifest, doing string, act func(deployment, int, runtimes.Status, *Outcome) error) ([]Outcome, error) {
 	runtime, err := runtimes.Open(m.Runtime, runtimes.Options{Program: c.Program, Env: c.Origin.Env})
 	if err != nil {

@@ -2,10 +2,9 @@
 // function with a typed request and result. The commands, the views and the Go
 // client all call these, and build no call to a host themselves.
 //
-// An operation that changes something takes an id, and has one effect however
-// often it is repeated with that id. One of several steps derives each step's
-// id from its own. An operation that fails part of the way returns what it has
-// made beside the error.
+// An operation that changes something takes an id, and has one effect however often it is repeated with that id. An
+// operation with several steps derives each step's id from its own. An operation that fails part of the way returns
+// what it has made together with the error.
 package ops
 
 import (

@@ -16,9 +16,9 @@ func HasTickets(s *wire.Session) bool {
 	return s != nil && s.Workspace != nil && s.Workspace.Tickets != ""
 }
 
-// KeepOrchestrators gives an Orchestrator to each workspace with tickets that has a live session,
-// and to the one that holds the current folder. It goes by the states of the hosts that it is sent,
-// until ctx ends. Each workspace is seen to once, so an Orchestrator that the user stops stays stopped.
+// KeepOrchestrators gives an Orchestrator to each workspace with tickets that has a live session, and to the one that
+// holds the current folder. It acts on the host states that it receives, until ctx ends. Each workspace is handled
+// once, so an Orchestrator that the user stops stays stopped.
 func (c *Client) KeepOrchestrators(ctx context.Context, states <-chan []api.Host) {
 	if !c.Config.Structured {
 		return

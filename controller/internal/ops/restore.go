@@ -80,7 +80,8 @@ func (c *Client) Restore(ctx context.Context, restore Restore) (*Restored, error
 	return result, result.err()
 }
 
-// lostSessions picks those that ended without being stopped or exiting. One that cannot be judged yet is a failure of the result.
+// lostSessions picks those that ended without being stopped or exiting. One whose exit is not recorded yet is added to
+// the result's failures.
 func (c *Client) lostSessions(ctx context.Context, sessions []wire.Session, result *Restored) (lost []wire.Session) {
 	ctx, cancel := context.WithTimeout(ctx, restoreTimeout)
 	defer cancel()

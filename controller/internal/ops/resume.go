@@ -35,7 +35,8 @@ func (c *Client) Resume(ctx context.Context, resume Resume) (*Result, error) {
 	return c.resume(ctx, session, resume.Cwd, resume.Launch)
 }
 
-// ResumeRun resumes the run of a session that its Fence names. All who resume the same run get one process.
+// ResumeRun resumes the run of a session that its Fence names. All callers that resume the same run get the same
+// process.
 func (c *Client) ResumeRun(ctx context.Context, ended wire.Session, launch Launch) (*Result, error) {
 	launch.ID = resumeID(ended)
 	return c.resume(ctx, ended, "", launch)

@@ -146,7 +146,7 @@ func (s *searching) searchHost(host *SearchedHost) error {
 		}
 		if received += uint64(len(frame.Payload)); received-acked >= pace.AckEvery {
 			acked = received
-			// This fails once the host has sent all it has, which the next reads still give.
+			// This fails once the host has sent everything and closed the stream. The next reads still return the rest.
 			_ = conn.Send(wire.TypeControl, wire.Control{Ack: &wire.Ack{Bytes: acked}})
 		}
 		if len(host.Unsearched) < maxUnsearched {

@@ -17,7 +17,7 @@ type Wait struct {
 	Event func(wire.Event)
 }
 
-// Within bounds a wait for what it names, unless the timeout is zero.
+// Within returns a context that times out with an error that names what. A zero timeout means none.
 func Within(ctx context.Context, timeout time.Duration, what string) (context.Context, context.CancelFunc) {
 	if timeout <= 0 {
 		return context.WithCancel(ctx)
@@ -67,7 +67,7 @@ func (c *Client) Resend(ctx context.Context, command Command, prompt string) (*R
 
 func (r *Result) undelivered() error { return undelivered(r.Session, r.Delivery) }
 
-// undelivered is the failure of a prompt that was rejected, or of which nobody knows.
+// undelivered returns an error if a prompt was rejected, or its delivery is unknown.
 func undelivered(session *wire.Session, delivery *wire.Delivery) error {
 	name := Label(session)
 	switch {

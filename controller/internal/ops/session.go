@@ -12,7 +12,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Show asks a session's host how it stands now.
+// Show asks a session's host for its current state.
 func (c *Client) Show(ctx context.Context, session api.Target) (wire.Session, error) {
 	reply, err := c.Do(ctx, session, wire.Call{Op: wire.OpShow})
 	if err != nil {

@@ -47,7 +47,7 @@ func (s Site) Ticket(ctx context.Context, id string) (wire.Workspace, wire.Ticke
 // is none and resumes one that has exited, but never replaces one that is unverifiable.
 // If it exists and could not be resumed, both it and the error are returned.
 func (s Site) orchestrator(ctx context.Context, home wire.Workspace, provider string, env []string) (*wire.Session, error) {
-	// The host answers with the one that it has, so any number may ask at once.
+	// The host returns the existing Orchestrator if there is one, so concurrent calls are safe.
 	launch := Launch{Want: wire.Structured, Env: env}
 	reply, err := s.client.startSession(ctx, s.Host, wire.Start{Role: wire.Orchestrator, Provider: provider, Cwd: home.Path, Title: "Orchestrator of " + home.DisplayName}, launch)
 	if err != nil || reply.Session.Verdict != wire.Exited {
@@ -60,7 +60,7 @@ func (s Site) orchestrator(ctx context.Context, home wire.Workspace, provider st
 	return resumed.Session, nil
 }
 
-// Intake is a launched Intake, and apart from that, what became of its handoff.
+// Intake is a launched Intake session, and the outcome of its handoff.
 type Intake struct {
 	Session      *wire.Session  `json:"session"`
 	Delivery     *wire.Delivery `json:"delivery"`
@@ -87,8 +87,8 @@ func (s Site) Intake(ctx context.Context, start wire.Start, launch Launch) (*Int
 	}
 	bounded, cancel := context.WithTimeout(ctx, orchestratorTimeout)
 	defer cancel()
-	// A key that Intake needs, its Orchestrator needs too.
-	orchestrator, trouble := s.orchestrator(bounded, home, start.Provider, launch.Env)
+	// The Orchestrator needs the same variables, such as an API key, as the Intake.
+	orchestrator, orchestratorErr := s.orchestrator(bounded, home, start.Provider, launch.Env)
 
 	start.Role, start.Cwd, start.Handoff = wire.Intake, home.Path, &wire.Handoff{Workspace: home.DisplayName}
 	start.Title, launch.Want = "Intake: "+plain.Brief(start.Prompt.Text, wire.MaxTitle/4), wire.Structured
@@ -102,8 +102,8 @@ func (s Site) Intake(ctx context.Context, start wire.Start, launch Launch) (*Int
 	intake := &Intake{Session: reply.Session, Delivery: reply.Delivery, Orchestrator: orchestrator, Handoff: Handoff{OK: len(reply.Session.Peers) > 0}}
 	if !intake.Handoff.OK {
 		why := cmp.Or(reply.Warning, "it did not answer when Intake was launched")
-		if trouble != nil {
-			why = trouble.Error()
+		if orchestratorErr != nil {
+			why = orchestratorErr.Error()
 		}
 		intake.Handoff.Warning = "Intake cannot report to an Orchestrator: " + why
 	}

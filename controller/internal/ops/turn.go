@@ -23,14 +23,14 @@ type turn struct {
 
 // add takes the next event, and reports whether it is part of the turn's content.
 func (t *turn) add(event wire.Event) bool {
-	ours := event.ID == t.delivery.ID
+	forPrompt := event.ID == t.delivery.ID
 	switch {
-	case event.Kind == wire.KindDelivery && ours:
+	case event.Kind == wire.KindDelivery && forPrompt:
 		t.delivery.State, t.delivery.Reason = event.State, event.Reason
 		t.running = t.running || t.steered && event.State == wire.StateAccepted
 	case event.Kind == wire.KindTurn && event.State == wire.StateStarted:
-		t.running = t.running || ours
-	case event.Kind == wire.KindTurn && (ours || t.running && t.steered):
+		t.running = t.running || forPrompt
+	case event.Kind == wire.KindTurn && (forPrompt || t.running && t.steered):
 		t.end = &event
 	case event.Kind == wire.KindText && t.running:
 		t.text.WriteString(event.Text)
@@ -41,7 +41,7 @@ func (t *turn) add(event wire.Event) bool {
 	return false
 }
 
-// over reports whether nothing more will come of the prompt.
+// over reports whether the prompt's turn has ended, or the prompt was rejected.
 func (t *turn) over() bool { return t.end != nil || t.delivery.State == wire.StateRejected }
 
 // failure says why a turn that is over did not complete, if it did not.
@@ -107,7 +107,7 @@ func mayHold(event wire.Event) bool {
 	return event.Kind == wire.KindStatus || event.Kind == wire.KindTurn && event.State != wire.StateStarted && event.State != wire.StateCompleted
 }
 
-// refresh replaces the result's session, which is from before a wait, by how it stands after.
+// refresh updates the result's session after a wait.
 func (c *Client) refresh(ctx context.Context, result *Result) {
 	// The record may lag behind the events that were just read. The holder, which this call asks, does not.
 	reply, err := c.Quiet().Do(ctx, api.Of(*result.Session), wire.Call{Op: wire.OpOutcome, ID: result.Delivery.ID})

@@ -93,7 +93,7 @@ func (s Site) Select(ctx context.Context, selector string) (wire.Workspace, erro
 	return wire.Workspace{}, wire.Errorf(wire.CodeSelectorNotFound, "%s has no workspace with the id %s; `orca-ctl worktree list` shows them", s.Host, value)
 }
 
-// only gives the one workspace that a selector by branch, name or id fits.
+// only returns the one workspace that matches a selector by branch, name or id.
 func (s Site) only(all []wire.Workspace, selector string) (wire.Workspace, error) {
 	kind, value := parseSelector(selector)
 	found := slices.DeleteFunc(all, func(w wire.Workspace) bool {
@@ -115,7 +115,7 @@ type Occupied struct {
 	Sessions []wire.Session `json:"sessions"`
 }
 
-// Occupy gives each workspace its sessions, but for those that have exited and whose tabs are closed.
+// Occupy pairs each workspace with its sessions, except those that have exited and whose tabs are closed.
 func Occupy(workspaces []wire.Workspace, sessions []wire.Session) []Occupied {
 	within := map[string][]wire.Session{}
 	for _, session := range sessions {

@@ -51,7 +51,7 @@ func (s Site) AddWorktree(ctx context.Context, id string, want wire.Worktree) (*
 		s.client.warn("%s", warning)
 	}
 	due := reply.Made.Setup
-	if due == nil { // An older host keeps no track, so whoever makes the worktree sets it up.
+	if due == nil { // An older host does not track set-ups, so the caller that made the worktree runs it.
 		if due = new(wire.Setup); command != "" && !made.Reused {
 			due.ID = "setup-" + digest(id + made.Created.String())[:32]
 		}
@@ -122,7 +122,8 @@ func (s Site) awaitSetup(ctx context.Context, made *Worktree) (err error) {
 	return err
 }
 
-// startIn starts a session in a worktree, which it makes first. A start that is refused takes a new worktree away again.
+// startIn starts a session in a worktree, which it makes first. If the start is refused, a worktree that it made is
+// removed again.
 func (s Site) startIn(ctx context.Context, want wire.Worktree, start wire.Start, launch Launch) (wire.Reply, *Worktree, error) {
 	launch.ID = cmp.Or(launch.ID, client.NewID())
 	if err := (&wire.Call{ID: launch.ID, Start: &start}).Check(); err != nil {
@@ -181,7 +182,8 @@ func (s Site) RemoveWorktree(ctx context.Context, request RemoveWorktree) (wire.
 func (s Site) removalPath(ctx context.Context, selector string) (string, error) {
 	kind, value := parseSelector(selector)
 	if kind == "path" {
-		// A path goes to the host as it is, which knows what is left there. This only shows that the host can be reached.
+		// A path is passed to the host unchanged, since only the host knows about leftovers there. This call only
+		// checks that the host can be reached.
 		_, err := s.Select(ctx, selector)
 		if wire.CodeOf(err) == wire.CodeSelectorNotFound {
 			err = nil

@@ -60,7 +60,7 @@ func Spell(err error, host string) error {
 		args = append(args, word(arg))
 	}
 	text := strings.NewReplacer("HOST", word(cmp.Or(host, "HOST")), "SESSION", session, "ARGS", cmp.Or(strings.Join(args, " --env "), "DIR")).Replace(advice[r.Action])
-	// A message may end in advice of its own, on its last line or behind a semicolon.
+	// A message may end in advice of its own, on its last line or after a semicolon.
 	if strings.ContainsAny(failure.Message, ";\n") {
 		return fmt.Errorf("%w, or %s", err, text)
 	}

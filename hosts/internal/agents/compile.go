@@ -18,7 +18,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 )
 
-// compiler is held while compiling, so that many new hosts cause one run.
+// compiler is a lock that is held while compiling, so that many new hosts cause only one build.
 var compiler = make(chan struct{}, 1)
 
 // compiled names its agents after their source, so that a host that has one needs no compiler run.
@@ -81,7 +81,7 @@ func (c compiled) Load(ctx context.Context, platform string, compiling func()) (
 	return file.Read(os.DirFS(dir))
 }
 
-// cached is nil unless dir has a sound agent. It removes a damaged one.
+// cached returns the agent in dir, or nil if there is no intact one. It removes a damaged one.
 func cached(dir, platform string) *pack.Agent {
 	file, ok := pack.List(os.DirFS(dir))[platform]
 	if !ok {

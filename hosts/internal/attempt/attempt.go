@@ -24,8 +24,8 @@ type Dialog struct {
 	Unasked  bool
 }
 
-// Attempt is one call of connecting. Its context ends when the caller's does, or
-// when the current step outlasts its deadline.
+// Attempt is one attempt to connect. Its context ends when the caller's does, or when the current step passes its
+// deadline.
 type Attempt struct {
 	Ctx    context.Context
 	Abort  context.CancelCauseFunc
@@ -54,7 +54,7 @@ func New(ctx context.Context, d Dialog) *Attempt {
 	return a
 }
 
-// End stops the clock, and closes all that is still guarded.
+// End stops the deadline's timer, and closes everything that is still guarded.
 func (a *Attempt) End() {
 	a.timer.Stop()
 	a.Abort(nil)
@@ -63,7 +63,7 @@ func (a *Attempt) End() {
 // Await starts the deadline of the next step.
 func (a *Attempt) Await(what string, limit time.Duration) { a.AwaitOr(what, limit, "") }
 
-// AwaitOr is await for a step whose timeout has a remedy of its own.
+// AwaitOr is Await for a step whose timeout has a remedy of its own.
 func (a *Attempt) AwaitOr(what string, limit time.Duration, remedy string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -71,7 +71,7 @@ func (a *Attempt) AwaitOr(what string, limit time.Duration, remedy string) {
 	a.timer.Reset(limit)
 }
 
-// pause stops the clock. The step starts afresh on resume.
+// pause stops the deadline's timer. resume restarts it from zero.
 func (a *Attempt) pause() (resume func()) {
 	a.timer.Stop()
 	return func() {
@@ -92,7 +92,7 @@ func (a *Attempt) Progress(step string) {
 	}
 }
 
-// Ask puts a question to the person, with the clock stopped.
+// Ask asks the user a question, with the deadline suspended.
 func (a *Attempt) Ask(text string, secret bool) (string, error) {
 	if a.Dialog.Ask == nil {
 		return "", errNobody
@@ -113,7 +113,7 @@ type Mutex chan struct{}
 // NewMutex makes one that is free.
 func NewMutex() Mutex { return make(Mutex, 1) }
 
-// Take waits with the clock stopped: the holder has its own deadline, or is asking a person.
+// Take locks the mutex, with the deadline suspended: whoever holds it has its own deadline, or is waiting for the user.
 func (a *Attempt) Take(t Mutex) (release func(), err error) {
 	defer a.pause()()
 	select {
@@ -124,13 +124,13 @@ func (a *Attempt) Take(t Mutex) (release func(), err error) {
 	}
 }
 
-// Explain prefers the reason that the attempt ended to the errors that followed from it.
+// Explain returns the reason that the attempt ended, if it has, in place of the error that followed from it.
 func (a *Attempt) Explain(err error) error {
 	cause := context.Cause(a.Ctx)
 	if cause == nil {
 		return err
 	}
-	if _, ours := errors.AsType[*wire.Error](cause); ours {
+	if _, coded := errors.AsType[*wire.Error](cause); coded {
 		return cause
 	}
 	a.mu.Lock()

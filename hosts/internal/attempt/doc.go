@@ -1,2 +1,3 @@
-// Package attempt is one call of connecting: it holds the deadline of the current step, and the dialog with the person who asked.
+// Package attempt represents one attempt to connect: it holds the deadline of the current step, and the dialog with the
+// user.
 package attempt

@@ -10,7 +10,7 @@ const (
 	LoginTimeout = 60 * time.Second
 	// StartTimeout bounds the login shell's start-up files and the gateway's start.
 	StartTimeout = 30 * time.Second
-	// StallTimeout bounds each piece of an upload, so that a slow link is no failure.
+	// StallTimeout bounds each piece of an upload instead of the whole, so that a slow link does not fail it.
 	StallTimeout = 30 * time.Second
 	// KeepaliveTimeout is how long a jump host or relay may take to prove that it is alive.
 	KeepaliveTimeout = 5 * time.Second

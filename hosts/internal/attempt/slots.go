@@ -7,8 +7,8 @@ import (
 // heldSlots are the slots of one dial.
 type heldSlots []*slots.Slot
 
-// Enter takes a slot of each pool, with the clock stopped. Every caller lists
-// them from the far end of its route to the near one, so none waits in a circle.
+// Enter takes a slot from each pool, with the deadline suspended. Every caller lists the pools from the far end of its
+// route to the near one, which prevents deadlock.
 func (a *Attempt) Enter(pools ...slots.Pool) (heldSlots, error) {
 	defer a.pause()()
 	var all heldSlots
@@ -18,7 +18,7 @@ func (a *Attempt) Enter(pools ...slots.Pool) (heldSlots, error) {
 			all.Free()
 			return nil, err
 		}
-		slot.Keep() // Its time starts once the dial does.
+		slot.Keep() // Its timeout starts only when the dial does.
 		all = append(all, slot)
 	}
 	for _, slot := range all {

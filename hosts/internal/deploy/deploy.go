@@ -26,7 +26,7 @@ type Deployer struct {
 	Agents agents.Set
 	// StateDir is empty for the host's usual folder.
 	StateDir string
-	// command, if set, stands between the carrier and the host.
+	// Command, if set, is run through the carrier to enter the host.
 	Command entryCommand
 }
 
@@ -34,7 +34,7 @@ type Deployer struct {
 type entryCommand interface {
 	// ShellWords run a shell on the host with these arguments.
 	ShellWords(args ...string) []string
-	// Failure explains the command's end before start.sh spoke.
+	// Failure explains why the command ended before start.sh reported anything.
 	Failure(detail string) error
 }
 
@@ -54,7 +54,7 @@ func (d *Deployer) FolderKey() string {
 // errBrokenAgent marks an agent that was on the host and did not start.
 var errBrokenAgent = errors.New("the agent did not start")
 
-// Serve takes the carrier over, and starts a gateway on it.
+// Serve takes ownership of the carrier, and starts a gateway on it.
 func (d *Deployer) Serve(a *attempt.Attempt, c pipe.Carrier) (*pipe.Link, error) {
 	keep := a.Guard(c)
 	gateway, err := d.startAnyGateway(a, c)
@@ -139,7 +139,7 @@ func (d *Deployer) refusal(r pipe.Report, program string, uploaded bool) error {
 	case r.Word == "terminal":
 		return wire.Errorf(wire.CodeBadConfig, "start a shell: it was given a terminal, which alters what passes through; remove -t from the host's command, or the wrapper that adds one")
 	case r.Word == "deaf":
-		return wire.Errorf(wire.CodeBadConfig, "upload the agent: the shell on the host gets no input; add -i to the host's command, or mend the start-up file or wrapper that takes the input")
+		return wire.Errorf(wire.CodeBadConfig, "upload the agent: the shell on the host gets no input; add -i to the host's command, or fix the start-up file or wrapper that takes the input")
 	case r.Word == "full":
 		return wire.Errorf(wire.CodeDiskFull, "deploy the agent: %s; free some space on the host, or name a state folder on another disk", detail)
 	case r.Word == "folder":
@@ -182,8 +182,8 @@ func (d *Deployer) upload(a *attempt.Attempt, c pipe.Carrier, script *pipe.Proce
 	}
 	crash.At(crash.DeployAsked)
 	a.Uploaded(0, len(content))
-	// Whatever ails SFTP (none there, a banner in its stream, a chroot, MaxSessions 1),
-	// the shell either gets round it or explains it better. Behind a command, SFTP would reach the wrong files.
+	// If SFTP fails for any reason (not installed, a banner in its stream, a chroot, MaxSessions 1), uploading through
+	// the shell either works or gives a better error. Behind a command, SFTP would reach the wrong files.
 	via, stream := "file", []byte(nil)
 	if d.Command != nil || c.Put(a, path, content) != nil {
 		via, stream = "stream", content
@@ -219,7 +219,7 @@ func (d *Deployer) startAnyGateway(a *attempt.Attempt, c pipe.Carrier) (gateway 
 	return gateway, err
 }
 
-// shellFailure is the end of start.sh before its first word, as on a host that has no sh.
+// shellFailure means that start.sh ended before its first report, as on a host that has no sh.
 type shellFailure struct{ error }
 
 func (s *shellFailure) Unwrap() error { return s.error }

@@ -36,7 +36,7 @@ type sshCarrier interface {
 	StartSFTP(a *attempt.Attempt) (*pipe.Process, error)
 }
 
-// startWindowsGateway runs the agent by its name, and only if that fails puts it there.
+// startWindowsGateway runs the agent by its name, and uploads it only if that fails.
 func (d *Deployer) startWindowsGateway(a *attempt.Attempt, server sshCarrier) (*pipe.Process, error) {
 	if d.Command != nil {
 		return nil, wire.Errorf(wire.CodeUnsupported, "a host's command cannot be run via Windows; use wsl:DISTRO@HOST, or ProxyJump to an SSH server in what it enters")
@@ -150,7 +150,7 @@ func installOverSFTP(a *attempt.Attempt, files *sftp.Client, program string, con
 	return replaceProgram(temp, program, files.Rename, files.Remove)
 }
 
-// uploadPrefix starts the name of a file that is on its way to being an agent, or out of the way of one.
+// uploadPrefix starts the name of a temporary file: an upload in progress, or an old agent that was moved aside.
 const uploadPrefix = ".upload-"
 
 func isStaleUpload(file fs.FileInfo) bool {

@@ -60,7 +60,7 @@ func (k Host) Connect(a *attempt.Attempt) (io.ReadWriteCloser, error) {
 type distroCarrier struct {
 	*windowsMachine
 	kind Host
-	// kept is the gateway whose report has been answered. It gets no second answer.
+	// kept is the gateway whose "keep" report has been answered, so that it is not answered twice.
 	kept *pipe.Process
 }
 
@@ -83,21 +83,22 @@ func (d *distroCarrier) Start(a *attempt.Attempt, words []string) (*pipe.Process
 		return nil, err
 	}
 	a.Progress("starting " + name.Distro)
-	// This may fill the pipe of a wsl.exe that has something to say first. Its end is told by the read.
+	// Write in the background, since this blocks if wsl.exe prints an error instead of reading. The read below reports
+	// its exit.
 	go func() { _, _ = io.WriteString(p.Stdin, input) }()
 	r, err := p.Next(token)
-	switch said := windowsOutput(p); {
+	switch output := windowsOutput(p); {
 	case r.Word == wsl.Entered:
 		a.Await("the distro's shell", attempt.StartTimeout)
 		return p, nil
-	case err == nil, said != "" && r.Word == pipe.ReportEnded: // The system ssh takes wsl.exe's failure, -1, for its own.
-		return nil, d.explain(a, said)
+	case err == nil, output != "" && r.Word == pipe.ReportEnded: // The system ssh reports wsl.exe's failure, -1, as its own.
+		return nil, d.explain(a, output)
 	}
 	return nil, err
 }
 
 // explain says why the distro cannot be entered, given what wsl.exe has said.
-func (d *distroCarrier) explain(a *attempt.Attempt, said string) error {
+func (d *distroCarrier) explain(a *attempt.Attempt, output string) error {
 	name := d.kind.Name
 	all, err := d.distros(a)
 	switch {
@@ -105,10 +106,10 @@ func (d *distroCarrier) explain(a *attempt.Attempt, said string) error {
 		return err
 	case !slices.ContainsFunc(all, func(listed wsl.Distro) bool { return strings.EqualFold(listed.Name, name.Distro) }):
 		return NoSuchDistro(name, all)
-	case pipe.Mentions(said, "WSL_E_USER_NOT_FOUND", "getpwnam"):
+	case pipe.Mentions(output, "WSL_E_USER_NOT_FOUND", "getpwnam"):
 		return wire.Errorf(wire.CodeBadConfig, "the distro %s has no user %s; name another, or none", name.Distro, name.User)
 	}
-	return wire.Errorf(wire.CodeHostUnreachable, "wsl.exe started no shell in %s%s; check that `wsl --distribution %[1]s` works", name.Distro, said)
+	return wire.Errorf(wire.CodeHostUnreachable, "wsl.exe started no shell in %s%s; check that `wsl --distribution %[1]s` works", name.Distro, output)
 }
 
 // NoSuchDistro says which distros there are instead.
@@ -149,5 +150,5 @@ func (d *distroCarrier) StartKeeper(a *attempt.Attempt, gateway *pipe.Process, d
 		why = plain.Brief(err.Error(), attempt.MaxQuoted)
 	}
 	a.Await("the agent to start", attempt.StartTimeout)
-	_, _ = fmt.Fprintln(gateway.Stdin, why) // The next read tells of a failure.
+	_, _ = fmt.Fprintln(gateway.Stdin, why) // The next read reports a failure.
 }

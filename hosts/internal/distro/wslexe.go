@@ -59,7 +59,7 @@ func (w *windowsMachine) ask(a *attempt.Attempt, argv []string) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	output, _ := io.ReadAll(io.LimitReader(p.Stdout, attempt.MaxStartupOutput)) // The status tells of a failure.
+	output, _ := io.ReadAll(io.LimitReader(p.Stdout, attempt.MaxStartupOutput)) // The exit status reports a failure.
 	p.Noise.Add(output)
 	p.Reported = len(output) > 0
 	how, err := p.Wait()

@@ -9,7 +9,7 @@ import (
 
 func (inv *inventory) readINI(path, content string) error {
 	g, kind := inv.group("ungrouped"), "hosts"
-	declared := map[string]bool{everyone: true, g.name: true}
+	declared := map[string]bool{allGroup: true, g.name: true}
 	type mention struct {
 		Place
 		name string
@@ -47,7 +47,7 @@ func (inv *inventory) readINI(path, content string) error {
 				return at.Errorf("a line under [%s:children] must be one group's name", g.name)
 			}
 			mentions = append(mentions, mention{at, bare})
-			err = g.adopt(at, inv.group(bare))
+			err = g.addChild(at, inv.group(bare))
 		default:
 			err = inv.readHostLine(at, g, bare)
 		}

@@ -24,7 +24,7 @@ const (
 	// maxFile is far above any inventory of that many hosts.
 	maxFile = 8 << 20
 
-	everyone = "all"
+	allGroup = "all"
 )
 
 // Place is a line of a file.
@@ -55,7 +55,7 @@ type Vars map[string]Value
 // Vault is the name under which Vars have a file that is encrypted as a whole.
 const Vault = "$ANSIBLE_VAULT"
 
-// set files the older spellings of a variable under its present name.
+// set stores a variable, and maps its older spellings to its current name.
 func (v Vars) set(name string, value Value) {
 	switch name {
 	case "ansible_ssh_host", "ansible_ssh_user", "ansible_ssh_port":
@@ -95,12 +95,12 @@ func Read(path string) ([]*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	return inv.hosts, inv.settle(filepath.Dir(path))
+	return inv.hosts, inv.resolveVars(filepath.Dir(path))
 }
 
 func parse(path, content string) (*inventory, error) {
 	inv := &inventory{byName: map[string]*Host{}, groups: map[string]*group{}}
-	inv.group(everyone)
+	inv.group(allGroup)
 	switch {
 	case strings.HasPrefix(content, Vault):
 		return nil, Place{path, 1}.Errorf("the file is encrypted; decrypt a copy with ansible-vault")
@@ -147,19 +147,19 @@ func (inv *inventory) group(name string) *group {
 	return inv.groups[name]
 }
 
-// lineage adds g and all above it to found.
-func (g *group) lineage(found map[*group]bool) map[*group]bool {
+// addAncestors adds g and all the groups above it to found.
+func (g *group) addAncestors(found map[*group]bool) map[*group]bool {
 	if !found[g] {
 		found[g] = true
 		for _, parent := range g.parents {
-			parent.lineage(found)
+			parent.addAncestors(found)
 		}
 	}
 	return found
 }
 
-func (g *group) adopt(at Place, child *group) error {
-	if child.name == everyone || g.lineage(map[*group]bool{})[child] {
+func (g *group) addChild(at Place, child *group) error {
+	if child.name == allGroup || g.addAncestors(map[*group]bool{})[child] {
 		return at.Errorf("group %q would contain itself", child.name)
 	}
 	child.parents = append(child.parents, g)
@@ -167,7 +167,7 @@ func (g *group) adopt(at Place, child *group) error {
 }
 
 func (g *group) level() int {
-	if g.depth == 0 && g.name != everyone {
+	if g.depth == 0 && g.name != allGroup {
 		g.depth = 1
 		for _, parent := range g.parents {
 			g.depth = max(g.depth, parent.level()+1)
@@ -205,19 +205,20 @@ func (inv *inventory) add(at Place, g *group, pattern string, vars Vars) error {
 	return nil
 }
 
-// settle applies Ansible's precedence, lowest first: groups in the file, group_vars, the host in the file, host_vars.
-func (inv *inventory) settle(dir string) error {
-	beside := map[*group]Vars{}
+// resolveVars applies Ansible's precedence, lowest first: groups in the file, group_vars, the host in the file,
+// host_vars.
+func (inv *inventory) resolveVars(dir string) error {
+	groupVars := map[*group]Vars{}
 	for _, name := range slices.Sorted(maps.Keys(inv.groups)) {
 		var err error
-		if beside[inv.groups[name]], err = readVars(filepath.Join(dir, "group_vars"), name); err != nil {
+		if groupVars[inv.groups[name]], err = readVars(filepath.Join(dir, "group_vars"), name); err != nil {
 			return err
 		}
 	}
 	for _, host := range inv.hosts {
-		found := map[*group]bool{inv.groups[everyone]: true}
+		found := map[*group]bool{inv.groups[allGroup]: true}
 		for _, name := range host.Groups {
-			inv.groups[name].lineage(found)
+			inv.groups[name].addAncestors(found)
 		}
 		groups := slices.SortedFunc(maps.Keys(found), func(a, b *group) int {
 			return cmp.Or(a.level()-b.level(), cmp.Compare(a.priority(), b.priority()), cmp.Compare(a.name, b.name))
@@ -226,13 +227,13 @@ func (inv *inventory) settle(dir string) error {
 		host.Groups = nil
 		for _, g := range groups {
 			maps.Copy(vars, g.vars)
-			if g.name != everyone && g.name != "ungrouped" {
+			if g.name != allGroup && g.name != "ungrouped" {
 				host.Groups = append(host.Groups, g.name)
 			}
 		}
 		slices.Sort(host.Groups)
 		for _, g := range groups {
-			maps.Copy(vars, beside[g])
+			maps.Copy(vars, groupVars[g])
 		}
 		own, err := readVars(filepath.Join(dir, "host_vars"), host.Name)
 		if err != nil {

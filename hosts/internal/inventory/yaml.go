@@ -9,7 +9,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// maxEntries ends aliases that multiply, or lead back to themselves.
+// maxEntries stops aliases that expand exponentially, or refer to themselves.
 const maxEntries = 100 * maxHosts
 
 // maxDepth is deeper than groups or merges nest on purpose.
@@ -59,7 +59,7 @@ func parseYAML(path, content string) (*document, error) {
 
 func (d *document) place(node ast.Node) Place { return Place{d.path, node.GetToken().Position.Line} }
 
-// follow passes anchors, aliases and tags. It gives nil for a null, and leaves what is encrypted.
+// follow resolves anchors, aliases and tags. It returns nil for a null, and an encrypted value unchanged.
 func (d *document) follow(node ast.Node) ast.Node {
 	for range maxDepth {
 		switch n := node.(type) {
@@ -160,7 +160,7 @@ func (inv *inventory) readGroups(d *document, node ast.Node, parent *group, dept
 			return e.Errorf(dynamic)
 		}
 		if parent != nil {
-			if err := parent.adopt(e.Place, g); err != nil {
+			if err := parent.addChild(e.Place, g); err != nil {
 				return err
 			}
 		}

@@ -62,7 +62,7 @@ func (k Host) pairAgain() string {
 	return "forget it with `orca-ctl host rm " + plain.Quote(k.name) + "`, and join it with a new code"
 }
 
-// Enrol spends a code, so that the key of the host's Secret is a device of that name from now on.
+// Enrol uses up a pairing code to register the key of the host's Secret as a device with this name.
 func (k Host) Enrol(a *attempt.Attempt, code pairing.Code, name string) (enrolled pairing.Enrolled, err error) {
 	conn, err := k.login(a, code.Signer())
 	if err == nil {
@@ -106,7 +106,7 @@ func (k Host) login(a *attempt.Attempt, key ssh.Signer) (*pairedConn, error) {
 	return k.handshake(raw, key)
 }
 
-// handshake shows the key only to a host that has proved the pinned one. It closes raw if it fails.
+// handshake offers the key only to a host that has proved the pinned host key. It closes raw if it fails.
 func (k Host) handshake(raw *sshdial.RawConn, key ssh.Signer) (*pairedConn, error) {
 	conn, channels, requests, err := ssh.NewClientConn(raw, "", &ssh.ClientConfig{
 		Config: pairing.Algorithms(), User: pairing.Software, Auth: []ssh.AuthMethod{ssh.PublicKeys(key)},
@@ -122,9 +122,9 @@ func (k Host) handshake(raw *sshdial.RawConn, key ssh.Signer) (*pairedConn, erro
 		return &pairedConn{ssh.NewClient(conn, channels, requests), raw}, nil
 	}
 	raw.Close()
-	_, alien := errors.AsType[*ssh.AlgorithmNegotiationError](err)
+	_, noCommonAlgorithm := errors.AsType[*ssh.AlgorithmNegotiationError](err)
 	switch {
-	case alien || errors.Is(err, errOtherKey):
+	case noCommonAlgorithm || errors.Is(err, errOtherKey):
 		return nil, errOtherKey
 	case strings.Contains(err.Error(), "unable to authenticate"): // The library has no type for it.
 		return nil, errKeyRefused
@@ -132,7 +132,7 @@ func (k Host) handshake(raw *sshdial.RawConn, key ssh.Signer) (*pairedConn, erro
 	return nil, notServing("the connection ended while logging in (%s)", plain.Brief(strings.TrimPrefix(err.Error(), "ssh: handshake failed: "), attempt.MaxQuoted))
 }
 
-// openWire takes the connection over.
+// openWire opens the gateway's channel, and takes ownership of the connection.
 func (c *pairedConn) openWire(a *attempt.Attempt) (_ io.ReadWriteCloser, err error) {
 	defer a.Guard(c.raw)()
 	defer func() {
@@ -188,7 +188,7 @@ type pairedLink struct {
 
 func (l pairedLink) Read(p []byte) (int, error) {
 	n, err := l.channel.Read(p)
-	if l.raw.ClosedHere() { // What a host said before it hung up is still read.
+	if l.raw.ClosedHere() { // Only after a local close. What a host sent before it hung up can still be read.
 		return 0, net.ErrClosed
 	}
 	return n, err

@@ -22,9 +22,9 @@ const (
 	relayStagger = 300 * time.Millisecond
 	// relayGreeting is how long a port may be silent before it counts as stale. The host may be back on another by then.
 	relayGreeting = 4 * time.Second
-	// relayKeepalive is the pause between two proofs that the relay is still there.
+	// relayKeepalive is the interval between keepalives to the relay.
 	relayKeepalive = 3 * time.Second
-	// relayLoopback keeps a host's ports from the relay's network.
+	// relayLoopback keeps a host's ports unreachable from the relay's network.
 	relayLoopback = "127.0.0.1"
 )
 
@@ -42,8 +42,8 @@ func prohibited(err error) bool {
 	return ok && refusal.Reason == ssh.Prohibited
 }
 
-// loginThroughRelay races the host's ports. Any of them may be a stale listener
-// that never speaks, or a stranger's; only the pinned key decides.
+// loginThroughRelay tries the host's ports in parallel. Any of them may be a stale listener that never answers, or
+// belong to someone else. Only the pinned key identifies the host.
 func (k Host) loginThroughRelay(a *attempt.Attempt, key ssh.Signer) (_ *pairedConn, err error) {
 	relay, err := k.relay.DialRelay(a)
 	if err != nil {
@@ -56,8 +56,8 @@ func (k Host) loginThroughRelay(a *attempt.Attempt, key ssh.Signer) (_ *pairedCo
 		}
 	}()
 	a.Await("the host to answer on the relay "+k.Relay, attempt.ConnectTimeout)
-	race, over := context.WithCancel(a.Ctx)
-	defer over()
+	race, endRace := context.WithCancel(a.Ctx)
+	defer endRace()
 	type result struct {
 		conn *pairedConn
 		err  error
@@ -74,7 +74,7 @@ func (k Host) loginThroughRelay(a *attempt.Attempt, key ssh.Signer) (_ *pairedCo
 		}
 	}
 	startUpTo(1)
-	var denied, strangers int
+	var denied, otherKeys int
 	for failed, stagger := 0, time.After(relayStagger); failed < pairing.RelayPorts; startUpTo(pairing.RelayPorts) {
 		select {
 		case <-stagger:
@@ -86,7 +86,7 @@ func (k Host) loginThroughRelay(a *attempt.Attempt, key ssh.Signer) (_ *pairedCo
 			case errors.Is(r.err, errKeyRefused):
 				return nil, r.err
 			case errors.Is(r.err, errOtherKey):
-				strangers++
+				otherKeys++
 			case prohibited(r.err):
 				denied++
 			}
@@ -95,7 +95,7 @@ func (k Host) loginThroughRelay(a *attempt.Attempt, key ssh.Signer) (_ *pairedCo
 	switch {
 	case denied == pairing.RelayPorts:
 		return nil, fmt.Errorf("relay %s: %w", k.Relay, errNoForwarding)
-	case strangers > 0: // Anyone on the relay can listen there, which must not end the retries.
+	case otherKeys > 0: // Anyone on the relay can listen there, which must not end the retries.
 		return nil, notServing("what answers on the relay %s does not have the key that was paired (%s), and was refused", k.Relay, k.Fingerprint)
 	}
 	return nil, notServing("the host is not connected to the relay %s", k.Relay)
@@ -111,9 +111,9 @@ func (k Host) loginAt(race context.Context, relay *sshdial.Client, address strin
 	input := bufio.NewReader(conn)
 	raw := sshdial.NewRawConn(input, conn, func() { conn.Close() })
 	defer context.AfterFunc(race, func() { raw.Close() })()
-	// Nothing is said to whatever else has the port.
+	// Read the greeting first, so that nothing is sent to another program that has the port.
 	const greeting = "SSH-2.0-" + pairing.Software
-	if said, _ := input.Peek(len(greeting)); !stale.Stop() || string(said) != greeting {
+	if received, _ := input.Peek(len(greeting)); !stale.Stop() || string(received) != greeting {
 		raw.Close()
 		return nil, errNoListener
 	}

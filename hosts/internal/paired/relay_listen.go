@@ -27,7 +27,7 @@ func ListenOnRelay(a *attempt.Attempt, name string, s *sshdial.Server, first uin
 		if err == nil {
 			return newRelayListener(name, relay, listener), nil
 		}
-		// A call makes the relay write to the link behind a stale listener, and so find it dead.
+		// Connecting makes the relay write to a stale listener's link, and so discover that it is dead.
 		if conn, err := relay.SSH.Dial("tcp", address); err == nil {
 			held = true
 			conn.Close()
@@ -79,7 +79,7 @@ func (l *relayListener) Close() error {
 	return err
 }
 
-// relayedConn comes from its relay, which does not tell where the device is.
+// relayedConn reports its relay as the remote address, since the relay does not pass on the device's.
 type relayedConn struct {
 	net.Conn
 	from relayAddr

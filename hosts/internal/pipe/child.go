@@ -58,15 +58,15 @@ func StartChild(sh shell.Shell, edit func(*spawn.Cmd), path string, args ...stri
 		return nil, err
 	}
 	go func() {
-		_ = cmd.Wait() // The state says it all.
+		_ = cmd.Wait() // ProcessState has the outcome.
 		c.State = cmd.ProcessState
 		close(c.Exited)
 	}()
 	return c, nil
 }
 
-// OutputUntilExit reads the program's output. At its end it waits a moment for the exit, since
-// a reader that closes at once would kill the program before it has said what went wrong.
+// OutputUntilExit reads the program's output. At EOF it waits a moment for the exit, since a reader that closes at once
+// would kill the program before it has printed its error.
 type OutputUntilExit struct{ *Child }
 
 func (l OutputUntilExit) Read(p []byte) (int, error) {

@@ -19,7 +19,7 @@ type Process struct {
 	Stdout *bufio.Reader
 	Stderr Tail
 	Noise  Tail // what came on stdout that was not meant for us
-	// Reported is set once the script has spoken, which proves the login.
+	// Reported is set once the script has sent a report, which proves that the login succeeded.
 	Reported bool
 	// Wait says how the command ended. It fails if it was the link that ended.
 	Wait func() (how string, err error)
@@ -96,18 +96,18 @@ func (t *Tail) Quote() string {
 	return ": " + line
 }
 
-// quoteUnless is quote, except that of a refusal which repeats our whole command it keeps the start.
+// quoteUnless is like Quote, but if the text repeats our whole command, it keeps only the part before that.
 func (t *Tail) quoteUnless(token string) string {
 	t.mu.Lock()
-	said, _, repeats := strings.Cut(string(t.head), ScriptStart)
+	before, _, repeats := strings.Cut(string(t.head), ScriptStart)
 	t.mu.Unlock()
 	if !repeats && !strings.Contains(t.String(), token) {
 		return t.Quote()
 	}
-	return ": " + plain.Line(said) + "…"
+	return ": " + plain.Line(before) + "…"
 }
 
-// ScriptStart does nothing in sh. To cmd.exe, which knows no single quotes, it makes the rest of the line a remark.
+// ScriptStart does nothing in sh. To cmd.exe, which knows no single quotes, it makes the rest of the line a comment.
 const ScriptStart = ": || rem ; "
 
 // Mentions reports whether a program's output has any of the phrases.

@@ -38,7 +38,7 @@ func (c hostCommand) ShellWords(args ...string) []string {
 	return slices.Concat([]string{"/bin/sh", "-c", c.text + ` "$@"`, "sh", "sh"}, args)
 }
 
-// Failure explains a host's command that ended before start.sh spoke.
+// Failure explains why a host's command ended before start.sh reported anything.
 func (c hostCommand) Failure(detail string) error {
 	status, _, _ := strings.Cut(strings.TrimPrefix(detail, "exit status "), ":")
 	detail = plain.Brief(detail, 3*attempt.MaxQuoted)

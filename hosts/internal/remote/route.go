@@ -39,7 +39,7 @@ type localCommand struct {
 
 func (c *localCommand) Start(a *attempt.Attempt, words []string) (*pipe.Process, error) {
 	a.Progress("connecting")
-	if _, err := a.Enter(slots.Processors()); err != nil { // The slot runs out by itself.
+	if _, err := a.Enter(slots.Processors()); err != nil { // The slot is not freed, and expires by itself.
 		return nil, err
 	}
 	a.Await("the host's command to start a shell", attempt.LoginTimeout)

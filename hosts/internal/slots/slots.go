@@ -1,5 +1,5 @@
-// Package slots bounds how many dials are in a costly phase at once. A slot
-// runs out by itself, so that a silent host cannot keep others waiting.
+// Package slots bounds how many dials are in a costly phase at once. A slot expires by itself, so that an unresponsive
+// host cannot keep others waiting.
 package slots
 
 import (
@@ -72,10 +72,10 @@ func (p Pool) count(change int) *queue {
 	return q
 }
 
-// Keep makes a slot that has not run out last until Free.
+// Keep stops a slot from expiring, so that it lasts until Free.
 func (s *Slot) Keep() { s.timer.Stop() }
 
-// Renew lets a slot run out again, counting from now.
+// Renew restarts a slot's timeout.
 func (s *Slot) Renew() { s.timer.Reset(s.timeout) }
 
 // Free may be called more than once.

@@ -83,7 +83,7 @@ func (c *Config) Paths(keyword string) []string {
 
 // KnownHosts are the files of UserKnownHostsFile or GlobalKnownHostsFile.
 func (c *Config) KnownHosts(keyword string) []string {
-	// `ssh -G` drops the quotes, so a word that starts no path continues the last one.
+	// `ssh -G` drops the quotes, so a word that does not look like the start of a path continues the previous one.
 	var paths []string
 	for word := range strings.FieldsSeq(c.Get(keyword)) {
 		if last := len(paths) - 1; last >= 0 && startsPath(paths[last]) && !startsPath(word) {
@@ -106,7 +106,7 @@ func (c *Config) AgentSocket() string {
 	value := c.Get("identityagent")
 	switch {
 	case len(c.All("identityagent")) == 0, value == "SSH_AUTH_SOCK":
-		return cmp.Or(c.source.Shell.Getenv("SSH_AUTH_SOCK"), usualAgent)
+		return cmp.Or(c.source.Shell.Getenv("SSH_AUTH_SOCK"), defaultAgent)
 	case value == "":
 		return ""
 	}

@@ -76,8 +76,8 @@ func (s *Source) readFiles(_ context.Context, name Name) (map[string][]string, e
 	return options, nil
 }
 
-// Aliases are the names on Host lines that are no patterns, sorted. Files that
-// cannot be read are passed over, as is every other keyword but Include.
+// Aliases returns the names on Host lines that are not patterns, sorted. It follows Include, and ignores all other
+// keywords and any file that cannot be read.
 func (s *Source) Aliases() []string {
 	var aliases []string
 	for _, file := range s.files() {

@@ -136,7 +136,7 @@ func (s *Source) dump(args []string) (string, error) {
 	cmd := s.Shell.Command(ctx, s.SSH, args...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
-	// Output would cut this short on a busy machine, where the reader can lag the exit by more than its grace.
+	// cmd.Output could lose output on a busy machine, where the reader can lag the exit by more than WaitDelay.
 	stdout, err := cmd.StdoutPipe()
 	if err = cmp.Or(err, cmd.Start()); err != nil {
 		return "", err

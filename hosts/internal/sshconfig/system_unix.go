@@ -13,8 +13,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/hosts/internal/shell"
 )
 
-// usualAgent is where the ssh-agent listens when nothing names it.
-const usualAgent = ""
+// defaultAgent is where the ssh-agent listens when nothing names it.
+const defaultAgent = ""
 
 // systemDir holds the configuration of the whole machine.
 func systemDir(shell.Shell) string { return "/etc/ssh" }

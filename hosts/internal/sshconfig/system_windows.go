@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// usualAgent is the pipe of Windows' ssh-agent service.
-	usualAgent = `\\.\pipe\openssh-ssh-agent`
+	// defaultAgent is the pipe of Windows' ssh-agent service.
+	defaultAgent = `\\.\pipe\openssh-ssh-agent`
 	// programData is how Windows' OpenSSH writes that folder in a path.
 	programData = "__PROGRAMDATA__"
 )

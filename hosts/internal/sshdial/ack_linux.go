@@ -12,8 +12,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/rawio"
 )
 
-// ackingReader acknowledges all that has been read before it waits for more. sshd holds
-// a small packet back until its last is acknowledged, and Linux delays that by 40 ms.
+// ackingReader sends a TCP ACK for all that has been read before it waits for more. sshd holds a small packet back
+// until its previous one is acknowledged, and Linux delays that ACK by 40 ms.
 func ackingReader(conn *net.TCPConn) io.Reader {
 	socket, err := conn.SyscallConn()
 	if err != nil {
@@ -28,7 +28,7 @@ type acking struct {
 }
 
 func (a acking) Read(p []byte) (int, error) {
-	runtime.Gosched() // What was read last is passed on first.
+	runtime.Gosched() // Let the last read be forwarded first.
 	// The kernel turns the option off again by itself. Package rawio says why the call is a raw one.
 	_ = a.socket.Control(func(fd uintptr) {
 		on := int32(1)

@@ -42,8 +42,8 @@ func Askpass() (handled bool) {
 type askpass struct {
 	attempt  *attempt.Attempt
 	listener net.Listener
-	env      []string // leads ssh to the listener
-	tidy     func()
+	env      []string // tells ssh how to reach the listener
+	cleanup  func()
 
 	mu         sync.Mutex
 	secrets    secrets
@@ -123,7 +123,7 @@ func (p *askpass) newLogin() {
 	p.secrets.given = nil
 }
 
-// refused forgets the answers that were given, and tells of a question that had none.
+// refused forgets the answers that were given, and returns the error of a question that got no answer.
 func (p *askpass) refused() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -133,7 +133,7 @@ func (p *askpass) refused() error {
 
 func (p *askpass) close(loggedIn bool) {
 	p.listener.Close()
-	p.tidy()
+	p.cleanup()
 	if loggedIn {
 		p.newLogin()
 	}

@@ -20,19 +20,19 @@ func dialAskpass() (net.Conn, error) {
 	return net.Dial("unix", filepath.Join(filepath.Dir(os.Args[0]), askpassSocket))
 }
 
-// listen makes the way back from the program, when ssh runs it.
+// listen opens the socket that the program connects to when ssh runs it.
 func (p *askpass) listen(program string) error {
 	dir, err := os.MkdirTemp("/tmp", "orca-ctl-ask-") // TMPDIR may be too long for a socket.
 	if err != nil {
 		return err
 	}
 	link := filepath.Join(dir, askpassName)
-	p.env, p.tidy = []string{"SSH_ASKPASS=" + link}, func() { os.RemoveAll(dir) }
+	p.env, p.cleanup = []string{"SSH_ASKPASS=" + link}, func() { os.RemoveAll(dir) }
 	if err = os.Symlink(program, link); err == nil {
 		p.listener, err = net.Listen("unix", filepath.Join(dir, askpassSocket))
 	}
 	if err != nil {
-		p.tidy()
+		p.cleanup()
 	}
 	return err
 }

@@ -16,10 +16,10 @@ func dialAskpass() (net.Conn, error) {
 	return endpoint.DialPipe(os.Getenv(askpassPipe), sshAgentTimeout)
 }
 
-// listen makes the way back from the program, when ssh runs it.
+// listen opens the pipe that the program connects to when ssh runs it.
 func (p *askpass) listen(program string) (err error) {
 	if p.listener, err = endpoint.ListenPipe(); err == nil {
-		p.env, p.tidy = []string{"SSH_ASKPASS=" + program, askpassPipe + "=" + p.listener.Addr().String()}, func() {}
+		p.env, p.cleanup = []string{"SSH_ASKPASS=" + program, askpassPipe + "=" + p.listener.Addr().String()}, func() {}
 	}
 	return err
 }

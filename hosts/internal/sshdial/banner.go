@@ -21,15 +21,15 @@ type banner struct {
 	attempt *attempt.Attempt
 	config  *sshconfig.Config
 
-	mu   sync.Mutex
-	said pipe.Tail
-	over bool
+	mu     sync.Mutex
+	output pipe.Tail
+	over   bool
 }
 
 // show passes on a banner of the SSH protocol. The server may now wait for a person, as Tailscale's does for a visit to an address.
 func (b *banner) show(text string) error {
-	b.said.Add([]byte(text))
-	b.report(b.said.String())
+	b.output.Add([]byte(text))
+	b.report(b.output.String())
 	return nil
 }
 
@@ -49,13 +49,14 @@ func (b *banner) report(text string) {
 // watch looks for a banner among the errors of a program that logs in, such as ssh.
 func (b *banner) watch(cmd *spawn.Cmd) { cmd.Stderr = io.MultiWriter(cmd.Stderr, b) }
 
-// Write takes the program's errors. Only a web address tells a banner from the program's own remarks.
+// Write takes the program's standard error. A banner is told from the program's own messages only by having a web
+// address.
 func (b *banner) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.said.Add(p)
+	b.output.Add(p)
 	var text string
-	for line := range strings.Lines(b.said.String()) {
+	for line := range strings.Lines(b.output.String()) {
 		// OpenSSH starts the lines of its own advice, which has addresses too, with two stars.
 		if strings.HasSuffix(line, "\n") && !strings.HasPrefix(line, "** ") {
 			text += line
@@ -67,7 +68,7 @@ func (b *banner) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// stopWatching is for when the program has got through its login.
+// stopWatching is called once the program has logged in.
 func (b *banner) stopWatching() {
 	b.mu.Lock()
 	defer b.mu.Unlock()

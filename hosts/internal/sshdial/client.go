@@ -52,7 +52,7 @@ func (c *Client) forwardAgent(socket string) {
 	}(c.SSH.HandleChannelOpen("auth-agent@openssh.com"))
 }
 
-// passToAgent is not the library's, which cannot dial a named pipe.
+// passToAgent is used instead of the library's forwarding, which cannot dial a named pipe.
 func passToAgent(request ssh.NewChannel, socket string) {
 	conn, err := sshconfig.DialAgent(socket, sshAgentTimeout)
 	if err != nil {
@@ -106,7 +106,8 @@ func (c *Client) open(a *attempt.Attempt, what string, begin func(*ssh.Session) 
 	})
 	session, err := c.SSH.NewSession()
 	if _, refused := errors.AsType[*ssh.OpenChannelError](err); refused {
-		// sshd counts a closed session towards MaxSessions until its next turn, which the refusal was.
+		// sshd counts a closed session towards MaxSessions until its event loop next runs, which the refusal has made
+		// it do.
 		session, err = c.SSH.NewSession()
 	}
 	if refusal, refused := errors.AsType[*ssh.OpenChannelError](err); refused {
@@ -150,8 +151,8 @@ func (c *Client) Put(a *attempt.Attempt, path string, content []byte) error {
 		return err
 	}
 	defer session.Close()
-	giveUp := time.AfterFunc(sftpTimeout, func() { session.Close() })
-	defer giveUp.Stop()
+	timeout := time.AfterFunc(sftpTimeout, func() { session.Close() })
+	defer timeout.Stop()
 	stdin, _ := session.StdinPipe()
 	stdout, _ := session.StdoutPipe()
 	if err := session.RequestSubsystem("sftp"); err != nil {
@@ -165,7 +166,7 @@ func (c *Client) Put(a *attempt.Attempt, path string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	giveUp.Stop()
+	timeout.Stop()
 	return pipe.WritePieces(a, file, content)
 }
 

@@ -31,7 +31,7 @@ func (s *Server) dial(a *attempt.Attempt, c *sshconfig.Config) (*Client, error) 
 	}
 	a.Progress("connecting")
 	var via *jumpLease
-	if c.Jump != nil { // Before taking a slot, which would run out while the jump host asks its questions.
+	if c.Jump != nil { // Do this before taking a slot, which would expire while the jump host asks its questions.
 		if via, err = s.leaseJump(a, c.Jump); err != nil {
 			return nil, err
 		}
@@ -52,12 +52,12 @@ func (s *Server) dial(a *attempt.Attempt, c *sshconfig.Config) (*Client, error) 
 		}
 		return nil, err
 	}
-	raw.heard = func() {
+	raw.onFirstRead = func() {
 		taken[0].Keep() // From its greeting to the end of the login, the server counts this connection.
 		taken[1:].Free()
 		if raw.proxy != nil {
 			raw.proxy.banner.stopWatching()
-			a.Await("the host to exchange keys", proxyLimit(c))
+			a.Await("the host to exchange keys", proxyTimeout(c))
 		}
 		if c == s.config && a.Dialog.Heard != nil {
 			a.Dialog.Heard()
@@ -113,7 +113,7 @@ func allowed(configured, good, weak []string) []string {
 	return names
 }
 
-func connectLimit(c *sshconfig.Config) time.Duration {
+func connectTimeout(c *sshconfig.Config) time.Duration {
 	return cmp.Or(time.Duration(c.Int("connecttimeout"))*time.Second, attempt.ConnectTimeout)
 }
 
@@ -125,7 +125,7 @@ func (s *Server) reach(a *attempt.Attempt, c *sshconfig.Config, via *jumpLease) 
 	if c.ProxyCommand() != "" {
 		return s.startProxy(a, c)
 	}
-	a.Await("an answer from "+c.Address(), connectLimit(c))
+	a.Await("an answer from "+c.Address(), connectTimeout(c))
 	network := cmp.Or(map[string]string{"inet": "tcp4", "inet6": "tcp6"}[c.Get("addressfamily")], "tcp")
 	conn, err := new(net.Dialer).DialContext(a.Ctx, network, c.Address())
 	if err != nil {
@@ -143,7 +143,8 @@ func (s *Server) dialError(c *sshconfig.Config, err error) error {
 	return attempt.Unreachable("%s", plain.Line(err.Error()))
 }
 
-// configured tells a host that the user has set up, whose name may resolve again on another network, from a typing mistake.
+// configured reports whether the user has set the host up. Its name may then resolve on another network, and is not a
+// typo.
 func (s *Server) configured(c *sshconfig.Config) bool {
 	return c != s.config || !strings.EqualFold(c.Get("hostname"), c.Name.Host) || slices.Contains(s.source.Aliases(), c.Name.Host)
 }

@@ -50,7 +50,7 @@ func loadHostKeys(a *attempt.Attempt, c *sshconfig.Config) (*hostKeys, error) {
 type knownHosts struct {
 	sources  []string // each file's path, then its content
 	db       *knownhosts.HostKeyDB
-	original map[string]string // by the name of a file's tidied copy
+	original map[string]string // by the name of a file's normalized copy
 }
 
 // lastKnownHosts saves a fleet from parsing the same files once for each host.
@@ -75,13 +75,13 @@ func readKnownHosts(paths []string) (*knownHosts, error) {
 	var err error
 	for source := range slices.Chunk(k.sources, 2) {
 		file, text := source[0], []byte(source[1])
-		tidied, hasKey := tidyKnownHosts(text)
+		normalized, hasKey := normalizeKnownHosts(text)
 		if !hasKey {
 			continue
 		}
 		name := file
-		if !bytes.Equal(tidied, text) {
-			if name, err = writeTemp(tidied); err != nil {
+		if !bytes.Equal(normalized, text) {
+			if name, err = writeTemp(normalized); err != nil {
 				return nil, attempt.LocalFailure("read "+file, err)
 			}
 			defer os.Remove(name)
@@ -96,9 +96,9 @@ func readKnownHosts(paths []string) (*knownHosts, error) {
 	return k, nil
 }
 
-// tidyKnownHosts evens out what ssh tolerates and the library does not: capitals
-// in names, CRLF, overlong junk, and a file of nothing but junk. Lines keep their numbers.
-func tidyKnownHosts(text []byte) (tidied []byte, hasKey bool) {
+// normalizeKnownHosts fixes what ssh tolerates and the library does not: capitals in names, CRLF, overlong junk, and a
+// file of nothing but junk. Lines keep their numbers.
+func normalizeKnownHosts(text []byte) (normalized []byte, hasKey bool) {
 	const maxLine = 32 << 10
 	lines := strings.Split(string(text), "\n")
 	for i, line := range lines {
@@ -205,7 +205,8 @@ func (k *hostKeys) verify(key ssh.PublicKey) error {
 	return k.admit(key)
 }
 
-// contradicting picks the entry to blame. An authority's line contradicts no plain key.
+// contradicting returns the entry to report as conflicting. A certificate authority's line never conflicts with a plain
+// key.
 func (k *hostKeys) contradicting(entries []xknownhosts.KnownKey, key ssh.PublicKey) (blamed xknownhosts.KnownKey, found bool) {
 	known := k.db.HostKeys(k.address)
 	for _, entry := range entries {

@@ -23,16 +23,16 @@ var jumps struct {
 	byKey map[string]*jump
 }
 
-// jump is one connection shared by all hosts behind a jump host. The last to leave closes it.
+// jump is one connection shared by all hosts behind a jump host. The last user closes it.
 type jump struct {
 	key   string
 	users int // guarded by jumps.mu
 
-	mu      attempt.Mutex // guards the rest while there are users
-	client  *Client
-	heard   time.Time // when client last proved to be alive
-	failure error     // of the last dial
-	failed  time.Time
+	mu        attempt.Mutex // guards the rest while there are users
+	client    *Client
+	lastAlive time.Time // when client last proved to be alive
+	failure   error     // of the last dial
+	failed    time.Time
 }
 
 func joinJump(c *sshconfig.Config) *jump {
@@ -71,9 +71,9 @@ func (j *jump) connect(a *attempt.Attempt, dial func() (*Client, error)) (*Clien
 	}
 	defer release()
 	if j.failed.After(arrived) {
-		return nil, j.failure // Those who waited for a dial share its failure.
+		return nil, j.failure // Dials that waited for another share its failure.
 	}
-	if j.client != nil && !j.client.raw.broken.Load() && time.Since(j.heard) < jumpProofLife {
+	if j.client != nil && !j.client.raw.broken.Load() && time.Since(j.lastAlive) < jumpAliveTTL {
 		return j.client, nil
 	}
 	a.Await("the jump host to answer", 2*attempt.KeepaliveTimeout)
@@ -83,14 +83,14 @@ func (j *jump) connect(a *attempt.Attempt, dial func() (*Client, error)) (*Clien
 		}
 		if j.client, err = dial(); err != nil {
 			err = a.Explain(err)
-			// Another's dial may do better if this one was cancelled, or had nobody to ask.
+			// Do not share the failure if this dial was cancelled or had nobody to ask: another may succeed.
 			if !errors.Is(err, context.Canceled) && (a.Dialog.Ask != nil || wire.CodeOf(err) == wire.CodeHostUnreachable) {
 				j.failure, j.failed = err, time.Now()
 			}
 			return nil, err
 		}
 	}
-	j.heard = time.Now()
+	j.lastAlive = time.Now()
 	return j.client, nil
 }
 
@@ -112,7 +112,7 @@ func (s *Server) leaseJump(a *attempt.Attempt, c *sshconfig.Config) (*jumpLease,
 
 // tunnel reaches c through its jump host. Closing the result ends the lease.
 func (via *jumpLease) tunnel(a *attempt.Attempt, c *sshconfig.Config) (*RawConn, error) {
-	a.Await(fmt.Sprintf("an answer from %s through %s", c.Address(), c.Jump.Name.Host), connectLimit(c))
+	a.Await(fmt.Sprintf("an answer from %s through %s", c.Address(), c.Jump.Name.Host), connectTimeout(c))
 	channel, err := via.SSH.DialContext(a.Ctx, "tcp", c.Address())
 	if err != nil {
 		if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok && refusal.Reason == ssh.Prohibited {
@@ -124,12 +124,13 @@ func (via *jumpLease) tunnel(a *attempt.Attempt, c *sshconfig.Config) (*RawConn,
 	return &RawConn{Reader: near, Writer: near, close: func() {
 		near.Close()
 		via.leave()
-		// If it is the jump connection that went silent, what it still holds of ours must not arrive later.
+		// If the jump connection itself went silent, close it, so that our bytes buffered in it cannot arrive later.
 		go via.CloseIfSilent(context.Background())
 	}}, nil
 }
 
-// WithImmediateClose puts a pipe before a channel, which by itself closes only when the far side agrees.
+// WithImmediateClose wraps a channel in a pipe whose Close returns at once. A channel alone closes only when the other
+// side agrees.
 func WithImmediateClose(channel io.ReadWriteCloser) net.Conn {
 	near, far := net.Pipe()
 	go func() {

@@ -32,7 +32,7 @@ func (c *Client) responds(ctx context.Context, timeout time.Duration) bool {
 	}
 }
 
-// CloseIfSilent reports whether the server responds, and closes the connection if it has had time to and does not.
+// CloseIfSilent reports whether the server responds, and closes the connection if it does not respond in time.
 func (c *Client) CloseIfSilent(ctx context.Context) (alive bool) {
 	if alive = c.responds(ctx, attempt.KeepaliveTimeout); !alive && ctx.Err() == nil {
 		c.Close()

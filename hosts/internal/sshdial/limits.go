@@ -11,12 +11,14 @@ const (
 	sshAgentTimeout = 5 * time.Second
 	// sftpTimeout bounds opening SFTP. After it, the upload goes through the shell.
 	sftpTimeout = 5 * time.Second
-	// keepaliveInterval is the pause between two such proofs while connecting.
+	// keepaliveInterval is the interval between keepalives while connecting.
 	keepaliveInterval = 5 * time.Second
-	// jumpProofLife is how long a jump host's proof holds, so that many hosts need only one.
-	jumpProofLife = time.Second
+	// jumpAliveTTL is how long a jump host counts as alive after it has answered, so that many hosts need only one
+	// keepalive.
+	jumpAliveTTL = time.Second
 	// startupSlotTimeout is how long a dial counts against a server that has not been heard from.
 	startupSlotTimeout = 2 * time.Second
-	// maxStartups leaves others some of the 10 logins in progress above which sshd drops connections.
+	// maxStartups stays below the 10 logins in progress at which sshd starts to drop connections, to leave room for
+	// others.
 	maxStartups = 6
 )

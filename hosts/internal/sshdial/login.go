@@ -36,7 +36,7 @@ type login struct {
 	attempt   *attempt.Attempt
 	config    *sshconfig.Config
 	raw       *RawConn
-	systemSSH bool // there is one to turn to
+	systemSSH bool // a system ssh is available as a fallback
 	keychain  bool // and it may know a key's passphrase
 	secrets   secrets
 

@@ -21,13 +21,13 @@ type proxy struct {
 	banner  *banner
 }
 
-// proxyLimit allows for a login of the command's own.
-func proxyLimit(c *sshconfig.Config) time.Duration {
+// proxyTimeout allows for a login of the command's own.
+func proxyTimeout(c *sshconfig.Config) time.Duration {
 	return cmp.Or(time.Duration(c.Int("connecttimeout"))*time.Second, attempt.LoginTimeout)
 }
 
 func (s *Server) startProxy(a *attempt.Attempt, c *sshconfig.Config) (*RawConn, error) {
-	a.Await("an answer through the ProxyCommand", proxyLimit(c))
+	a.Await("an answer through the ProxyCommand", proxyTimeout(c))
 	askpass, err := listenAskpass(a, c.Route())
 	if err != nil {
 		return nil, attempt.LocalFailure("prepare for the ProxyCommand's questions", err)
@@ -45,7 +45,7 @@ func (s *Server) startProxy(a *attempt.Attempt, c *sshconfig.Config) (*RawConn, 
 	return &RawConn{Reader: pipe.OutputUntilExit{Child: run}, Writer: run.Stdin, close: func() { run.Close() }, proxy: &proxy{run, askpass, banner}}, nil
 }
 
-// explain is for after Close.
+// explain returns the reason that the ProxyCommand ended. Call it after Close.
 func (p *proxy) explain() error {
 	<-p.Exited
 	if err := sshRefusal(&p.Stderr, p.askpass); err != nil {

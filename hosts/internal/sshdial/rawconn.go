@@ -17,13 +17,13 @@ import (
 type RawConn struct {
 	io.Reader
 	io.Writer
-	close  func()
-	proxy  *proxy // may be nil
-	heard  func() // if set, called once the first read has ended
-	once   sync.Once
-	broken atomic.Bool // the stream failed before we closed it
-	closed atomic.Bool
-	reads  atomic.Uint64
+	close       func()
+	proxy       *proxy // may be nil
+	onFirstRead func() // if set, called once the first read has ended
+	once        sync.Once
+	broken      atomic.Bool // the stream failed before we closed it
+	closed      atomic.Bool
+	reads       atomic.Uint64
 }
 
 // NewRawConn makes a stream that close ends.
@@ -36,8 +36,8 @@ func (r *RawConn) ClosedHere() bool { return r.closed.Load() && !r.broken.Load()
 
 func (r *RawConn) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
-	if r.reads.Add(1) == 1 && r.heard != nil {
-		r.heard()
+	if r.reads.Add(1) == 1 && r.onFirstRead != nil {
+		r.onFirstRead()
 	}
 	return r.note(n, err)
 }

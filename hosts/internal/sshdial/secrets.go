@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// remembered holds the answers that led to a login, by scope and prompt, so that a reconnect needs nobody.
+// remembered caches the answers that led to a login, by scope and prompt, so that a reconnect need not ask again.
 var remembered sync.Map
 
 // secrets are the answers given during one login.
@@ -61,7 +61,7 @@ func (s *secrets) remember() {
 	}
 }
 
-// forget drops what was given to a login that failed, so that it is not tried until the account locks.
+// forget drops the answers of a failed login, so that they are not retried until the account is locked.
 func (s *secrets) forget() {
 	for key := range s.given {
 		remembered.Delete(key)

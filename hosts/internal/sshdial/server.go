@@ -79,7 +79,7 @@ func (s *Server) Open(a *attempt.Attempt) (_ pipe.Carrier, loggedIn func(), _ er
 
 // CheckRelay refuses a server that only the system ssh can reach, since that gives no connection to forward over.
 func (s *Server) CheckRelay() error {
-	// An ssh-agent may hold a hardware key, and a master is only a short cut.
+	// These two are no obstacle: an ssh-agent may hold the hardware key, and a ControlMaster is only an optimization.
 	if reason := s.NeedsSystemSSH(); reason != "" && reason != "a hardware key" && reason != "a ControlMaster" {
 		return relayNeedsSystemSSH(reason)
 	}

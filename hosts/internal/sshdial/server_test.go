@@ -53,8 +53,8 @@ func TestOnlyAnUnconfiguredNameCanBeUnknown(t *testing.T) {
 
 func TestGSSAPIComesAfterKeysAndBeforePasswords(t *testing.T) {
 	key := filepath.Join(t.TempDir(), "key")
-	if said, err := exec.Command(need.Program(t, "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key).CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, said)
+	if output, err := exec.Command(need.Program(t, "ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
 	}
 	s := resolve(t, "box", "GSSAPIAuthentication yes", "IdentityFile "+key)
 	a := attempt.New(t.Context(), attempt.Dialog{})

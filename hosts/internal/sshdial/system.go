@@ -102,8 +102,8 @@ func (s *systemSSH) OnWindows(a *attempt.Attempt, shellFailed bool) bool {
 	if err != nil {
 		return false
 	}
-	said, _ := io.ReadAll(io.LimitReader(p.Stdout, attempt.MaxStartupOutput))
-	if !strings.Contains(string(said), "Microsoft Windows") {
+	output, _ := io.ReadAll(io.LimitReader(p.Stdout, attempt.MaxStartupOutput))
+	if !strings.Contains(string(output), "Microsoft Windows") {
 		return false
 	}
 	windowsServers.Store(s.server.Key(), true)
@@ -139,7 +139,7 @@ func (s *systemSSH) run(a *attempt.Attempt, options []string, command string) (*
 	if err != nil {
 		return nil, err
 	}
-	a.Await("ssh to log in and run a command", connectLimit(s.server.config)+attempt.LoginTimeout)
+	a.Await("ssh to log in and run a command", connectTimeout(s.server.config)+attempt.LoginTimeout)
 	s.askpass.newLogin()
 	args := slices.Concat(s.server.source.Args(), options, pipeOptions(s.server.config), s.server.config.Name.Args(), []string{command})
 	banner := &banner{attempt: a, config: s.server.config}
@@ -172,7 +172,7 @@ func pipeOptions(c *sshconfig.Config) []string {
 		"NoHostAuthenticationForLocalhost=no",
 	}
 	if c.Route() == "" { // Otherwise it would run while someone answers a jump host's questions.
-		options = append(options, fmt.Sprintf("ConnectTimeout=%.0f", connectLimit(c).Seconds()))
+		options = append(options, fmt.Sprintf("ConnectTimeout=%.0f", connectTimeout(c).Seconds()))
 	}
 	if !c.On("stricthostkeychecking") {
 		options = append(options, "StrictHostKeyChecking=accept-new") // "no" would let a changed key through.
@@ -198,32 +198,32 @@ func linkTrouble(stderr string) bool {
 }
 
 func (s *systemSSH) explain(stderr *pipe.Tail) error {
-	said, c := stderr.String(), s.server.config
+	output, c := stderr.String(), s.server.config
 	if err := sshRefusal(stderr, s.askpass); err != nil {
 		return err
 	}
-	if pipe.Mentions(said, "Name or service not known", "nodename nor servname", "Name does not resolve", "No such host is known") && c.Route() == "" && !s.server.configured(c) {
+	if pipe.Mentions(output, "Name or service not known", "nodename nor servname", "Name does not resolve", "No such host is known") && c.Route() == "" && !s.server.configured(c) {
 		return noSuchHost(c)
 	}
 	return attempt.Unreachable("ssh failed%s", stderr.Quote())
 }
 
-// sshRefusal finds a failure that no retry would cure in ssh's own words, which are never translated.
+// sshRefusal looks in ssh's messages, which are never translated, for a failure that a retry would not fix.
 func sshRefusal(stderr *pipe.Tail, questions *askpass) error {
-	switch said := stderr.String(); {
-	case pipe.Mentions(said, "IDENTIFICATION HAS CHANGED", "REVOKED HOST KEY", "revoked by file"):
-		if place := regexp.MustCompile(`Offending \S+ key in (.+:\d+)`).FindStringSubmatch(said); place != nil {
+	switch output := stderr.String(); {
+	case pipe.Mentions(output, "IDENTIFICATION HAS CHANGED", "REVOKED HOST KEY", "revoked by file"):
+		if place := regexp.MustCompile(`Offending \S+ key in (.+:\d+)`).FindStringSubmatch(output); place != nil {
 			return wire.Errorf(wire.CodeHostKeyChanged, "the host's key is not the one at %s, so someone may be intercepting the connection; if the change is expected, remove that line", plain.Line(place[1]))
 		}
 		return wire.Errorf(wire.CodeHostKeyChanged, "ssh refused the host's key%s; ask the host's administrator", stderr.Quote())
-	case pipe.Mentions(said, "Host key verification failed"):
+	case pipe.Mentions(output, "Host key verification failed"):
 		return wire.Errorf(wire.CodeHostKeyUnknown, "the host's key is not in known_hosts%s; confirm it from a terminal, or verify it and add it there", stderr.Quote())
-	case pipe.Mentions(said, "Permission denied (", "Too many authentication failures"):
+	case pipe.Mentions(output, "Permission denied (", "Too many authentication failures"):
 		if err := questions.refused(); err != nil {
 			return err
 		}
 		return wire.Errorf(wire.CodeAuthFailed, "the host refused the login%s; check User and IdentityFile in your SSH config, and authorized_keys on the host", stderr.Quote())
-	case pipe.Mentions(said, "Unable to negotiate", "Bad configuration option", "administratively prohibited"):
+	case pipe.Mentions(output, "Unable to negotiate", "Bad configuration option", "administratively prohibited"):
 		return wire.Errorf(wire.CodeBadConfig, "ssh failed%s; correct your SSH config", stderr.Quote())
 	}
 	return nil

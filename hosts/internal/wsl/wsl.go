@@ -33,7 +33,7 @@ func ParseName(text string) (name Name, err error) {
 	return Name{distro, user, host}, err
 }
 
-// isPlain admits what wsl.exe takes whole. It splits its options at blanks, and leaves their quotes on.
+// isPlain reports whether wsl.exe takes word unchanged. It splits its options at blanks, and does not remove quotes.
 func isPlain(word string) bool {
 	return utf8.RuneCountInString(word) <= maxWord && !strings.HasPrefix(word, "-") && !strings.ContainsFunc(word, func(r rune) bool {
 		return !unicode.In(r, unicode.L, unicode.M, unicode.N) && !strings.ContainsRune("._-", r)

@@ -44,7 +44,7 @@ type adapter struct {
 	// replayed counts the updates of that history.
 	replayed int
 	stopping bool
-	// reasons holds denials that the agent is told once it has responded.
+	// reasons holds the reasons for denials, which are sent to the agent once it has responded.
 	reasons []string
 	calls   map[string]*toolCall
 	// allowed holds what was approved for the run. The agent's own "always"
@@ -131,16 +131,16 @@ func (a *adapter) openSession(conversation string) {
 	})
 }
 
-// awaitReplay waits for the history that an agent, such as an older gemini,
-// sends after its response to session/load, and which would pass for the reply
-// to a prompt. That has ended once a whole round trip brings none of it.
+// awaitReplay waits for the history that an agent, such as an older gemini, sends after its response to session/load,
+// and which could be mistaken for the reply to a prompt. The replay has ended once a whole round trip brings no more of
+// it.
 func (a *adapter) awaitReplay() {
 	mode, before := a.offer.Modes.CurrentModeID, a.replayed
 	if mode == "" {
 		a.configure()
 		return
 	}
-	// Setting the mode that it has is a request that changes nothing.
+	// Setting the current mode again is a request that changes nothing.
 	jsonrpc.Call(a.rpc, "session/set_mode", setParams{Session: a.session, Mode: mode}, func(jsonrpc.None, *jsonrpc.Error) {
 		if a.replayed > before {
 			a.awaitReplay()
@@ -205,7 +205,7 @@ func (a *adapter) send(prompt wire.Prompt, first bool) {
 	}
 	asked := *a.prompt
 	jsonrpc.Call(a.rpc, "session/prompt", params, func(r promptReply, err *jsonrpc.Error) {
-		if err != nil && !a.Running() && unread(err) {
+		if err != nil && !a.Running() && isInvalidRequest(err) {
 			a.prompt, a.stopping = nil, false
 			a.report(err)
 			a.Reject(asked, a.name+" refused the prompt: "+explain(err))
@@ -221,8 +221,8 @@ func (a *adapter) send(prompt wire.Prompt, first bool) {
 	})
 }
 
-// unread reports whether an error says that the request itself was refused.
-func unread(err *jsonrpc.Error) bool {
+// isInvalidRequest reports whether an error says that the request itself was refused.
+func isInvalidRequest(err *jsonrpc.Error) bool {
 	const invalidParams, invalidRequest = -32602, -32600
 	return invalidParams <= err.Code && err.Code <= invalidRequest
 }
@@ -238,14 +238,14 @@ func (a *adapter) report(err *jsonrpc.Error) {
 }
 
 func (a *adapter) responded(r promptReply, err *jsonrpc.Error) {
-	a.Spend(r.usage())
+	a.AddUsage(r.usage())
 	a.withdraw()
 	reasons := strings.Join(a.reasons, "\n")
 	a.reasons = nil
 	outcome := relay.Completed
 	switch {
 	case r.StopReason == "cancelled" || a.stopping:
-		// opencode says end_turn of a prompt that was cancelled while it set out.
+		// opencode reports end_turn for a prompt that was cancelled while it was starting.
 		outcome = relay.Interrupted
 	case err != nil:
 		a.report(err)
@@ -253,7 +253,7 @@ func (a *adapter) responded(r promptReply, err *jsonrpc.Error) {
 	case r.StopReason != "end_turn":
 		outcome = relay.Outcome{State: wire.StateFailed, Reason: a.name + " stopped: " + r.StopReason}
 	case reasons != "":
-		a.Hush()
+		a.CommitText()
 		a.send(wire.Prompt{Text: reasons}, false)
 		return
 	}

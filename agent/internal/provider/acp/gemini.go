@@ -13,7 +13,7 @@ import (
 )
 
 // Gemini is gemini-cli.
-var Gemini = preset{args: []string{"--acp"}, modes: usualModes, adapt: adaptGemini}.complete(provider.Provider{
+var Gemini = preset{args: []string{"--acp"}, modes: commonModes, adapt: adaptGemini}.complete(provider.Provider{
 	Name: "gemini", Program: "gemini", RootVariable: "GEMINI_CLI_HOME",
 })
 
@@ -43,7 +43,7 @@ func adaptGemini(p *preset, spec provider.Spec) error {
 	return nil
 }
 
-// modeUpdate reads the text chunk with which gemini tells a change of mode.
+// modeUpdate reads the text chunk with which gemini reports a change of mode.
 func modeUpdate(u update) (mode string, ok bool) {
 	if u.SessionUpdate != "agent_message_chunk" {
 		return "", false
@@ -54,8 +54,8 @@ func modeUpdate(u update) (mode string, ok bool) {
 	return mode, ok && mode != "" && !strings.ContainsAny(mode, " \n")
 }
 
-// usage gives a turn's tokens. gemini, known by its quota, counts cached tokens
-// as input already, and its older versions give nothing but the quota.
+// usage returns a turn's tokens. gemini, which is recognised by its quota field, already counts cached tokens as input,
+// and its older versions report only the quota.
 func (r promptReply) usage() wire.Usage {
 	u := r.Usage
 	spent := wire.Usage{InputTokens: u.InputTokens + u.CachedReadTokens + u.CachedWriteTokens, CachedTokens: u.CachedReadTokens, OutputTokens: u.OutputTokens + u.ThoughtTokens}

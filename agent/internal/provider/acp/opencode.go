@@ -44,7 +44,7 @@ func adaptOpenCode(p *preset, spec provider.Spec) error {
 	asking := func(tools ...string) string {
 		all := fromEnv
 		for _, tool := range tools {
-			// A key that the user has would keep its place, so ours are wildcards that nobody writes.
+			// A key that the user already has would keep its position, so use wildcard keys that nobody writes.
 			all = all.merged(rules{{key: tool + "**", patterns: own.asking(tool)}})
 		}
 		return permissionVariable + "=" + string(relay.Encode(all))
@@ -200,7 +200,7 @@ func (r rules) merged(higher rules) rules {
 	return r
 }
 
-// asking gives a tool's patterns, with every call that is not denied asked for.
+// asking returns a tool's patterns, with every action other than "deny" changed to "ask".
 func (r rules) asking(tool string) rules {
 	asking := rules{{key: "*", action: "ask"}}
 	for _, own := range r {

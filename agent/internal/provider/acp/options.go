@@ -87,7 +87,7 @@ func (a *adapter) mode(wanted wire.Permissions) string {
 	return ""
 }
 
-// catalog gives every model the efforts of the current one: the agent tells no others.
+// catalog gives every model the efforts of the current one, because the agent reports no others.
 func (a *adapter) catalog() wire.Catalog {
 	catalog := wire.Catalog{Version: a.hello.AgentInfo.Version}
 	models, efforts := a.offer.choice(categoryModel), a.offer.choice(categoryEffort)

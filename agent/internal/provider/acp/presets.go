@@ -7,11 +7,11 @@ import (
 
 // Custom is an agent of the user's own, whose arguments are all in Spec.Args.
 func Custom(name, program string) provider.Provider {
-	return preset{modes: usualModes}.complete(provider.Provider{Name: name, Program: program})
+	return preset{modes: commonModes}.complete(provider.Provider{Name: name, Program: program})
 }
 
-// usualModes holds the ids that agents commonly give their modes. ACP sets none.
-var usualModes = map[wire.Permissions][]string{
+// commonModes holds the ids that agents commonly give their modes. ACP sets none.
+var commonModes = map[wire.Permissions][]string{
 	wire.PermitAsk:   {"default"},
 	wire.PermitEdits: {"acceptEdits", "autoEdit", "auto_edit"},
 	wire.PermitPlan:  {"plan"},

@@ -73,7 +73,7 @@ func (c *toolCall) request() (asked wire.Request, scope string) {
 	return asked, relay.Join("\x00", c.kind, asked.Summary, asked.Detail)
 }
 
-// withdraw ends the pending requests, each of which the agent waits to hear of.
+// withdraw cancels the pending requests. The agent needs a reply to each.
 func (a *adapter) withdraw() {
 	for _, key := range a.Pending() {
 		a.Withdraw(key)

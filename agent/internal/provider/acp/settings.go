@@ -13,8 +13,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// readSettings decodes an agent's file of JSON with comments into v. A file
-// that cannot be opened is one that the agent does without too.
+// readSettings decodes an agent's file of JSON with comments into v. It ignores a file that cannot be opened, as the
+// agent does.
 func readSettings(path string, v any) error {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil

@@ -66,7 +66,7 @@ func (a *adapter) update(u update) (known bool) {
 		}
 		if u.Cost.Currency == "USD" {
 			if a.prompted && u.Cost.Amount > a.cost {
-				a.Spend(wire.Usage{CostUSD: u.Cost.Amount - a.cost})
+				a.AddUsage(wire.Usage{CostUSD: u.Cost.Amount - a.cost})
 			}
 			a.cost = u.Cost.Amount
 		}
@@ -86,7 +86,7 @@ func (a *adapter) work(u update) {
 		if u.SessionUpdate == "agent_thought_chunk" {
 			kind = wire.KindThinking
 		}
-		a.Say(kind, u.MessageID, c.String())
+		a.StreamText(kind, u.MessageID, c.String())
 	case "plan":
 		a.todos(u.Entries)
 	default:
@@ -132,7 +132,7 @@ func (a *adapter) gather(u update) *toolCall {
 			call.name = u.Title
 		}
 		a.calls[u.ToolCallID] = call
-		a.Hush()
+		a.CommitText()
 	}
 	call.kind, call.title = cmp.Or(u.Kind, call.kind), cmp.Or(u.Title, call.title)
 	if relay.Arguments(u.RawInput) != "" {

@@ -51,8 +51,8 @@ type adapter struct {
 	old bool
 
 	// mode is Claude's permission mode, if known, and beforePlan the last one other than plan.
-	mode, beforePlan      string
-	planGuarded, toldAuto bool
+	mode, beforePlan          string
+	planGuarded, warnedOfAuto bool
 
 	lastCall int
 	calls    map[string]func(json.RawMessage, error)
@@ -61,7 +61,7 @@ type adapter struct {
 	waiting []sent
 	// hasLifecycle says that Claude reports each prompt's life cycle.
 	hasLifecycle bool
-	// busy says that Claude is in a turn of its own counting, and answering that it has called the model in it.
+	// busy is set while Claude considers itself in a turn, and answering once it has called the model in that turn.
 	busy, answering bool
 	// outcome is set once Claude has ended its turn. Ours stays open while a
 	// steer waits, since Claude goes on with that.
@@ -71,9 +71,9 @@ type adapter struct {
 	streaming string
 	// retrying says that Claude has announced a retry of it.
 	retrying bool
-	// trouble is Claude's word for the API failure that is ending the turn.
-	trouble string
-	reset   time.Time
+	// apiError is Claude's name for the API failure that is ending the turn.
+	apiError string
+	reset    time.Time
 	// cost is the conversation's running total. costUnknown says that its earlier turns ran outside any session.
 	cost        float64
 	costUnknown bool
@@ -171,10 +171,10 @@ func (a *adapter) Start() {
 		}
 		a.followMode(cmp.Or(hello.Mode, a.mode))
 		if a.old {
-			a.runSteps(a.askVersion, a.checkSettings, a.enterMode, a.respell)
+			a.runSteps(a.askVersion, a.checkSettings, a.enterMode, a.fixModelCase)
 			return
 		}
-		a.runSteps(a.enterMode, a.respell)
+		a.runSteps(a.enterMode, a.fixModelCase)
 		a.checkSettings(func(error) {})
 	})
 }
@@ -218,8 +218,8 @@ func (a *adapter) askVersion(done func(error)) {
 	})
 }
 
-// respell sets the model again if Claude lists it in another letter case.
-func (a *adapter) respell(done func(error)) {
+// fixModelCase sets the model again if Claude lists it in another letter case.
+func (a *adapter) fixModelCase(done func(error)) {
 	var change wire.Options
 	if model := provider.Spell(a.catalog, a.options).Model; model != a.options.Model {
 		change.Model = model

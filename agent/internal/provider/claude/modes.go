@@ -82,9 +82,8 @@ var planHooks = map[string][]hookCallback{
 
 // guardPlan makes plan mode ask the user, and must end before that mode begins.
 //
-// By default Claude lets a model approve calls in plan mode. An old version
-// allows every call there while the bypass mode is within reach, so that mode
-// is given up, which lasts for the rest of the run.
+// By default Claude lets a model approve calls in plan mode. An old version allows every call there while the bypass
+// mode is available, so that mode is disabled for the rest of the run.
 func (a *adapter) guardPlan(done func(error)) {
 	if a.planGuarded {
 		done(nil)
@@ -148,7 +147,7 @@ func (a *adapter) checkSettings(done func(error)) {
 	})
 }
 
-// enterMode ends once the mode that the run started in holds.
+// enterMode calls done once the run's initial permission mode is in force.
 func (a *adapter) enterMode(done func(error)) {
 	switch a.mode {
 	case modePlan:
@@ -197,13 +196,13 @@ func (a *adapter) noteMode(mode string) {
 	}
 }
 
-// followMode takes Claude's own word for its mode.
+// followMode records the mode that Claude reports.
 func (a *adapter) followMode(mode string) {
 	if mode == "" {
 		return
 	}
-	if mode == modeAuto && !a.toldAuto {
-		a.toldAuto = true
+	if mode == modeAuto && !a.warnedOfAuto {
+		a.warnedOfAuto = true
 		a.Warn("claude is in its auto mode, where a model approves calls in your place; set the permission mode to ask to decide yourself")
 	}
 	a.noteMode(mode)

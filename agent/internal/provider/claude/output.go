@@ -58,7 +58,7 @@ func (a *adapter) handle(m *output) (known bool) {
 	return true
 }
 
-// answered also sees the echoes of our own replies, which match no call.
+// answered handles a control response. It also sees the echoes of our own replies, which match no call.
 func (a *adapter) answered(r response) {
 	done, ok := a.calls[r.ID]
 	if !ok {
@@ -81,8 +81,8 @@ func (a *adapter) stream(m *output) {
 		a.Begin()
 		a.respond(event.Message.ID)
 	case "content_block_delta":
-		a.Say(wire.KindText, a.streaming, event.Delta.Text)
-		a.Say(wire.KindThinking, a.streaming, event.Delta.Thinking)
+		a.StreamText(wire.KindText, a.streaming, event.Delta.Text)
+		a.StreamText(wire.KindThinking, a.streaming, event.Delta.Thinking)
 	case "message_delta":
 		if event.Delta.StopReason != "" {
 			a.responded()
@@ -111,7 +111,7 @@ func (a *adapter) respond(id string) {
 
 func (a *adapter) responded() {
 	a.streaming = ""
-	a.Hush()
+	a.CommitText()
 }
 
 func (a *adapter) assistant(m *output) {
@@ -119,7 +119,7 @@ func (a *adapter) assistant(m *output) {
 		a.Begin()
 		if m.Error != "" {
 			// Its text is Claude's account of the failure, which the result repeats.
-			a.trouble = m.Error
+			a.apiError = m.Error
 			if a.withholdsResult() && len(m.Message.Content) > 0 {
 				a.conclude(relay.Outcome{State: wire.StateFailed, Reason: m.Message.Content[0].Text})
 			}
@@ -135,13 +135,13 @@ func (a *adapter) assistant(m *output) {
 			a.Emit(wire.Event{Kind: wire.KindSubagent, Parent: m.Parent, Text: b.Text})
 		case m.Parent != "":
 		case b.Type == "text":
-			a.Said(wire.KindText, m.Message.ID, b.Text)
+			a.FinishText(wire.KindText, m.Message.ID, b.Text)
 		case b.Type == "thinking":
-			a.Said(wire.KindThinking, m.Message.ID, b.Thinking)
+			a.FinishText(wire.KindThinking, m.Message.ID, b.Thinking)
 		}
 	}
 	if m.Parent == "" && m.Message.StopReason != "" {
-		// Only a response that came in one piece knows already why it stops.
+		// Only a response that came in one piece has its stop reason here.
 		a.responded()
 		a.stopped(m.Message.StopReason)
 	}
@@ -203,7 +203,7 @@ func (a *adapter) result(m *output) {
 	a.conclude(outcome)
 }
 
-// accountErrors are the API failures that last until the user mends a login or an account.
+// accountErrors are the API failures that last until the user fixes a login or an account.
 var accountErrors = []string{
 	"authentication_failed", "cloud_credential_error", "billing_error", "oauth_org_not_allowed", "account_on_hold", "verification_required",
 }
@@ -214,29 +214,29 @@ var credentialError = regexp.MustCompile(`(?i)could not load (the default )?cred
 // conclude ends Claude's turn.
 func (a *adapter) conclude(outcome relay.Outcome) {
 	a.turnEnded()
-	switch trouble := a.trouble; {
+	switch apiError := a.apiError; {
 	case outcome.State != wire.StateFailed:
-	case trouble == "rate_limit":
+	case apiError == "rate_limit":
 		a.Emit(wire.Event{Kind: wire.KindStatus, State: wire.StateRateLimited, Text: outcome.Reason, Until: a.reset})
-	case slices.Contains(accountErrors, trouble), trouble == "unknown" && credentialError.MatchString(outcome.Reason):
+	case slices.Contains(accountErrors, apiError), apiError == "unknown" && credentialError.MatchString(outcome.Reason):
 		a.Status(wire.StateLoggedOut, outcome.Reason)
 	}
-	a.trouble = ""
+	a.apiError = ""
 	a.responded()
 	if !a.Running() {
-		a.Account()
+		a.FlushUsage()
 		a.Notice(outcome.Reason)
 		return
 	}
 	a.outcome = &outcome
-	a.settle()
+	a.endTurnIfDone()
 }
 
 // spend prefers Claude's own figures for the turn, which include subagents.
 // The running total starts again from zero after Claude was killed.
 func (a *adapter) spend(m *output) {
 	for _, u := range m.ByModel {
-		a.Spend(wire.Usage{
+		a.AddUsage(wire.Usage{
 			InputTokens:  u.InputTokens + u.CacheCreationInputTokens + u.CacheReadInputTokens,
 			CachedTokens: u.CacheReadInputTokens, OutputTokens: u.OutputTokens, CostUSD: u.CostUSD,
 		})
@@ -249,7 +249,7 @@ func (a *adapter) spend(m *output) {
 		if a.costUnknown {
 			cost = 0 // The total may hold those earlier turns.
 		}
-		a.Spend(wire.Usage{InputTokens: u.allInput(), CachedTokens: u.CacheRead, OutputTokens: u.Output, CostUSD: cost})
+		a.AddUsage(wire.Usage{InputTokens: u.allInput(), CachedTokens: u.CacheRead, OutputTokens: u.Output, CostUSD: cost})
 	}
 	a.cost, a.costUnknown = cmp.Or(m.TotalCost, a.cost), a.costUnknown && m.TotalCost == 0
 }

@@ -83,7 +83,7 @@ func (a *adapter) lifecycle(key, state string) {
 		a.stopping = a.stopping && a.Running()
 		a.Reject(prompt.Prompt, "claude dropped the prompt before it began on it ("+state+"); send it again")
 	}
-	a.settle()
+	a.endTurnIfDone()
 }
 
 // replayed takes a prompt's replay as its receipt. A prompt whose id Claude has
@@ -128,8 +128,8 @@ func (a *adapter) turnEnded() {
 	}
 }
 
-// settle ends our turn once Claude has ended its own and no prompt of that turn waits.
-func (a *adapter) settle() {
+// endTurnIfDone ends our turn once Claude has ended its own and no prompt of that turn is waiting.
+func (a *adapter) endTurnIfDone() {
 	if a.outcome == nil || slices.ContainsFunc(a.waiting, func(p sent) bool { return p.Steer || p.opened }) {
 		return
 	}
@@ -138,7 +138,7 @@ func (a *adapter) settle() {
 	a.End(outcome)
 }
 
-// idle is the last word on a turn that got no result.
+// idle ends a turn that got no result, when Claude reports that it is idle.
 func (a *adapter) idle() {
 	a.busy = false
 	if !a.Running() {
@@ -156,5 +156,5 @@ func (a *adapter) idle() {
 	if a.stopping {
 		a.outcome = &relay.Interrupted
 	}
-	a.settle()
+	a.endTurnIfDone()
 }

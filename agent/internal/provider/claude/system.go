@@ -9,9 +9,9 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// quiet lists the system lines that tell a user nothing new: they repeat a tool
-// call or a result, report progress, or serve another front end.
-var quiet = []string{
+// ignoredSubtypes lists the system lines that tell a user nothing new: they repeat a tool call or a result, report
+// progress, or serve another front end.
+var ignoredSubtypes = []string{
 	"api_error", "away_summary", "bridge_state", "bridge_status", "checkpoint_done", "cloud_session_delta",
 	"cloud_session_status", "commands_changed", "control_request_progress", "dev_intent", "elicitation_complete",
 	"feedback_draft_queued", "file_snapshot", "files_persisted", "hook_progress", "hook_response", "hook_started",
@@ -80,7 +80,7 @@ func (a *adapter) system(m *output) (known bool) {
 	case "session_writes_lost":
 		a.Warn("claude could not write its transcript: the disk is full")
 	default:
-		return slices.Contains(quiet, m.Subtype)
+		return slices.Contains(ignoredSubtypes, m.Subtype)
 	}
 	return true
 }

@@ -21,8 +21,8 @@ type task struct {
 
 var taskKinds = map[string]string{"local_bash": wire.TaskCommand, "local_agent": wire.TaskAgent, "remote_agent": wire.TaskAgent, "local_workflow": "workflow"}
 
-// tasks follows the background tasks. Newer versions list them whole. Older
-// ones tell of starts and ends, and a task that outlasts its tool call is in the background.
+// tasks follows the background tasks. Newer versions list them whole. Older ones report starts and ends, and a task
+// that outlasts its tool call is in the background.
 type tasks struct {
 	running []task
 	listed  bool

@@ -72,8 +72,8 @@ func tui(spec provider.Spec) (args []string, conversation string, err error) {
 		}
 	}
 	// Claude reads only one --settings: the last, or in old versions the first. The user's own may hold rules that deny.
-	theirs := slices.ContainsFunc(own, func(arg string) bool { return arg == "--settings" || strings.HasPrefix(arg, "--settings=") })
-	if !theirs && (mode != "" || len(spec.Hook) > 0) {
+	hasOwnSettings := slices.ContainsFunc(own, func(arg string) bool { return arg == "--settings" || strings.HasPrefix(arg, "--settings=") })
+	if !hasOwnSettings && (mode != "" || len(spec.Hook) > 0) {
 		args = append(args, "--settings", string(relay.Encode(settings)))
 	}
 	return slices.Concat(args, optionArgs(spec.Options), own), conversation, nil

@@ -41,11 +41,11 @@ type adapter struct {
 	options wire.Options
 	local   localConfig
 	limits  limits
-	// granted is what the thread may do, and sealed says that no approval lets a command out of its sandbox.
+	// granted is what the thread may do. sealed is set if no approval can let a command out of its sandbox.
 	granted grant
 	sealed  bool
-	// unplanned is the mode to return to when a plan is approved.
-	unplanned wire.Permissions
+	// modeAfterPlan is the mode to return to when a plan is approved.
+	modeAfterPlan wire.Permissions
 
 	thread string
 	// model and effort are the thread's, whoever chose them.
@@ -55,8 +55,8 @@ type adapter struct {
 
 	// waiting holds the prompts that were written and have no receipt yet.
 	waiting []*waiting
-	// outcome is set once Codex has ended its turn. Ours stays open for a steer
-	// that Codex will take up, a plan that waits, or commands being ended.
+	// outcome is set once Codex has ended its turn. Our turn stays open while a steer is pending, a plan awaits
+	// approval, or commands are being ended.
 	outcome                      *relay.Outcome
 	stopping, cleaning, planning bool
 	// plan is what the turn has proposed.
@@ -81,7 +81,7 @@ func open(spec provider.Spec, sink provider.Sink) (provider.Adapter, error) {
 	}
 	return &adapter{
 		Relay: relay.New(sink), rpc: jsonrpc.New(sink.Write), spec: spec, local: local,
-		unplanned: wire.PermitAsk, threads: map[string]*thread{},
+		modeAfterPlan: wire.PermitAsk, threads: map[string]*thread{},
 	}, nil
 }
 

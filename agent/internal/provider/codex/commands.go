@@ -30,8 +30,8 @@ var alternatives = map[string]string{
 	"help": "it has /" + strings.Join(commands, ", /"),
 }
 
-// command splits a prompt that is a slash command. One that starts with a path,
-// such as "/etc/hosts is wrong", "/users returns 500" or "/tmp", is none.
+// command splits a prompt that is a slash command. One that starts with a path, such as "/etc/hosts is wrong", "/users
+// returns 500" or "/tmp", is not a command.
 func command(prompt string) (name, rest string) {
 	word, rest := relay.Command(prompt)
 	name = strings.ToLower(word)
@@ -75,7 +75,7 @@ func (a *adapter) status(w *waiting) {
 		context = fmt.Sprintf("%d tokens", t.context)
 	}
 	a.accept(w)
-	a.Said(wire.KindText, w.Key, fmt.Sprintf("- Codex %s, conversation `%s`\n- Model: %s\n- Permissions: %s\n- Context: %s\n",
+	a.FinishText(wire.KindText, w.Key, fmt.Sprintf("- Codex %s, conversation `%s`\n- Model: %s\n- Permissions: %s\n- Context: %s\n",
 		a.catalog.Version, a.thread, relay.Join(", ", a.model, a.effort), relay.Join("; ", string(a.options.Permissions), a.granted.String()), context))
 	a.finish(relay.Completed)
 }

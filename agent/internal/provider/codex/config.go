@@ -228,7 +228,8 @@ func projectFolders(cwd string) []string {
 	}
 }
 
-// trust gives the user's word on a folder, on its checkout, or on the repository whose worktree that is.
+// trust returns the trust level that the user has set for a folder, for its checkout, or for the repository that the
+// checkout is a worktree of.
 func (c config) trust(dir string) string {
 	top := projectFolders(dir)[0]
 	candidates := []string{dir, top}

@@ -13,7 +13,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// paragraph parts the sections of a reasoning summary.
+// paragraph separates the sections of a reasoning summary.
 const paragraph = "\n\n"
 
 // item has the fields of every kind of item that we show.
@@ -64,8 +64,8 @@ type change struct {
 }
 
 func (a *adapter) item(threadID string, it item, completed bool) (known bool) {
-	ours, parent := threadID == a.thread, ""
-	if !ours {
+	isMainThread, parent := threadID == a.thread, ""
+	if !isMainThread {
 		parent = cmp.Or(a.threadOf(threadID).parent, threadID)
 	}
 	for _, child := range append(it.ReceiverThreadIDs, it.AgentThreadID) {
@@ -102,31 +102,31 @@ func (a *adapter) item(threadID string, it item, completed bool) (known bool) {
 	case it.Type == "subAgentActivity":
 		a.StartTool(it.ID, parent, wire.Tool{Name: "agent", Summary: it.AgentPath + " " + it.Kind})
 		a.EndTool(it.ID, wire.StateCompleted, "", "")
-	case ours:
-		a.spoken(it)
+	case isMainThread:
+		a.messageItem(it)
 	case it.Text != "":
 		a.Emit(wire.Event{Kind: wire.KindSubagent, Parent: parent, Text: it.Text})
 	}
 	return true
 }
 
-// spoken takes a completed item of our own thread that is not a tool call.
-func (a *adapter) spoken(it item) {
+// messageItem handles a completed item of our own thread that is not a tool call.
+func (a *adapter) messageItem(it item) {
 	switch it.Type {
 	case "userMessage":
 		if i := slices.IndexFunc(a.waiting, func(w *waiting) bool { return w.Key == it.ClientID }); i >= 0 {
 			a.accept(a.waiting[i])
 		}
 	case "agentMessage":
-		a.Said(wire.KindText, it.ID, it.Text)
-		a.Hush()
+		a.FinishText(wire.KindText, it.ID, it.Text)
+		a.CommitText()
 		for _, q := range it.Questions {
 			// Codex does not wait for these: the answer is the next prompt.
 			a.Notice(relay.Join(" ", "codex asks: "+q.Title, strings.Join(q.Options, " / ")))
 		}
 	case "reasoning":
-		a.Said(wire.KindThinking, it.ID, it.thought())
-		a.Hush()
+		a.FinishText(wire.KindThinking, it.ID, it.thought())
+		a.CommitText()
 	case "plan":
 		a.plan = it.Text
 	case "contextCompaction":

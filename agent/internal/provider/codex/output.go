@@ -14,9 +14,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// quiet lists the notifications that tell a user nothing, or nothing that an
-// item does not tell too.
-var quiet = strings.Fields(`
+// ignoredNotifications lists those that tell a user nothing, or nothing that an item does not tell too.
+var ignoredNotifications = strings.Fields(`
 	thread/started thread/status/changed thread/readState/changed thread/closed thread/name/updated
 	thread/goal/updated thread/goal/cleared thread/queue/changed thread/settings/updated thread/compacted
 	thread/prediction/updated thread/project/updated thread/section/changed thread/attachment/updated
@@ -37,12 +36,12 @@ func (a *adapter) serve(m jsonrpc.Message) (known bool) {
 	if m.ID != nil {
 		return a.ask(m)
 	}
-	if slices.Contains(quiet, m.Method) {
+	if slices.Contains(ignoredNotifications, m.Method) {
 		return true
 	}
 	var n notification
 	relay.Decode(m.Params, &n)
-	ours := n.ThreadID == a.thread
+	isMainThread := n.ThreadID == a.thread
 	switch m.Method {
 	case "item/agentMessage/delta":
 		a.stream(wire.KindText, &n)
@@ -64,7 +63,7 @@ func (a *adapter) serve(m jsonrpc.Message) (known bool) {
 		for _, step := range n.Plan {
 			event.Todos = append(event.Todos, relay.Todo(step.Step, step.Status))
 		}
-		if ours {
+		if isMainThread {
 			a.Emit(event)
 		}
 	case "serverRequest/resolved":
@@ -72,7 +71,7 @@ func (a *adapter) serve(m jsonrpc.Message) (known bool) {
 	case "thread/tokenUsage/updated":
 		t, usage := a.threadOf(n.ThreadID), n.TokenUsage
 		t.context, t.window = usage.Last.InputTokens+usage.Last.OutputTokens, usage.ModelContextWindow
-		if ours && t.context > 0 {
+		if isMainThread && t.context > 0 {
 			a.Meter(provider.Reading{Context: &wire.ContextUse{Used: t.context, Size: t.window}})
 		}
 		a.spend(t, usage.Total, usage.Last)
@@ -90,7 +89,7 @@ func (a *adapter) serve(m jsonrpc.Message) (known bool) {
 	case "error":
 		a.failed(&n)
 	case "warning", "guardianWarning", "configWarning":
-		// Every model of a custom model provider earns this one, at every start.
+		// Codex sends this one for every model of a custom model provider, at every start.
 		if !strings.HasPrefix(n.Message, "Model metadata for") && !a.spec.Probe {
 			a.Notice(relay.Join(": ", n.Message, n.Summary, n.Details))
 		}
@@ -110,33 +109,33 @@ func (a *adapter) serve(m jsonrpc.Message) (known bool) {
 
 func (a *adapter) stream(kind wire.Kind, n *notification) {
 	if n.ThreadID == a.thread {
-		a.Say(kind, n.ItemID, n.Delta)
+		a.StreamText(kind, n.ItemID, n.Delta)
 	}
 }
 
-// spend passes over the totals that Codex repeats on a resume or a failure.
+// spend records usage, and ignores the totals that Codex repeats on a resume or a failure.
 func (a *adapter) spend(t *thread, total, last tokens) {
 	if t.turn != "" && total != t.total {
-		a.Spend(wire.Usage{InputTokens: last.InputTokens, CachedTokens: last.CachedInputTokens, OutputTokens: last.OutputTokens})
+		a.AddUsage(wire.Usage{InputTokens: last.InputTokens, CachedTokens: last.CachedInputTokens, OutputTokens: last.OutputTokens})
 	}
 	if t.total = total; !a.Running() {
-		a.Account()
+		a.FlushUsage()
 	}
 }
 
-// failed leaves the last failure of a running turn to that turn's end.
+// failed handles an error notification. The final error of a running turn is reported when that turn ends.
 func (a *adapter) failed(n *notification) {
 	var f failure
 	relay.Decode(n.Error, &f)
-	switch ours := n.ThreadID == a.thread; {
+	switch isMainThread := n.ThreadID == a.thread; {
 	case n.WillRetry:
-		if ours {
+		if isMainThread {
 			a.Retry()
 		}
 		a.Status(wire.StateRetrying, f.String())
-	case !ours || a.threadOf(a.thread).turn == "":
+	case !isMainThread || a.threadOf(a.thread).turn == "":
 		a.Notice(f.String())
-		if ours && len(a.waiting) == 0 && a.outcome == nil {
+		if isMainThread && len(a.waiting) == 0 && a.outcome == nil {
 			// A command was taken and failed before its turn began.
 			a.finish(relay.Outcome{State: wire.StateFailed, Reason: f.String()})
 		}

@@ -92,7 +92,7 @@ func (l limits) ownApproval() approval {
 	return approval(l.Approval)
 }
 
-// sealed reports whether Codex alone would let nothing out of its sandbox, not even with leave.
+// sealed reports whether Codex alone would let nothing out of its sandbox, even with approval.
 func (l limits) sealed() bool {
 	var own struct {
 		Granular *struct {
@@ -124,7 +124,7 @@ func (l limits) grant(permissions wire.Permissions) grant {
 	}
 	g.stricter = chosen < mode.level || g.approval != mode.approval
 	if !allows(l.required.AllowedApprovalPolicies, g.approval) {
-		// In a read-only sandbox every write needs leave.
+		// In a read-only sandbox every write needs approval.
 		if g.approval == untrusted {
 			chosen = readOnly
 		}

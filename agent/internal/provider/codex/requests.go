@@ -107,8 +107,8 @@ func (a *adapter) ask(m jsonrpc.Message) (known bool) {
 	return true
 }
 
-// escalates reports whether a request is for more than the ask mode's leave to
-// run a command in the sandbox: a rule, a host or the sandbox stands in its way.
+// escalates reports whether a request asks for more than approval to run a command in the sandbox, because a rule, a
+// host or the sandbox blocks it.
 func (r request) escalates(method string) bool {
 	return method == "item/permissions/requestApproval" || method == "item/commandExecution/requestApproval" &&
 		(r.Reason != "" || r.NetworkApprovalContext.Host != "" || relay.Arguments(r.AdditionalPermissions) != "")

@@ -112,7 +112,7 @@ func (a *adapter) apply(change wire.Options, opened bool, done func(error)) {
 		a.options = a.options.With(change)
 		a.model, a.effort = cmp.Or(change.Model, a.model), cmp.Or(change.Effort, a.effort)
 		if change.Permissions != wire.PermitPlan {
-			a.unplanned = cmp.Or(change.Permissions, a.unplanned)
+			a.modeAfterPlan = cmp.Or(change.Permissions, a.modeAfterPlan)
 		}
 		if change.Permissions != "" {
 			a.granted = g
@@ -122,7 +122,7 @@ func (a *adapter) apply(change wire.Options, opened bool, done func(error)) {
 	})
 }
 
-// announce tells where the mode does not mean what it says.
+// announce warns if the user's settings change what the mode means.
 func (a *adapter) announce(mode wire.Permissions) {
 	if a.granted.stricter {
 		a.Notice(fmt.Sprintf("your codex settings are stricter than the mode %s, and they hold: %s", mode, a.granted))

@@ -126,7 +126,7 @@ func (all rollouts) replay(path string, end int64, yield func(wire.Event, error)
 		if r.Type == "session_meta" && r.Payload.Mode != "paginated" {
 			calls = map[string]wire.Tool{}
 		}
-		// The ordinals fall from each file to its base, so this cannot go round in a circle.
+		// The ordinals decrease from each file to its base, so this cannot loop.
 		if base := r.Payload.Base; !based && base.End < end && all.byID[base.Thread] != "" {
 			if based = true; !all.replay(all.byID[base.Thread], base.End, yield) {
 				return false

@@ -72,7 +72,7 @@ func permissionArgs(local localConfig, spec provider.Spec) (args []string, err e
 		return nil, wire.Errorf(wire.CodeUnsupported,
 			"%s sets permissions, and codex has not been told whether to trust that folder; run codex there once, or use a chat", local.undecided)
 	case mode == wire.PermitAsk:
-		// The TUI refuses the untrusted policy. In a read-only sandbox every write needs leave.
+		// The TUI refuses the untrusted policy. In a read-only sandbox every write needs approval.
 		mode = wire.PermitPlan
 	}
 	g := own.grant(mode)
@@ -98,8 +98,8 @@ func permissionArgs(local localConfig, spec provider.Spec) (args []string, err e
 	return args, nil
 }
 
-// hookArgs adds our hooks to the user's own. Codex runs a hook only beside a
-// record of its hash, so one is given for each of ours, and for no other.
+// hookArgs adds our hooks to the user's own. Codex runs a hook only if it has a trust record with its hash, so one is
+// given for each of ours, and for no other.
 func hookArgs(argv []string) []string {
 	if len(argv) == 0 {
 		return nil

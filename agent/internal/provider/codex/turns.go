@@ -83,8 +83,8 @@ func (a *adapter) send(w *waiting) {
 			a.submit(w, method, params)
 		} else if w.turn = running; a.threadOf(a.thread).turn != running {
 			w.racing = true
-			a.settleWaiting(running, "it ended as the prompt came")
-			a.settle()
+			a.failWaiting(running, "it ended as the prompt came")
+			a.endTurnIfDone()
 		}
 	})
 }
@@ -124,7 +124,7 @@ func (a *adapter) clear(w *waiting) {
 			a.reject(w, err.Error())
 			return
 		}
-		a.tell("thread/unsubscribe", turnParams{Thread: old})
+		a.callIgnoringReply("thread/unsubscribe", turnParams{Thread: old})
 		a.accept(w)
 		a.Moved(a.thread)
 		if err != nil {
@@ -135,13 +135,13 @@ func (a *adapter) clear(w *waiting) {
 	})
 }
 
-// tell calls a method whose outcome shows in the notifications that follow.
-func (a *adapter) tell(method string, params turnParams) {
+// callIgnoringReply calls a method whose outcome shows in the notifications that follow.
+func (a *adapter) callIgnoringReply(method string, params turnParams) {
 	jsonrpc.Call(a.rpc, method, params, func(jsonrpc.None, *jsonrpc.Error) {})
 }
 
-// goOn continues our turn with a turn of Codex's.
-func (a *adapter) goOn(text string) {
+// continueTurn continues our turn with a new turn in Codex.
+func (a *adapter) continueTurn(text string) {
 	a.Prompt(provider.Prompt{Key: relay.UUID(), Prompt: wire.Prompt{Text: text, Steer: true}})
 }
 
@@ -174,7 +174,7 @@ func (a *adapter) reject(w *waiting, reason string) {
 	} else if !a.stopping {
 		a.outcome = &relay.Outcome{State: wire.StateFailed, Reason: reason}
 	}
-	a.settle()
+	a.endTurnIfDone()
 }
 
 func (a *adapter) threadOf(id string) *thread {
@@ -218,11 +218,11 @@ func (a *adapter) Interrupt() {
 func (a *adapter) interruptTurns() {
 	for _, w := range a.waiting {
 		// A steer that waits behind a tool call is dropped for certain.
-		w.racing = w.racing || !w.Steer || !a.Calling()
+		w.racing = w.racing || !w.Steer || !a.HasOpenCalls()
 	}
 	for id, thread := range a.threads {
 		if thread.turn != "" {
-			a.tell("turn/interrupt", turnParams{Thread: id, Turn: thread.turn})
+			a.callIgnoringReply("turn/interrupt", turnParams{Thread: id, Turn: thread.turn})
 		}
 	}
 }
@@ -248,18 +248,18 @@ func (a *adapter) turnCompleted(threadID string, t turn) {
 		a.Ask(planKey, relay.Plan(plan), a.decidePlan)
 	}
 	a.plan = ""
-	a.settleWaiting(t.ID, cmp.Or(outcome.Reason, t.Status))
+	a.failWaiting(t.ID, cmp.Or(outcome.Reason, t.Status))
 	a.finish(outcome)
 }
 
-// settleWaiting gives up the prompts that were put in a turn that has ended.
-func (a *adapter) settleWaiting(turnID, why string) {
+// failWaiting resolves the prompts without a receipt that were put in a turn that has ended.
+func (a *adapter) failWaiting(turnID, why string) {
 	for _, w := range slices.Clone(a.waiting) {
 		switch {
 		case w.turn != turnID || turnID == "":
 		case w.racing && w.ID != "":
 			a.forget(w)
-			a.Doubt(w.Prompt, "the turn ended before codex gave a receipt ("+why+")")
+			a.Unconfirmed(w.Prompt, "the turn ended before codex gave a receipt ("+why+")")
 		default:
 			a.reject(w, "the turn ended before codex took up the prompt ("+why+"); send it again")
 		}
@@ -268,28 +268,28 @@ func (a *adapter) settleWaiting(turnID, why string) {
 
 // endCommands ends what an interrupt leaves running.
 func (a *adapter) endCommands(threadID string) {
-	ours := threadID == a.thread
-	a.cleaning = a.cleaning || ours
+	isMainThread := threadID == a.thread
+	a.cleaning = a.cleaning || isMainThread
 	jsonrpc.Call(a.rpc, "thread/backgroundTerminals/clean", turnParams{Thread: threadID}, func(_ jsonrpc.None, err *jsonrpc.Error) {
-		if !ours {
+		if !isMainThread {
 			return
 		}
 		if err != nil {
 			a.Notice("codex could not end the running commands: " + err.Message)
 		}
 		a.cleaning = false
-		a.settle()
+		a.endTurnIfDone()
 	})
 }
 
 func (a *adapter) finish(outcome relay.Outcome) {
 	if a.Running() {
 		a.outcome = &outcome
-		a.settle()
+		a.endTurnIfDone()
 	}
 }
 
-func (a *adapter) settle() {
+func (a *adapter) endTurnIfDone() {
 	if a.outcome == nil || a.cleaning || a.planning || slices.ContainsFunc(a.waiting, func(w *waiting) bool { return w.Steer }) {
 		return
 	}
@@ -298,17 +298,17 @@ func (a *adapter) settle() {
 	a.End(outcome)
 }
 
-// decidePlan does what Codex's own interface does once a plan is on the table.
+// decidePlan does what Codex's own interface does once a plan has been proposed.
 func (a *adapter) decidePlan(answer wire.Answer) {
 	if answer.State == wire.StateDenied {
 		if a.planning = false; answer.Reason != "" {
-			a.goOn(relay.Denial(answer.Reason))
+			a.continueTurn(relay.Denial(answer.Reason))
 		}
-		a.settle()
+		a.endTurnIfDone()
 		return
 	}
-	next := wire.Options{Permissions: a.unplanned}
-	if answer.Always && a.unplanned != wire.PermitFull {
+	next := wire.Options{Permissions: a.modeAfterPlan}
+	if answer.Always && a.modeAfterPlan != wire.PermitFull {
 		next.Permissions = wire.PermitEdits
 	}
 	a.update(next, func(err error) {
@@ -322,6 +322,6 @@ func (a *adapter) decidePlan(answer wire.Answer) {
 			a.finish(relay.Interrupted)
 			return
 		}
-		a.goOn("The plan is approved. Carry it out.")
+		a.continueTurn("The plan is approved. Carry it out.")
 	})
 }

@@ -1,6 +1,5 @@
-// Package relay keeps the promises that every adapter makes to its holder: a
-// turn ends exactly once, no text is shown twice, a request is decided at most
-// once, and a turn that was cut short leaves no tool call open.
+// Package relay enforces the promises that every adapter makes to its holder: a turn ends exactly once, no text is
+// shown twice, a request is decided at most once, and a turn that was cut short leaves no tool call open.
 package relay
 
 import (
@@ -23,7 +22,7 @@ type Relay struct {
 	tools    []wire.Event
 	requests []request
 
-	text, thinking speech
+	text, thinking textBlock
 	blocks         int
 	// run keeps this run's ids apart from those of the session's other runs.
 	run   string
@@ -87,22 +86,22 @@ func (r *Relay) Reject(prompt provider.Prompt, reason string) {
 	r.Emit(wire.Event{Kind: wire.KindDelivery, ID: prompt.ID, State: wire.StateRejected, Reason: reason})
 }
 
-// Doubt says that no receipt will come for a prompt that may have arrived, and opens its turn.
-func (r *Relay) Doubt(prompt provider.Prompt, reason string) {
+// Unconfirmed reports that no receipt will come for a prompt that may have arrived, and opens its turn.
+func (r *Relay) Unconfirmed(prompt provider.Prompt, reason string) {
 	r.Emit(wire.Event{Kind: wire.KindDelivery, ID: prompt.ID, State: wire.StateUnknown, Reason: reason})
 	r.Open(prompt)
 }
 
-// Calling reports whether the main agent has a tool call or a request open.
-func (r *Relay) Calling() bool {
+// HasOpenCalls reports whether the main agent has a tool call or a request open.
+func (r *Relay) HasOpenCalls() bool {
 	return len(r.requests) > 0 || slices.ContainsFunc(r.tools, func(call wire.Event) bool { return call.Parent == "" })
 }
 
-// Spend adds to the usage that the next end of a turn reports.
-func (r *Relay) Spend(usage wire.Usage) { r.usage = r.usage.Plus(usage) }
+// AddUsage adds to the usage that the next end of a turn reports.
+func (r *Relay) AddUsage(usage wire.Usage) { r.usage = r.usage.Plus(usage) }
 
-// Account reports what was spent since it was last called.
-func (r *Relay) Account() {
+// FlushUsage emits the usage that was added since it was last called.
+func (r *Relay) FlushUsage() {
 	if usage := r.usage; usage != (wire.Usage{}) {
 		r.usage = wire.Usage{}
 		r.Emit(wire.Event{Kind: wire.KindUsage, Usage: &usage})
@@ -122,8 +121,8 @@ func (r *Relay) End(outcome Outcome) {
 			}
 		}
 	}
-	r.Account()
-	r.running, r.text, r.thinking = false, speech{}, speech{}
+	r.FlushUsage()
+	r.running, r.text, r.thinking = false, textBlock{}, textBlock{}
 	r.Emit(wire.Event{Kind: wire.KindTurn, ID: r.turn, State: outcome.State, Reason: outcome.Reason})
 }
 
@@ -224,18 +223,17 @@ func (r *Relay) Warn(text string) {
 	}
 }
 
-// Changed tells the options after a change that Set did not ask for.
+// Changed reports the options after a change that Set did not ask for.
 func (r *Relay) Changed(options wire.Options) {
 	r.Emit(wire.Event{Kind: wire.KindStatus, State: wire.StateOptions, Options: options})
 }
 
-// Moved tells the new id of the conversation.
+// Moved reports the new id of the conversation.
 func (r *Relay) Moved(conversation string) {
 	r.Emit(wire.Event{Kind: wire.KindStatus, State: wire.StateConversation, Conversation: conversation})
 }
 
-// Restarted tells that a run began anew because the provider does not have
-// spec's conversation.
+// Restarted reports that a run began a new conversation because the provider does not have spec's.
 func (r *Relay) Restarted(name string, spec provider.Spec) { r.Warn(spec.LostWarning(name)) }
 
 // Raw journals a line that was not understood, unless it is blank.

@@ -35,11 +35,11 @@ func TestAttemptsAtOneTextShowItOnce(t *testing.T) {
 			}
 			for rest := text[:rapid.IntRange(0, len(text)).Draw(t, "streamed")]; rest != ""; {
 				n := rapid.IntRange(1, len(rest)).Draw(t, "piece")
-				r.Say(wire.KindText, "m", rest[:n])
+				r.StreamText(wire.KindText, "m", rest[:n])
 				rest = rest[n:]
 			}
 		}
-		if r.Said(wire.KindText, "m", text); len(shown.blocks) != 1 || shown.blocks[0] != text {
+		if r.FinishText(wire.KindText, "m", text); len(shown.blocks) != 1 || shown.blocks[0] != text {
 			t.Fatalf("shown %q", shown.blocks)
 		}
 	})
@@ -48,12 +48,12 @@ func TestAttemptsAtOneTextShowItOnce(t *testing.T) {
 func TestAttemptThatDiffersIsShownWhole(t *testing.T) {
 	var shown screen
 	r := New(&shown)
-	r.Say(wire.KindText, "m1", "I will go")
+	r.StreamText(wire.KindText, "m1", "I will go")
 	r.Retry()
-	r.Say(wire.KindText, "m2", "I will ")
-	r.Say(wire.KindText, "m2", "stay")
-	r.Said(wire.KindText, "m2", "I will stay")
-	r.Said(wire.KindText, "m2", "I will stay")
+	r.StreamText(wire.KindText, "m2", "I will ")
+	r.StreamText(wire.KindText, "m2", "stay")
+	r.FinishText(wire.KindText, "m2", "I will stay")
+	r.FinishText(wire.KindText, "m2", "I will stay")
 	if got := strings.Join(shown.blocks, "|"); got != "I will go|I will stay|I will stay" {
 		t.Errorf("shown %q", got)
 	}

@@ -9,7 +9,7 @@ import (
 // AllEdits is what an approval covers that switches to the edits mode.
 const AllEdits = "all file edits"
 
-// Plan asks for leave to carry out a plan in Markdown.
+// Plan asks for permission to carry out a plan in Markdown.
 func Plan(plan string) wire.Request {
 	title, _, _ := strings.Cut(strings.TrimLeft(plan, "# \n"), "\n")
 	return wire.Request{Kind: wire.RequestPlan, Summary: Join(": ", "Carry out the plan", title), Detail: plan, Always: AllEdits}

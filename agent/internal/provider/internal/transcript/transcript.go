@@ -61,7 +61,7 @@ func Rows(path string) iter.Seq2[[]byte, error] {
 	}
 }
 
-// Readable is Rows for a search, in which a row that cannot be read is one that is not found.
+// Readable is like Rows, but stops silently at an error. It is for searches.
 func Readable(path string) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for row, err := range Rows(path) {
@@ -72,7 +72,7 @@ func Readable(path string) iter.Seq[[]byte] {
 	}
 }
 
-// Holds reports whether a row that mentions key satisfies proves.
+// Holds reports whether proves is true for any row that contains key.
 func Holds(path, key string, proves func(row []byte) bool) bool {
 	for row := range Readable(path) {
 		if key != "" && bytes.Contains(row, []byte(key)) && proves(row) {
