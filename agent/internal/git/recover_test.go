@@ -103,7 +103,8 @@ func TestForcedRemovalDoesNotFinishTheCheckoutFirst(t *testing.T) {
 	h.beginMaking()
 	h.sh(killedInCheckout + `echo 'tool filter=bad' >~/app/.git/info/attributes; git config filter.bad.required true; git config filter.bad.smudge false`)
 	_, err := h.create("app", wire.Worktree{Branch: "b"})
-	wantRefusal(t, err, wire.CodeFailed, "interrupted checkout", "--force")
+	wantRefusal(t, err, wire.CodeFailed, "interrupted checkout")
+	want(t, "the remedy", wire.ErrorOf(err).Remedy.Action, wire.ActionDiscardWorktree)
 	check(t, h.remove("app.worktrees/b", true))
 	want(t, "what is left", h.sh(`echo $(ls; git -C app branch --format='%(refname:short)')`), "app main")
 }
