@@ -38,7 +38,8 @@ var syntax = sync.OnceValue(func() parser.Parser {
 })
 
 // parse gives nil for a block that is past the limits.
-func parse(block source) ast.Node {
+func (r renderer) parse() ast.Node {
+	block := r.source
 	if !linesWithinLimits(string(block)) {
 		return nil
 	}
@@ -46,7 +47,7 @@ func parse(block source) ast.Node {
 	context.Set(markCountKey, count)
 	tree := syntax().Parse(block, parser.WithContext(context))
 	linkRoom := maxLinkGrowth * len(block)
-	if count.exceeded || !block.treeWithinLimits(tree, 0, &linkRoom) {
+	if count.exceeded || !r.treeWithinLimits(tree, 0, &linkRoom) {
 		return nil
 	}
 	return tree
@@ -93,12 +94,12 @@ func containers(line string) (markers, indent int) {
 	return markers, indent
 }
 
-func (s source) treeWithinLimits(node ast.Node, depth int, linkRoom *int) bool {
+func (r renderer) treeWithinLimits(node ast.Node, depth int, linkRoom *int) bool {
 	switch node := node.(type) {
 	case *ast.Link:
-		*linkRoom -= len(node.Destination.Value(s))
+		*linkRoom -= len(node.Destination.Value(r.source))
 	case *ast.Image:
-		*linkRoom -= len(node.Destination.Value(s))
+		*linkRoom -= len(node.Destination.Value(r.source))
 	}
 	switch node.(type) {
 	case *ast.Document, *ast.ListItem, *ast.Paragraph, *ast.Text:
@@ -109,7 +110,7 @@ func (s source) treeWithinLimits(node ast.Node, depth int, linkRoom *int) bool {
 		return false
 	}
 	for child := node.FirstChild(); child != nil; child = child.NextSibling() {
-		if !s.treeWithinLimits(child, depth, linkRoom) {
+		if !r.treeWithinLimits(child, depth, linkRoom) {
 			return false
 		}
 	}

@@ -118,3 +118,12 @@ func FuzzRender(f *testing.F) {
 	f.Add(strings.Repeat("> - ", 200) + "deep")
 	f.Fuzz(func(t *testing.T, text string) { check(t, Render(text, 40), 40) })
 }
+
+func TestFencedCodeIsHighlighted(t *testing.T) {
+	t.Setenv("NO_COLOR", "")
+	for _, text := range []string{"```go\nreturn x\n```", "1. do\n   ```go\n   return x\n   ```"} {
+		if got := strings.Join(Render(text, 40), "\n"); !strings.HasSuffix(got, look.Ask.On("return")+" x") {
+			t.Errorf("got %q", got)
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/highlight"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 )
 
@@ -22,6 +23,10 @@ const (
 // Stream cuts text into blocks, by whole lines alone, and renders each when
 // nothing that follows can change it. The zero Stream is ready for use.
 type Stream struct {
+	// NoHighlight draws code in one colour, which is much faster.
+	NoHighlight bool
+
+	highlighter highlight.Code
 	// partial is the line that has no end yet.
 	partial []byte
 	// block holds the lines of the open paragraph, table, quote or list item.
@@ -108,6 +113,7 @@ func (s *Stream) endLine(width int) []string {
 	s.blank = false
 	if outer && fence != "" {
 		s.fence, s.spaced = fence, true
+		s.highlighter.Begin(body[len(fence):])
 		return out
 	}
 	s.block = append(s.block, line)
@@ -121,7 +127,7 @@ func (s *Stream) fenced(line, body string, indent, width int) []string {
 		return nil
 	}
 	spaces := len(line) - len(strings.TrimLeft(line, " "))
-	return s.emit(code(line[min(spaces, s.margin):], width))
+	return s.emit(s.renderer("").codeLine(line[min(spaces, s.margin):], width))
 }
 
 func (s *Stream) endBlock(width int) []string {
@@ -130,7 +136,14 @@ func (s *Stream) endBlock(width int) []string {
 	}
 	source := strings.Join(s.block, "\n") + "\n"
 	s.block, s.item = nil, false
-	return s.emit(render([]byte(source), width))
+	return s.emit(s.renderer(source).render(width))
+}
+
+func (s *Stream) renderer(source string) renderer {
+	if s.NoHighlight {
+		return renderer{source: []byte(source)}
+	}
+	return renderer{[]byte(source), &s.highlighter}
 }
 
 func (s *Stream) emit(lines []string) []string {

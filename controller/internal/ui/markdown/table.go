@@ -25,8 +25,8 @@ type cell struct {
 	right bool
 }
 
-func (s source) table(table *gfm.Table, width int) []string {
-	rows := s.rows(table)
+func (r renderer) table(table *gfm.Table, width int) []string {
+	rows := r.rows(table)
 	if len(rows) == 0 {
 		return nil
 	}
@@ -46,16 +46,16 @@ func (s source) table(table *gfm.Table, width int) []string {
 }
 
 // rows gives the header first. The parser makes all rows equally long.
-func (s source) rows(parent ast.Node) [][]cell {
+func (r renderer) rows(parent ast.Node) [][]cell {
 	var rows [][]cell
 	var row []cell
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		c, ok := node.(*gfm.TableCell)
 		if !ok {
-			rows = append(rows, s.rows(node)...)
+			rows = append(rows, r.rows(node)...)
 			continue
 		}
-		text := s.inline(c)
+		text := r.inline(c)
 		if _, header := parent.(*gfm.TableHeader); header {
 			text = look.Bold.On(text)
 		}
