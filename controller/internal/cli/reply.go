@@ -28,14 +28,14 @@ func (p *replyPrinter) Print(event wire.Event) {
 	if event.Kind == wire.KindText {
 		to, other = other, to
 	}
-	other.Close() // The two may share a terminal.
+	other.EndLine() // The two may share a terminal.
 	to.Print(event)
 }
 
 // Close ends an open line.
 func (p *replyPrinter) Close() {
 	if p != nil {
-		p.reply.Close()
-		p.progress.Close()
+		p.reply.EndLine()
+		p.progress.EndLine()
 	}
 }

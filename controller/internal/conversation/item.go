@@ -1,7 +1,6 @@
 package conversation
 
 import (
-	"strings"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -20,15 +19,11 @@ func (o origin) Origin() wire.Event { return o.event }
 // Parent is the id of the tool call whose subagent made the item, or "".
 func (o origin) Parent() string { return o.event.Parent }
 
-// Turn is a prompt with all that followed from it. It also holds what came between the last turn and its start.
+// Turn is the provider's work on a prompt.
 type Turn struct {
-	// State is empty until the provider has begun the turn, and in a history that tells of no turns.
-	State        wire.State
+	State wire.State
+	// Began is zero if the turn began before the events that were read.
 	Began, Ended time.Time
-	// Items is filled only if the Model keeps its history. A tool call stands where it began.
-	Items []Item
-
-	hasPrompt bool
 }
 
 // Prompt is what a person or another session said to the provider.
@@ -58,12 +53,7 @@ type Block struct {
 	origin
 	ID       string
 	Thinking bool
-
-	text strings.Builder
 }
-
-// Text gives all that has arrived, if the Model keeps its history.
-func (b *Block) Text() string { return b.text.String() }
 
 // SubagentText is something that a subagent said.
 type SubagentText struct {
@@ -78,6 +68,8 @@ type ToolCall struct {
 	ID    string
 	State wire.State
 	Ended time.Time
+	// Approval is the request for permission to make the call, if there was one.
+	Approval *Request
 }
 
 // TodoList is the provider's whole to-do list at one moment.
@@ -91,6 +83,8 @@ type Request struct {
 	origin
 	wire.Request
 	ID string
+	// Call is the tool call that an approval is for, if that is known.
+	Call *ToolCall
 	// Outcome is nil until the request has been answered or withdrawn.
 	Outcome *Notice
 }

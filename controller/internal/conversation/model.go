@@ -1,8 +1,8 @@
 // Package conversation folds a session's events into turns, blocks of text, tool calls and requests.
 //
-// It decides what events mean, and nothing of how they look. A view that prints as it goes draws
-// the Changes that each event brings; one that draws anew reads the Turns. The events may start
-// anywhere in a journal. All texts are as the provider or the host sent them, so a view must escape them.
+// It decides what events mean, and nothing of how they look: a view draws the Changes that each
+// event brings. The events may start anywhere in a journal. All texts are as the provider or the
+// host sent them, so a view must escape them.
 package conversation
 
 import (
@@ -13,12 +13,8 @@ import (
 )
 
 // Model is a conversation as far as its events have been added. The zero Model is ready for use.
+// It keeps only what is unfinished, so a journal of any length can pass through.
 type Model struct {
-	// KeepHistory makes the Model keep every turn, with its items and their text.
-	// Without it only what is unfinished is kept, so a journal of any length can pass through.
-	KeepHistory bool
-
-	turns []*Turn
 	// turn and block are the unfinished ones, or nil.
 	turn  *Turn
 	block *Block
@@ -32,9 +28,6 @@ type Model struct {
 
 	changes []Change
 }
-
-// Turns gives the history, if it is kept. The last turn may be unfinished.
-func (m *Model) Turns() []*Turn { return m.turns }
 
 // Waiting gives the prompts that the provider has not been given yet, oldest first.
 func (m *Model) Waiting() []*Prompt { return m.waiting }
@@ -76,11 +69,9 @@ func (m *Model) Add(e wire.Event) []Change {
 		m.addDelivery(e)
 	case wire.KindMessage:
 		message := &Message{origin: origin{e}, From: e.From, To: e.To, Text: e.Text}
-		m.keep(message)
 		m.report(MessageSent{message})
 	case wire.KindSubagent:
 		said := &SubagentText{origin: origin{e}, Text: e.Text}
-		m.keep(said)
 		m.report(SubagentSpoke{said})
 	case wire.KindTool:
 		m.addTool(e)
@@ -109,23 +100,13 @@ func (m *Model) report(change Change) { m.changes = append(m.changes, change) }
 // openTurn gives the unfinished turn, and makes one if there is none.
 func (m *Model) openTurn() *Turn {
 	if m.turn == nil {
-		if m.turn = new(Turn); m.KeepHistory {
-			m.turns = append(m.turns, m.turn)
-		}
+		m.turn = new(Turn)
 	}
 	return m.turn
 }
 
-// keep adds an item to the history.
-func (m *Model) keep(item Item) {
-	if turn := m.openTurn(); m.KeepHistory {
-		turn.Items = append(turn.Items, item)
-	}
-}
-
 func (m *Model) addNotice(notice *Notice) {
 	if notice != nil {
-		m.keep(notice)
 		m.report(NoticeAdded{notice})
 	}
 }
@@ -138,10 +119,6 @@ func (m *Model) addText(e wire.Event) {
 	if thinking := e.Kind == wire.KindThinking; m.block == nil || m.block.ID != e.ID || m.block.Thinking != thinking {
 		m.endBlock()
 		m.block = &Block{origin: origin{e}, ID: e.ID, Thinking: thinking}
-		m.keep(m.block)
-	}
-	if m.KeepHistory {
-		m.block.text.WriteString(e.Text)
 	}
 	m.report(TextAdded{m.block, e.Text})
 }
@@ -164,14 +141,6 @@ func (m *Model) placeAdoptedPrompt() {
 func (m *Model) placePrompt(at int, outcome *Notice) {
 	prompt := m.waiting[at]
 	m.waiting = slices.Delete(m.waiting, at, at+1)
-	// Where no event tells of a turn's start, each prompt starts one.
-	if turn := m.openTurn(); turn.hasPrompt && turn.State == "" {
-		m.turn = nil
-	}
-	m.keep(prompt)
-	if m.turn.hasPrompt = true; outcome != nil {
-		m.keep(outcome)
-	}
 	m.report(PromptPlaced{prompt, outcome})
 }
 
@@ -195,9 +164,7 @@ func (m *Model) addDelivery(e wire.Event) {
 		} else if prompt.event.Kind == wire.KindPrompt {
 			change.Prompt = prompt
 		}
-		if change.AfterAll = prompt.Delivery == wire.StateUnknown && e.State == wire.StateAccepted; outcome != nil {
-			m.keep(outcome)
-		}
+		change.AfterAll = prompt.Delivery == wire.StateUnknown && e.State == wire.StateAccepted
 		m.report(change)
 	}
 	if prompt.Delivery = e.State; e.State == wire.StateSent || e.State == wire.StateUnknown {
@@ -213,7 +180,6 @@ func (m *Model) addTool(e wire.Event) {
 			m.endBlock()
 		}
 		call = &ToolCall{origin: origin{e}, ID: e.ID}
-		m.keep(call)
 	}
 	call.Tool, call.State, call.event.Parent = toolOf(e), e.State, e.Parent
 	if e.State != wire.StateStarted {
@@ -233,7 +199,6 @@ func (m *Model) setTodos(e wire.Event) {
 	changed := len(e.Todos) > 0 && !slices.Equal(e.Todos, m.todos)
 	if m.todos = e.Todos; changed {
 		m.endBlock()
-		m.keep(list)
 	}
 	m.report(TodosSet{list, changed})
 }
@@ -243,8 +208,10 @@ func (m *Model) openRequest(e wire.Event) {
 	if request.event.Request = &request.Request; e.Parent == "" || request.Kind == wire.RequestPlan {
 		m.endBlock()
 	}
+	if request.Call = m.callAskedAbout(&request.Request); request.Call != nil {
+		request.Call.Approval = request
+	}
 	m.requests.add(e.ID, request)
-	m.keep(request)
 	m.report(RequestOpened{request})
 }
 
@@ -252,8 +219,6 @@ func (m *Model) resolveRequest(e wire.Event) {
 	request, outcome := m.requests.remove(e.ID), noticeOf(e)
 	if request != nil {
 		request.Outcome = outcome
-	} else {
-		m.keep(outcome)
 	}
 	m.report(RequestResolved{request, outcome})
 }

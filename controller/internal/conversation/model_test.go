@@ -34,31 +34,28 @@ func fold(m *Model, events ...wire.Event) (changes []Change) {
 	return changes
 }
 
-// outline folds events, and gives a line for each turn.
+// outline folds events, and describes the changes that a chat draws.
 func outline(events ...wire.Event) string {
-	m := &Model{KeepHistory: true}
-	fold(m, events...)
-	var lines []string
-	for _, turn := range m.Turns() {
-		var items []string
-		for _, item := range turn.Items {
-			switch item := item.(type) {
-			case *Prompt:
-				items = append(items, fmt.Sprintf("prompt %s %s", item.Text, item.Delivery))
-			case *Block:
-				items = append(items, "block "+item.Text())
-			case *ToolCall:
-				items = append(items, fmt.Sprintf("tool %s/%s %s %s", item.Parent(), item.Name, item.State, item.Output))
-			case *Request:
-				items = append(items, "request "+item.Summary+" "+item.Outcome.Title)
-			case *Notice:
-				items = append(items, "notice "+item.Text(time.Time.String))
-			}
-			items[len(items)-1] = strings.TrimSpace(items[len(items)-1])
+	var out strings.Builder
+	for _, change := range fold(new(Model), events...) {
+		switch c := change.(type) {
+		case PromptPlaced:
+			fmt.Fprintf(&out, "<prompt %s>", c.Prompt.Text)
+		case TextAdded:
+			out.WriteString(c.Text)
+		case BlockEnded:
+			out.WriteString(".")
+		case ToolEnded:
+			fmt.Fprintf(&out, "<tool %s/%s %s>", c.Call.Parent(), c.Call.Name, c.Call.Output)
+		case RequestResolved:
+			fmt.Fprintf(&out, "<%s, known %v>", c.Outcome.Title, c.Request != nil && c.Request.Outcome == c.Outcome)
+		case NoticeAdded:
+			fmt.Fprintf(&out, "<%s>", c.Notice.Text(time.Time.String))
+		case TurnEnded:
+			fmt.Fprintf(&out, "[%s]", c.Turn.State)
 		}
-		lines = append(lines, fmt.Sprintf("[%s] %s", turn.State, strings.Join(items, " | ")))
 	}
-	return strings.Join(lines, "\n")
+	return out.String()
 }
 
 func TestEventsFoldIntoTurns(t *testing.T) {
@@ -71,32 +68,32 @@ func TestEventsFoldIntoTurns(t *testing.T) {
 	}{
 		"a queued prompt joins the turn that it begins": {
 			slices.Concat(queued("a"), begin("a"), []wire.Event{text("1", "x")}, queued("b"), []wire.Event{text("1", "y"), turn(wire.StateCompleted)}, begin("b")),
-			"[completed] prompt a accepted | block xy\n[started] prompt b accepted",
+			"<prompt a>xy.[completed]<prompt b>",
 		},
 		"a steering prompt and a notice split no block": {
 			slices.Concat([]wire.Event{turn(wire.StateStarted), text("1", "x")}, queued("s"),
 				[]wire.Event{delivery("s", wire.StateSent), event(wire.KindStatus, "", wire.StateRetrying, "busy"), text("1", "y")}),
-			"[started] block xy | prompt s sent | notice Retrying: busy",
+			"x<prompt s><Retrying: busy>y",
 		},
-		"a call stands where it began, with its whole output": {
+		"a call ends a block, and a subagent's does not": {
 			[]wire.Event{text("1", "x"), tool("a", "", wire.StateStarted, ""), text("1", "y"), tool("b", "a", wire.StateFailed, "no"), text("1", "z"), tool("a", "", wire.StateCompleted, "out")},
-			"[] block x | tool /a completed out | block yz | tool a/b failed no",
+			"x.y<tool a/b no>z<tool /a out>",
 		},
 		"a request has its outcome": {
 			[]wire.Event{event(wire.KindRequest, "r", "", "Run"), event(wire.KindResolution, "r", wire.StateDenied, ""), event(wire.KindResolution, "earlier", wire.StateApproved, "")},
-			"[] request Run Denied | notice Approved",
+			"<Denied, known true><Approved, known false>",
 		},
-		"each adopted prompt begins a turn": {
+		"an adopted prompt needs no delivery": {
 			[]wire.Event{event(wire.KindPrompt, "", "", "a"), text("", "x"), event(wire.KindPrompt, "", "", "b"), text("", "y")},
-			"[] prompt a | block x\n[] prompt b | block y",
+			"<prompt a>x.<prompt b>y",
 		},
 		"an exit ends the turn": {
 			[]wire.Event{turn(wire.StateStarted), {Kind: wire.KindExit, ExitCode: new(3)}},
-			"[interrupted] notice Exited with code 3",
+			"<Exited with code 3>[interrupted]",
 		},
 		"a line that was not understood is left out, unless it was cut": {
 			[]wire.Event{event(wire.KindRaw, "", "", "{}"), {Kind: wire.KindRaw, Text: "{", Cut: 5}, event("novel", "", "", "from a newer agent")},
-			"[] notice 5 bytes were cut from an oversized raw event | notice from a newer agent",
+			"<5 bytes were cut from an oversized raw event><from a newer agent>",
 		},
 	} {
 		if got := outline(c.events...); got != c.want {
@@ -119,8 +116,8 @@ func TestEndOfARunLeavesNothingOpen(t *testing.T) {
 	if !slices.Equal(kinds, []string{"BlockEnded", "ToolAbandoned", "NoticeAdded", "TurnEnded"}) {
 		t.Errorf("got %v", kinds)
 	}
-	if len(m.Running())+len(m.Requests())+len(m.Turns()) > 0 || !m.TurnBegan().IsZero() {
-		t.Errorf("left %v, %v and %v", m.Running(), m.Requests(), m.Turns())
+	if len(m.Running())+len(m.Requests()) > 0 || !m.TurnBegan().IsZero() {
+		t.Errorf("left %v and %v", m.Running(), m.Requests())
 	}
 }
 

@@ -40,3 +40,11 @@ func (o *ordered[T]) all() (values []*T) {
 	}
 	return values
 }
+
+// newest gives at most n values, newest first.
+func (o *ordered[T]) newest(n int) (values []*T) {
+	for element := o.order.Back(); element != nil && len(values) < n; element = element.Prev() {
+		values = append(values, element.Value.(*T))
+	}
+	return values
+}

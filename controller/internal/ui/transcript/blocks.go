@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"strings"
+	"time"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/conversation"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
@@ -13,22 +14,62 @@ import (
 // How many lines the chat shows of what `logs` has in full.
 const (
 	outputLines   = 4
+	failureLines  = 8
 	diffLines     = 40
 	subagentLines = 3
 	promptLines   = 40
 )
 
+// longTurn is the least that a turn must take for its end to get a line.
+const longTurn = 30 * time.Second
+
 const branch = "  └ "
 
-// Prompt renders a prompt event.
-func Prompt(e wire.Event, width int) []string { return promptBlock(conversation.NewPrompt(e), width) }
-
-func promptBlock(prompt *conversation.Prompt, width int) []string {
-	lines := quoteBlock("❯ ", promptHeading(prompt), prompt.Text, width)
+// promptBlock renders a prompt, with the time at which the provider got it.
+func promptBlock(prompt *conversation.Prompt, at time.Time, width int) []string {
+	lines := withTime(quoteBlock("❯ ", promptHeading(prompt), prompt.Text, width), at, width)
 	for _, name := range prompt.Images {
 		lines = append(lines, look.Faint.On(look.Clip(branch+"image: "+plain.Line(name), width)))
 	}
 	return lines
+}
+
+// withTime adds a time, unless it is zero, after the last of lines.
+func withTime(lines []string, at time.Time, width int) []string {
+	if at.IsZero() || len(lines) == 0 {
+		return lines
+	}
+	clock, last := "  "+look.Faint.On(minute(at)), len(lines)-1
+	if look.Width(lines[last]+clock) > width {
+		return append(lines, clock)
+	}
+	lines[last] += clock
+	return lines
+}
+
+// minute gives a local time, with its date unless that is today's.
+func minute(at time.Time) string {
+	if at = at.Local(); at.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
+		return at.Format("15:04")
+	}
+	return at.Format("Jan 2 15:04")
+}
+
+// turnBlock says when a long turn ended. For a short one, its prompt's time says enough.
+func turnBlock(turn *conversation.Turn, width int) []string {
+	took := turn.Ended.Sub(turn.Began)
+	if turn.State != wire.StateCompleted || turn.Began.IsZero() || took < longTurn {
+		return nil
+	}
+	return withTime(levelLine(conversation.Info, "Worked for "+took.Truncate(time.Second).String()).lines(width), turn.Ended, width)
+}
+
+func noticeBlock(notice *conversation.Notice, width int) []string {
+	lines := noticeLine(notice).lines(width)
+	if notice.Level == conversation.Info || !notice.Until.IsZero() {
+		return lines
+	}
+	return withTime(lines, notice.Origin().Time, width)
 }
 
 // quoteBlock renders what a person said or, under a heading, what passed between two sessions.
@@ -94,35 +135,6 @@ func diff(text string, width int) []string {
 		lines = append(lines, style.Each(folded)...)
 	}
 	return lines
-}
-
-func toolTitle(call *conversation.ToolCall, width int) string {
-	mark, state := look.Faint.On("○ "), ""
-	switch call.State {
-	case wire.StateStarted:
-	case wire.StateCompleted:
-		mark = look.Good.On("✓ ")
-	default:
-		mark, state = look.Bad.On("✗ "), look.Bad.On(" "+plain.Line(string(call.State)))
-	}
-	title := mark + look.Bold.On(plain.Brief(call.Name, briefBytes)) + " " + plain.Brief(call.Summary, 4*max(width, 1))
-	return look.Clip(strings.TrimSuffix(title, " "), width-look.Width(state)) + state
-}
-
-func toolBlock(call *conversation.ToolCall, width int) []string {
-	room := width - look.Width(branch)
-	var body []string
-	if call.Diff != "" && call.State == wire.StateCompleted {
-		shown, more := head(call.Diff, diffLines)
-		body = append(diff(shown, room), omitted(more)...)
-	} else {
-		shown, more := head(call.Output, outputLines)
-		for line := range strings.Lines(shown) {
-			body = append(body, look.Faint.On(look.Clip(strings.TrimSuffix(line, "\n"), room)))
-		}
-		body = append(body, omitted(more)...)
-	}
-	return append([]string{toolTitle(call, width)}, look.Hang(look.Faint.On(branch), body)...)
 }
 
 func subagentBlock(text string, width int) []string {

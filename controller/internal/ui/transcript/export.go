@@ -30,10 +30,15 @@ func NewMarkdown(w io.Writer, session wire.Session) *Markdown {
 	return m
 }
 
-// Close ends the document, with the tool calls that never ended.
+// Close ends the document, with the tool calls that never ended and the prompts that still wait.
 func (m *Markdown) Close() {
 	for _, call := range append(m.abandoned, m.model.Running()...) {
 		m.tool(call)
+	}
+	for _, prompt := range m.model.Waiting() {
+		if m.prompt(prompt); prompt.Delivery == wire.StateQueued {
+			m.aside(markedLine{text: "Still queued"})
+		}
 	}
 	m.model, m.abandoned = conversation.Model{}, nil
 	m.flow.end()
@@ -50,12 +55,9 @@ func (m *Markdown) draw(change conversation.Change) {
 	switch c := change.(type) {
 	case conversation.TextAdded:
 		m.text(c.Block, c.Text)
-	case conversation.PromptAdded:
-		m.under(cmp.Or(escape(promptHeading(c.Prompt)), "You"))
-		m.paragraph(quote(c.Prompt.Text))
-		for _, name := range c.Prompt.Images {
-			m.paragraph("Image: " + escape(name))
-		}
+	case conversation.PromptPlaced:
+		m.prompt(c.Prompt)
+		m.aside(noticeLine(c.Outcome))
 	case conversation.MessageSent:
 		m.under(escape(messageHeading(c.Message)))
 		m.paragraph(quote(c.Message.Text))
@@ -79,6 +81,14 @@ func (m *Markdown) draw(change conversation.Change) {
 		m.request(c.Request.Request)
 	default:
 		m.aside(noticeLine(conversation.NoticeIn(change)))
+	}
+}
+
+func (m *Markdown) prompt(prompt *conversation.Prompt) {
+	m.under(cmp.Or(escape(promptHeading(prompt)), "You"))
+	m.paragraph(quote(prompt.Text))
+	for _, name := range prompt.Images {
+		m.paragraph("Image: " + escape(name))
 	}
 }
 

@@ -20,8 +20,21 @@ const maxLiveCalls = 200
 type Feed struct {
 	// Width applies to all that is laid out from now on.
 	Width int
+	Marks
+	// Indexed makes the Feed remember which event finished each line.
+	Indexed bool
 
-	model    conversation.Model
+	model conversation.Model
+	// event is the one that was added last.
+	event wire.Event
+	// noHighlight is set while the older part of a long batch is added.
+	noHighlight bool
+	rules       rules
+	anchors     []anchor
+	calls       []Call
+
+	// taken counts the lines that were finished before those in finished.
+	taken    int
 	finished []string
 	open     openBlock
 	// deferred holds the lines of what happened while a block was arriving, so as not to split its text.
@@ -40,7 +53,7 @@ type openBlock struct {
 // Take gives the lines that were finished since the last call.
 func (f *Feed) Take() []string {
 	lines := f.finished
-	f.finished = nil
+	f.finished, f.taken = nil, f.taken+len(lines)
 	return lines
 }
 
@@ -51,10 +64,11 @@ func (f *Feed) Live() []string {
 	running := f.model.Running()
 	for _, call := range running[max(len(running)-maxLiveCalls, 0):] {
 		switch {
+		case call.Approval != nil && call.Approval.Outcome == nil: // The request shows it.
 		case call.Parent() != "":
-			lines = append(lines, "  "+toolTitle(call, f.Width-2))
+			lines = append(lines, look.Indent("  ", toolHeading(call, f.Width-2))...)
 		case call.ID != f.parent:
-			lines = append(lines, "", toolTitle(call, f.Width))
+			lines = append(append(lines, ""), toolHeading(call, f.Width)...)
 		}
 	}
 	return lines
@@ -99,6 +113,12 @@ func (f *Feed) Append(lines []string) {
 	}
 }
 
+// Insert adds lines of the view's own at once, even if text is arriving.
+func (f *Feed) Insert(lines []string) { f.finished = append(f.finished, lines...) }
+
+// Last is the number of the last event that was added.
+func (f *Feed) Last() uint64 { return f.event.Seq }
+
 // Flush finishes the text that is arriving, so that what is appended next is finished at once.
 func (f *Feed) Flush() {
 	f.finished = append(f.finished, f.open.withMargin(f.open.stream.Close(f.Width-2))...)
@@ -108,9 +128,29 @@ func (f *Feed) Flush() {
 
 // Add takes the journal's next event.
 func (f *Feed) Add(e wire.Event) {
+	before := f.lineCount()
+	f.event = e
+	f.noteFound(e)
 	for _, change := range f.model.Add(e) {
 		f.draw(change)
 	}
+	if f.Indexed && f.lineCount() > before {
+		f.anchors = append(f.anchors, anchor{e.Seq, before})
+	}
+}
+
+// AddAll takes a batch of events. Highlighting is slow, so it is done only in the last highlightBytes of their text.
+func (f *Feed) AddAll(events []wire.Event, highlightBytes int) {
+	left := 0
+	for _, e := range events {
+		left += len(e.Text)
+	}
+	for _, e := range events {
+		left -= len(e.Text)
+		f.noHighlight = left > highlightBytes
+		f.Add(e)
+	}
+	f.noHighlight = false
 }
 
 func (f *Feed) draw(change conversation.Change) {
@@ -119,11 +159,15 @@ func (f *Feed) draw(change conversation.Change) {
 		if f.open.block == nil {
 			f.open.block, f.parent = c.Block, ""
 		}
+		// A rule stands before the paragraph that is arriving, since that cannot be split.
+		f.Insert(f.dueRules())
+		f.open.stream.NoHighlight = f.noHighlight
 		f.finished = append(f.finished, f.open.withMargin(f.open.stream.Write(c.Text, f.Width-2))...)
 	case conversation.BlockEnded:
 		f.Flush()
 	case conversation.PromptPlaced:
-		f.Append(promptBlock(c.Prompt, f.Width))
+		f.reach(c.Prompt.ID)
+		f.Append(promptBlock(c.Prompt, f.event.Time, f.Width))
 		f.put(look.Indent("  ", noticeLine(c.Outcome).lines(f.Width-2)))
 	case conversation.DeliveryChanged:
 		f.Append(deliveryLine(c).lines(f.Width))
@@ -136,29 +180,60 @@ func (f *Feed) draw(change conversation.Change) {
 			f.under(c.Call.Parent(), nil)
 		}
 	case conversation.ToolEnded:
-		if parent := c.Call.Parent(); parent != "" {
-			f.under(parent, toolBlock(c.Call, f.Width-2))
-		} else {
-			f.Append(toolBlock(c.Call, f.Width))
-		}
+		f.drawCall(c.Call)
 	case conversation.ToolAbandoned:
-		f.Append([]string{toolTitle(c.Call, f.Width)})
+		f.reachCall(c.Call)
+		f.Append(toolHeading(c.Call, f.Width))
 	case conversation.TodosSet:
 		if c.Changed {
 			f.Append(todoBlock(c.List.Todos, f.Width))
 		}
 	case conversation.RequestOpened:
 		if c.Request.Kind == wire.RequestPlan {
+			f.reach(c.Request.ID)
 			f.Append(planBlock(c.Request.Request, f.Width))
 		}
 	case conversation.RequestResolved:
-		f.Append(resolutionBlock(c, f.Width))
+		f.drawResolution(c)
 	case conversation.NoticeAdded:
-		f.Append(noticeLine(c.Notice).lines(f.Width))
+		f.Append(noticeBlock(c.Notice, f.Width))
+	case conversation.TurnEnded:
+		f.Append(turnBlock(c.Turn, f.Width))
 	}
 }
 
+func (f *Feed) drawCall(call *conversation.ToolCall) {
+	block := toolBlock
+	if f.reachCall(call) || f.Expanded[f.event.Seq] {
+		block = expandedBlock
+	}
+	var lines []string
+	if parent := call.Parent(); parent != "" {
+		lines = block(call, f.Width-2)
+		f.under(parent, lines)
+	} else {
+		lines = block(call, f.Width)
+		f.Append(lines)
+	}
+	f.listCall(lines[0])
+}
+
+// drawResolution leaves the answer to an approval to its call, if that is still to be drawn.
+func (f *Feed) drawResolution(c conversation.RequestResolved) {
+	if c.Request != nil {
+		if call := c.Request.Call; call != nil && f.model.RunningCall(call.ID) == call {
+			return
+		}
+		f.reach(c.Request.ID)
+	}
+	f.Append(resolutionBlock(c, f.Width))
+}
+
 func (f *Feed) put(lines []string) {
+	if len(lines) == 0 {
+		return
+	}
+	lines = append(f.dueRules(), lines...)
 	if f.open.block == nil {
 		f.finished = append(f.finished, lines...)
 	} else {

@@ -11,8 +11,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Printer writes a conversation in the order of its journal. A provider's text flows on unwrapped and
-// unrendered; all else is a brief marked line.
+// Printer writes a conversation, with each prompt where the provider was given it. A provider's text flows
+// on unwrapped and unrendered; all else is a brief marked line.
 type Printer struct {
 	model  conversation.Model
 	flow   flow
@@ -24,8 +24,17 @@ func NewPrinter(w io.Writer, colour bool) *Printer {
 	return &Printer{flow: flow{w: w}, colour: colour}
 }
 
-// Close ends an open line.
-func (p *Printer) Close() { p.flow.end() }
+// EndLine ends an open line.
+func (p *Printer) EndLine() { p.flow.end() }
+
+// Close ends the conversation, with the prompts that still wait.
+func (p *Printer) Close() {
+	for _, prompt := range p.model.Waiting() {
+		p.prompt(prompt, prompt.Delivery == wire.StateQueued)
+	}
+	p.model = conversation.Model{}
+	p.flow.end()
+}
 
 // Print writes one event.
 func (p *Printer) Print(e wire.Event) {
@@ -38,8 +47,9 @@ func (p *Printer) draw(change conversation.Change) {
 	switch c := change.(type) {
 	case conversation.TextAdded:
 		p.text(c.Block, c.Text)
-	case conversation.PromptAdded:
-		p.prompt(c.Prompt)
+	case conversation.PromptPlaced:
+		p.prompt(c.Prompt, false)
+		p.line(c.Prompt, noticeLine(c.Outcome))
 	case conversation.MessageSent:
 		p.line(c.Message, markedLine{"→", look.Accent, messageHeading(c.Message) + "\n" + c.Message.Text})
 	case conversation.SubagentSpoke:
@@ -69,12 +79,16 @@ func (p *Printer) text(block *conversation.Block, text string) {
 	p.flow.stream(text)
 }
 
-func (p *Printer) prompt(prompt *conversation.Prompt) {
+func (p *Printer) prompt(prompt *conversation.Prompt, queued bool) {
 	text := prompt.Text
 	if heading := promptHeading(prompt); heading != "" {
 		text = heading + "\n" + text
 	}
-	p.line(prompt, markedLine{"❯", look.Bold, text})
+	if queued {
+		p.line(prompt, markedLine{"◌", look.Faint, "queued: " + text})
+	} else {
+		p.line(prompt, markedLine{"❯", look.Bold, text})
+	}
 	for _, name := range prompt.Images {
 		p.line(prompt, markedLine{" ", look.Faint, "image: " + plain.Line(name)})
 	}
@@ -88,7 +102,7 @@ func (p *Printer) tool(call *conversation.ToolCall) {
 	case wire.StateCompleted:
 		p.line(call, markedLine{"✓", look.Faint, title})
 	default:
-		p.line(call, levelLine(conversation.Failure, withReason(title+" "+string(call.State), plain.Brief(call.Output, briefBytes))))
+		p.line(call, levelLine(conversation.Failure, withReason(title+" "+string(call.State), briefEnd(call.Output))))
 	}
 }
 
@@ -130,4 +144,12 @@ func (p *Printer) paint(style look.Style, text string) string {
 		return text
 	}
 	return style.On(text)
+}
+
+// briefEnd gives the end of a text on one line. A command says why it failed at the end of its output.
+func briefEnd(text string) string {
+	if text = strings.TrimSpace(text); len(text) > briefBytes {
+		text = "…" + strings.ToValidUTF8(text[len(text)-briefBytes:], "")
+	}
+	return plain.Line(text)
 }

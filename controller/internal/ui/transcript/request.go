@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"orca-ctl.invalid/orca-ctl/controller/internal/conversation"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -14,9 +15,19 @@ func Asking(request wire.Request) string {
 	return strings.TrimSpace("Allow "+plain.Brief(request.Tool, 80)) + "?"
 }
 
-// Repeats reports whether a summary, such as "Run: make", says no more than a label and the detail.
-func Repeats(request wire.Request) bool {
-	return request.Detail != "" && strings.HasSuffix(request.Summary, ": "+request.Detail)
+// Headline gives what a request's summary says beyond its detail. For "Run: make" that is nothing.
+func Headline(request wire.Request) string {
+	label, subject, _ := strings.Cut(request.Summary, ": ")
+	firstLine, _, _ := strings.Cut(request.Detail, "\n")
+	// Codex adds its reasons below the command, as comments.
+	command, _, _ := strings.Cut(request.Detail, "\n# ")
+	switch {
+	case !conversation.Abridges(subject, request.Detail) && !conversation.Abridges(subject, firstLine) && !conversation.Abridges(subject, command):
+		return request.Summary
+	case label == "Run", label == request.Tool:
+		return ""
+	}
+	return label
 }
 
 // Caution renders why the provider asks, if it says.
@@ -49,8 +60,9 @@ func Request(request wire.Request, folder string, width int) []string {
 	case request.Kind == wire.RequestPlan:
 		lines = heading("Go ahead with this plan?")
 	default:
-		if lines = heading(Asking(request)); !Repeats(request) {
-			lines = append(lines, look.Wrap(plain.Line(request.Summary), width)...)
+		lines = heading(Asking(request))
+		if headline := Headline(request); headline != "" {
+			lines = append(lines, look.Wrap(plain.Line(headline), width)...)
 		}
 	}
 	lines = append(lines, Caution(request, width)...)

@@ -106,7 +106,7 @@ func TestFeed(t *testing.T) {
       2
       3
       4
-      … 2 more lines
+      … 2 more lines (Ctrl-L)
   ↳ Found.
 
 ✓ Agent search
@@ -153,7 +153,7 @@ I will **look**.
 }
 
 func TestExportKeepsOutputInsideItsFence(t *testing.T) {
-	events := append(queued("p", "# hi"), text("1", "Yes."), tool("a", "", wire.StateFailed, wire.Tool{Name: "Bash", Summary: "cat *", Output: "```\nx"}))
+	events := append(queued("p", "# hi"), delivery("p", wire.StateSent), text("1", "Yes."), tool("a", "", wire.StateFailed, wire.Tool{Name: "Bash", Summary: "cat *", Output: "```\nx"}))
 	want(t, exported(events...), "# gpu1/fix\n\nclaude in /app\n\n## You\n\n> # hi\n\n## claude\n\nYes.\n\n**Bash** cat \\* (failed)\n\n``````\n```\nx\n``````\n")
 }
 
