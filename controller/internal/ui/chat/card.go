@@ -19,8 +19,12 @@ func (m *model) requestCard() look.Frame {
 	var panel look.Frame
 	panel.Add(look.Wrap(look.Ask.On(look.Bold.On(m.requestTitle())), width)...)
 	question := r.question()
-	if question == nil && r.Kind != wire.RequestPlan && (r.above || !transcript.Repeats(*r.Request)) {
-		panel.Add(look.Wrap(plain.Brief(r.Summary, 3*width), width)...)
+	headline := r.Summary
+	if !r.above {
+		headline = transcript.Headline(*r.Request)
+	}
+	if question == nil && r.Kind != wire.RequestPlan && headline != "" {
+		panel.Add(look.Wrap(plain.Brief(headline, 3*width), width)...)
 	}
 	panel.Add(transcript.Caution(*r.Request, width)...)
 	if !r.above {

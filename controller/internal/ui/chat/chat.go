@@ -30,6 +30,8 @@ const (
 	firstEvents = 100
 	// backlogEvents is more than most terminals keep in their scrollback.
 	backlogEvents = 20_000
+	// highlightBytes is how much of a history's text, from its end, has its code highlighted. More would delay the chat.
+	highlightBytes = 32 << 10
 	// firstScreenTimeout is how long the first screen waits for its events before it opens without them.
 	firstScreenTimeout = 300 * time.Millisecond
 	// SettleTime is how long a request is on screen, with no typing, before a key can answer it.
@@ -86,6 +88,9 @@ func Run(ctx context.Context, c *ops.Client, session wire.Session) error {
 	}
 	// Bubble Tea leaves the mode on if it ends before its first frame.
 	_, _ = io.WriteString(os.Stdout, ansi.ResetModeBracketedPaste+strings.Join(append(lines, ""), "\n"))
+	if !l.Stuck() {
+		m.markViewedAtExit()
+	}
 	return err
 }
 
@@ -116,6 +121,9 @@ func (m *model) exitLines() []string {
 	m.feed.Flush()
 	m.collect()
 	lines := append(m.unprinted, m.provisional...)
+	if m.shell != nil {
+		lines = append(lines, m.shell.block(look.Warn.On("■ Stopping it, since the chat is closed"), m.width)...)
+	}
 	for _, p := range m.outbox {
 		lines = append(lines, m.copyable("Detached before the host answered; this may or may not have arrived:", p.prompt.Text)...)
 	}

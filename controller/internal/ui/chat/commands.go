@@ -9,6 +9,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -21,8 +22,9 @@ type slash struct {
 
 func (m *model) commands() []slash {
 	help, detach := slash{"/help", "show keys and commands", m.help}, slash{"/detach", "leave, and stop nothing", func(string) { m.detach() }}
+	expand := slash{"/expand", "show the whole of a tool call", m.expand}
 	if !m.may(permit.Control) {
-		return []slash{help, detach}
+		return []slash{help, expand, detach}
 	}
 	return slices.Concat([]slash{
 		help,
@@ -32,6 +34,7 @@ func (m *model) commands() []slash {
 		{"/withdraw", "take back a waiting prompt", m.withdraw},
 		{"/resend", "send a prompt of unknown delivery again", m.resend},
 	}, m.queueCommands(), []slash{
+		expand,
 		{"/tasks", "list the background tasks, and stop one", m.tasks},
 		{"/stop", "end the provider; the conversation is kept", m.stop},
 		{"/resume", "run an exited session again", m.resume},
@@ -78,20 +81,23 @@ func (m *model) complete() {
 
 // Keys lists the keys of a session's chat, with what each does.
 func Keys(s *wire.Session) [][2]string {
+	expand := [2]string{transcript.ExpandKey, "show the whole of a tool call"}
 	switch connect := [2]string{"Ctrl-R", "without a link, connect now"}; {
 	case !permit.Has(s, permit.Answer):
-		return [][2]string{connect}
+		return [][2]string{expand, connect}
 	case !permit.Has(s, permit.Control):
-		return [][2]string{{"Tab", "go to a request and back"}, connect}
+		return [][2]string{{"Tab", "go to a request and back"}, expand, connect}
 	}
 	return [][2]string{
 		{"Enter", "send; during a turn, queue"},
 		{"Ctrl-S", "steer: send into the running turn"},
 		{"Alt-Enter", `new line (or Shift-Enter, Ctrl-J, \ Enter)`},
+		{"!command", `run it in the session's folder, unseen by the model (\! for a prompt)`},
 		{"Up, Down", "earlier prompts"},
 		{"Ctrl-V", "attach the clipboard's image (or drop a file)"},
 		{"Ctrl-G", "edit the draft in $EDITOR"},
 		{"Esc", "interrupt the turn"},
+		expand,
 		{"Ctrl-X", "withdraw a waiting prompt"},
 		{"Tab", "complete a command or an @file; go to a request and back"},
 		{"Ctrl-R", "resume; without a link, connect now"},

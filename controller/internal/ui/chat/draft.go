@@ -98,7 +98,11 @@ func (m *model) edit() {
 			m.report(err)
 			return
 		}
-		m.composer.Take()
+		_, wasCommand := m.composer.Command()
+		if m.composer.Take(); wasCommand && strings.HasPrefix(after, "!") {
+			m.composer.SetDraft("!")
+			after = after[1:]
+		}
 		m.composer.Insert(after)
 	})
 }

@@ -21,7 +21,9 @@ func (m *model) View() tea.View {
 		return tea.NewView("")
 	}
 	m.shown = m.frame()
-	return m.shown.View()
+	view := m.shown.View()
+	view.ReportFocus = true
+	return view
 }
 
 // rows keeps the frame off the screen's top row, from where tmux copies whatever is erased into its scrollback.
@@ -45,7 +47,7 @@ func (m *model) frame() look.Frame {
 
 func (m *model) controls() look.Frame {
 	var f look.Frame
-	if lines := slices.Concat(m.progress(), m.queue(), m.condition()); len(lines) > 0 {
+	if lines := slices.Concat(m.shellProgress(), m.progress(), m.queue(), m.condition()); len(lines) > 0 {
 		f.Add("")
 		f.Add(lines...)
 	}
@@ -61,12 +63,13 @@ func (m *model) controls() look.Frame {
 	f.Add("")
 	if m.recipient != nil {
 		f.Add(look.Rule(look.Ask, look.Faint.On("to ")+look.Bold.On(m.recipient.Name), m.width))
-	} else if m.inPane {
+	} else if m.pane != nil {
 		f.Add(look.Rule(look.Faint, look.Faint.On("to ")+m.name(), m.width))
 	}
 	lines, at := m.composer.View(m.hint(f.Cursor != nil))
 	f.Join(look.Frame{Lines: look.Hang(look.Accent.On("❯ "), lines), Cursor: &tea.Position{X: at.X + 2, Y: at.Y}})
 	f.Add(look.Faint.On(strings.Repeat("─", m.width)))
+	f.Add(m.shellHint()...)
 	matches := m.suggestions()
 	for _, match := range matches[:min(len(matches), suggestionRows)] {
 		f.Add("  " + look.Pad(match.name+" ", 14) + look.Faint.On(match.does))

@@ -18,6 +18,9 @@ func (m *model) press(press tea.KeyPressMsg) {
 	name, previous := press.String(), m.lastKey
 	m.notice, m.lastKey, m.paths = "", name, nil
 	switch {
+	case name == "ctrl+c" && m.shell != nil && !m.shell.stopping:
+		m.shell.interrupt()
+		m.lastKey = ""
 	case name == "ctrl+c" && previous == name:
 		m.composer.SetDraft(m.cleared) // So that it is left in the scrollback.
 		m.detach()
@@ -35,9 +38,13 @@ func (m *model) press(press tea.KeyPressMsg) {
 		m.resume("")
 	case m.menu != nil:
 		m.pressInMenu(name)
+	case name == "ctrl+l":
+		m.expand("")
 	case name == "esc" && m.recipient != nil:
 		m.recipient = nil
 	case m.pressInRequest(press):
+	case name == "esc" && m.shell != nil:
+		m.shell.interrupt()
 	case name == "esc":
 		m.interrupt()
 	default:
@@ -123,7 +130,7 @@ func (m *model) interrupt() {
 
 // detach lets the commands on their way arrive first, unless it is asked twice.
 func (m *model) detach() {
-	if m.inPane {
+	if m.pane != nil {
 		m.leaving = true
 		return
 	}

@@ -55,8 +55,10 @@ type model struct {
 	host    api.Host
 	catalog catalog
 
-	phase phase
-	feed  *transcript.Feed
+	phase  phase
+	feed   *transcript.Feed
+	marks  transcript.Marks
+	viewed viewedState
 	// exitShown says that the journal ends by saying how the session did.
 	exitShown bool
 	// provisional stands in the frame until the history replaces it.
@@ -78,6 +80,9 @@ type model struct {
 	menu        *menu
 	outbox      []*outgoing
 	unconfirmed []*outgoing
+	// shell is the user's command that is running, and unconfirmedShell holds those of unknown outcome, by their text.
+	shell            *shellCommand
+	unconfirmedShell map[string]ops.Attempt
 	// resends holds the attempts to send prompts again, by the prompt's id.
 	resends map[string]*ops.Attempt
 
@@ -89,8 +94,9 @@ type model struct {
 
 	// paths are what the word before the cursor could become, until the next key.
 	paths []string
-	// inPane says that the chat is part of a larger screen, and passive that it gets no keys there.
-	inPane, passive bool
+	// pane is set if the chat is part of a larger screen, and passive says that it gets no keys there.
+	pane    *Pane
+	passive bool
 
 	// calls counts the commands on their way.
 	calls   int
@@ -107,6 +113,8 @@ func newModel(l *loop.Loop, c *ops.Client, session wire.Session, out io.Writer) 
 		session: session, host: api.Host{Name: session.Host, Contact: api.Connecting},
 		feed: &transcript.Feed{}, composer: composer.New(), reply: composer.New(), resends: map[string]*ops.Attempt{},
 	}
+	m.composer.Commands, m.unconfirmedShell = true, map[string]ops.Attempt{}
+	m.startNewAfter(session.Viewed)
 	m.unprinted = []string{look.Bold.On(m.name()) + look.Faint.On(plain.Text(" · "+session.Provider+" in ")+plain.Line(session.Cwd))}
 	return m
 }
@@ -127,12 +135,19 @@ func (m *model) handle(msg tea.Msg) {
 	case tea.WindowSizeMsg:
 		m.undoReflow(msg.Width)
 		m.resize(msg.Width, msg.Height)
+	case tea.FocusMsg:
+		m.viewed.away = false
+	case tea.BlurMsg:
+		m.markViewed()
+		m.viewed.away = true
 	case loop.Outcome:
 		msg()
 	case ops.Status:
 		m.setStatus(msg)
 	case journalTail:
 		m.phase = tailOnly
+		m.endNewAt(msg)
+		m.feed = m.newFeed()
 		m.add(msg)
 	case history:
 		m.begin(msg)
@@ -153,6 +168,7 @@ func (m *model) proceed() tea.Cmd {
 	m.collect()
 	m.present()
 	m.dispatch()
+	m.markViewedAtRest()
 	m.tick()
 	switch {
 	case m.printing:
@@ -198,10 +214,15 @@ func (m *model) setStatus(status ops.Status) {
 	}
 }
 
+func (m *model) newFeed() *transcript.Feed {
+	return &transcript.Feed{Width: m.width, Marks: m.marks, Indexed: m.pane != nil}
+}
+
 // begin replaces the tail by the history.
 func (m *model) begin(events []wire.Event) {
-	m.phase, m.provisional, m.feed = following, nil, &transcript.Feed{Width: m.width}
-	if !m.inPane && len(events) >= backlogEvents && events[0].Seq > 1 {
+	m.endNewAt(events)
+	m.phase, m.provisional, m.feed = following, nil, m.newFeed()
+	if m.pane == nil && len(events) >= backlogEvents && events[0].Seq > 1 {
 		older := fmt.Sprintf("The %s before these are in: orca-ctl logs %s", plain.Count(int(events[0].Seq-1), "event"), m.address())
 		m.feed.Append(look.Faint.Each(look.Item("… ", older, m.width)))
 	}
@@ -217,9 +238,10 @@ func (m *model) begin(events []wire.Event) {
 
 func (m *model) add(events []wire.Event) {
 	m.readError = ""
+	m.feed.AddAll(events, highlightBytes)
 	for _, e := range events {
-		m.feed.Add(e)
 		m.interrupted = m.interrupted && (e.Kind != wire.KindTurn || e.State != wire.StateStarted)
+		m.viewed.note(e)
 		m.exitShown = e.Kind == wire.KindExit
 		if e.Kind == wire.KindPrompt {
 			if m.notice == look.Good.On(didArrive) {
@@ -290,6 +312,10 @@ func (m *model) warn(text string) { m.notice = look.Alert(plain.Line(text)) }
 
 // print puts lines of the chat's own into the scrollback.
 func (m *model) print(lines []string) {
+	if m.phase == following {
+		m.feed.Insert(lines)
+		lines = nil
+	}
 	m.collect()
 	m.unprinted = append(m.unprinted, lines...)
 }

@@ -24,7 +24,7 @@ type outgoing struct {
 // submit takes the draft, unless it is certain not to be sent.
 func (m *model) submit(steer bool) {
 	draft := m.composer.Draft()
-	if strings.TrimSpace(draft) == "" || m.runCommand(draft) || m.refuse(permit.Control) || m.refuseOffline() {
+	if strings.TrimSpace(draft) == "" || m.runShell() || m.runCommand(draft) || m.refuse(permit.Control) || m.refuseOffline() {
 		return
 	}
 	if m.recipient != nil {

@@ -8,23 +8,20 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
-	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 const (
 	// pageEvents is how much history a pane reads at a time.
 	pageEvents = 2000
-	// pageMargin is how near its first line a pane is scrolled before it reads the page above.
-	pageMargin = 200
 	// keptEvents is how many a pane holds before it lets go of all but a page.
 	keptEvents = 10 * pageEvents
+	// keptNotes bounds the outputs of the user's own commands that outlast a new layout.
+	keptNotes = 20
 )
 
 // Pane is the chat as a part of a larger screen, with a scrollback of its own.
@@ -34,31 +31,31 @@ type Pane struct {
 	source *source
 	stop   context.CancelFunc
 
-	// events are those of the model's feed, kept for another width.
-	events []wire.Event
-	// held is the memory that they take.
+	// live is the end of the journal. Its feed is the model's, and held is the memory that its events take.
+	live window
 	held int
-	// lines are finished: those of earlier pages, then those of events.
-	lines []string
-	// first is the oldest event among lines.
-	first wire.Event
-	// layout counts the times that lines were made anew, and paging says that a page is on its way.
-	layout int
-	paging bool
-	// end is the number of the line below the last one shown, or zero to follow the newest.
-	end int
+	// past, if set, is an earlier part of the journal, which is shown in place of live.
+	past  *window
+	notes []note
+
+	// top is the first line on screen, if scrolled is set. Otherwise the pane follows the end.
+	top      int
+	scrolled bool
 	// room is how many lines were last shown.
 	room int
+	// reading is the read of a window that is under way, or nil.
+	reading *windowRead
+}
+
+// note is something of the chat's own that stands behind an event, and can be drawn again at another width.
+type note struct {
+	after uint64
+	draw  func(width int) []string
 }
 
 // NewPane starts reading a session. The pane is passive until it is focused.
 func NewPane(l *loop.Loop, c *ops.Client, status ops.Status, draft Draft, detachKey termview.Key) *Pane {
-	p := &Pane{m: newModel(l, c, status.Session, io.Discard), source: newSource(c.Quiet(), status.Session, pageEvents)}
-	p.m.inPane, p.m.passive, p.m.unprinted = true, true, nil
-	p.m.detachKey = detachKey
-	p.m.resize(0, 0)
-	p.m.restore(draft)
-	p.SetStatus(status)
+	p := newPane(l, c, status, draft, detachKey)
 	ctx, stop := context.WithCancel(l.Context())
 	p.stop = stop
 	l.Go(func() { p.source.read(ctx) })
@@ -66,11 +63,22 @@ func NewPane(l *loop.Loop, c *ops.Client, status ops.Status, draft Draft, detach
 	return p
 }
 
+func newPane(l *loop.Loop, c *ops.Client, status ops.Status, draft Draft, detachKey termview.Key) *Pane {
+	p := &Pane{m: newModel(l, c, status.Session, io.Discard), source: newSource(c.Quiet(), status.Session, pageEvents)}
+	p.m.pane, p.m.passive, p.m.unprinted = p, true, nil
+	p.m.detachKey = detachKey
+	p.m.resize(0, 0)
+	p.m.restore(draft)
+	p.collect()
+	p.SetStatus(status)
+	return p
+}
+
 // Close stops the reading. Commands that are on their way go on.
 func (p *Pane) Close() { p.stop() }
 
 // Busy reports whether a command is on its way.
-func (p *Pane) Busy() bool { return p.m.calls > 0 }
+func (p *Pane) Busy() bool { return p.m.calls > 0 || p.m.shell != nil }
 
 // Draft gives what would be lost with the pane.
 func (p *Pane) Draft() Draft { return p.m.draft() }
@@ -86,59 +94,90 @@ func (p *Pane) Focus(focused bool) {
 	if p.m.passive != focused {
 		return
 	}
-	p.m.passive, p.m.menu, p.m.lastKey, p.end = !focused, nil, "", 0
+	if focused {
+		p.renewNewRule()
+	} else {
+		p.m.markViewed()
+		p.ScrollToEnd()
+	}
+	p.m.passive, p.m.menu, p.m.lastKey, p.m.viewed.opened = !focused, nil, "", false
 	if r := p.m.request; r != nil {
 		r.focused, r.since = false, time.Time{}
 	}
 }
 
+// renewNewRule moves the rule to what has arrived since the pane last had the keys.
+func (p *Pane) renewNewRule() {
+	m, before := p.m, p.m.marks
+	if m.phase != following {
+		return
+	}
+	m.startNewAfter(m.session.Viewed)
+	if m.endNewAt(p.live.events); m.marks.NewAfter != before.NewAfter || m.marks.NewUntil != before.NewUntil {
+		p.layOut()
+	}
+}
+
 // Input takes a key or a paste, and reports whether the user asked to leave.
 func (p *Pane) Input(msg tea.Msg) (leave bool) {
-	sent := len(p.m.outbox)
-	if p.m.handle(msg); len(p.m.outbox) > sent {
-		p.end = 0
+	m := p.m
+	press, _ := msg.(tea.KeyPressMsg)
+	name, hadDraft := press.String(), !m.composer.Empty()
+	if !p.atEnd() && (name == "ctrl+end" || name == "end" && !hadDraft) {
+		p.ScrollToEnd()
+		return false
 	}
-	leave, p.m.leaving = p.m.leaving, false
+	sent, printed := len(m.outbox), len(m.unprinted)
+	if m.handle(msg); len(m.outbox) > sent || len(m.unprinted) > printed {
+		p.ScrollToEnd()
+	}
+	leave, m.leaving = m.leaving, false
 	return leave
 }
 
 func (p *Pane) handle(msg tea.Msg) {
 	switch msg := msg.(type) {
 	case journalTail:
-		p.events = msg
+		p.live.events = msg
 	case history:
-		if p.end > 0 {
-			// The tail is the history's end, so what is on screen stays there.
-			below := len(p.lines) + len(p.unfinished()) - p.end
-			defer func() {
-				p.Proceed(false)
-				p.Scroll(-below)
-			}()
-		}
-		p.events, p.held = slices.Clone(msg), memorySize(msg...)
-		p.reset()
+		p.keepingPlace(func() {
+			p.live.events, p.held = slices.Clone(msg), memorySize(msg...)
+			p.clearLive()
+			p.m.handle(msg)
+		})
+		return
 	case newEvents:
-		all := len(p.events) + len(msg)
-		if p.events, p.held = hold(p.events, p.held, msg, p.m.feed.Requests()...); len(p.events) < all {
+		all := len(p.live.events) + len(msg)
+		if p.live.events, p.held = hold(p.live.events, p.held, msg, p.m.feed.Requests()...); len(p.live.events) < all {
 			defer p.layOut()
 		}
 	}
 	p.m.handle(msg)
-	if feed := p.m.feed; len(p.events) > keptEvents && p.end == 0 && feed.Began().IsZero() && len(feed.Requests())+len(feed.Waiting()) == 0 {
-		p.events = slices.Clone(p.events[len(p.events)-pageEvents:])
-		p.held = memorySize(p.events...)
+	unfinished := !p.m.feed.Began().IsZero() || len(p.m.feed.Requests())+len(p.m.feed.Waiting()) > 0
+	if events := p.live.events; len(events) > keptEvents && p.atEnd() && !unfinished {
+		p.live.events = slices.Clone(events[len(events)-pageEvents:])
+		p.held = memorySize(p.live.events...)
 		p.layOut()
 	}
 }
 
-func (p *Pane) reset() {
-	p.lines, p.end, p.first, p.m.provisional = nil, 0, wire.Event{}, nil
-	if p.layout++; len(p.events) > 0 {
-		p.first = p.events[0]
-	}
+func (p *Pane) clearLive() {
+	p.live.lines, p.m.provisional, p.m.unprinted = nil, nil, nil
 	if r := p.m.request; r != nil {
 		r.above = false
 	}
+}
+
+// collect takes the model's finished lines.
+func (p *Pane) collect() {
+	p.m.collect()
+	p.live.feed, p.live.lines, p.m.unprinted = p.m.feed, append(p.live.lines, p.m.unprinted...), nil
+}
+
+// addNote prints lines that a new layout keeps.
+func (p *Pane) addNote(draw func(width int) []string) {
+	p.notes = append(p.notes[max(len(p.notes)+1-keptNotes, 0):], note{p.m.feed.Last(), draw})
+	p.m.print(draw(p.m.width))
 }
 
 // Resize gives the pane its columns and rows.
@@ -152,75 +191,36 @@ func (p *Pane) Resize(width, height int) {
 	}
 }
 
+// layOut draws everything anew, for another width or other marks.
 func (p *Pane) layOut() {
-	p.reset()
-	p.m.feed = &transcript.Feed{Width: p.m.width}
-	for _, e := range p.events {
-		p.m.feed.Add(e)
-	}
+	m := p.m
+	p.keepingPlace(func() {
+		if p.past != nil {
+			p.past.layOut(m.newFeed(), highlightBytes)
+		}
+		p.clearLive()
+		m.feed = m.newFeed()
+		events := p.live.events
+		for _, n := range p.notes {
+			before := indexAfter(events, n.after)
+			m.feed.AddAll(events[:before], highlightBytes)
+			m.feed.Insert(n.draw(m.width))
+			events = events[before:]
+		}
+		m.feed.AddAll(events, highlightBytes)
+	})
 }
 
 // Proceed starts whatever the pane's state calls for. One that is not shown sets no timer.
 func (p *Pane) Proceed(shown bool) {
 	m := p.m
-	m.collect()
 	m.present()
+	p.collect()
+	p.leavePast()
+	m.markViewedAtRest()
 	if m.dispatch(); shown {
 		m.tick()
 	}
-	p.lines, m.unprinted = append(p.lines, m.unprinted...), nil
-}
-
-// Scroll moves by some lines, down if there are more than zero.
-func (p *Pane) Scroll(by int) {
-	total := len(p.lines) + len(p.unfinished())
-	if p.end == 0 {
-		p.end = total
-	}
-	p.end = max(p.end+by, p.room, 1)
-	if p.end-p.room < pageMargin && by < 0 {
-		p.page()
-	}
-	if p.end >= total {
-		p.end = 0
-	}
-}
-
-func (p *Pane) unfinished() []string { return slices.Concat(p.m.provisional, p.m.feed.Live()) }
-
-// page reads the events before the first, and lays them out off the loop.
-func (p *Pane) page() {
-	m := p.m
-	if p.paging || m.phase != following || p.first.Seq <= 1 || m.offline() {
-		return
-	}
-	p.paging = true
-	ctx, c, target, first, layout, feed := m.ctx, m.client, api.Of(m.session), p.first, p.layout, &transcript.Feed{Width: m.width}
-	m.loop.Start(func() loop.Outcome {
-		events, err := readAll(ctx, c, target, wire.Read{Until: first.Cursor, Tail: new(uint64(pageEvents))})
-		events = slices.DeleteFunc(events, func(e wire.Event) bool { return e.Seq >= first.Seq })
-		// A page that starts with a prompt splits no turn from the page above it.
-		if at := slices.IndexFunc(events, func(e wire.Event) bool { return e.Kind == wire.KindPrompt }); at > 0 && events[0].Seq > 1 {
-			events = events[at:]
-		}
-		for _, e := range events {
-			feed.Add(e)
-		}
-		for _, e := range feed.Waiting() {
-			feed.Append(transcript.Prompt(e, feed.Width))
-		}
-		feed.Flush()
-		lines := feed.Take()
-		return func() {
-			if p.paging = false; err != nil || layout != p.layout || len(events) == 0 {
-				m.report(err)
-				return
-			}
-			if p.first, p.lines = events[0], append(lines, p.lines...); p.end > 0 {
-				p.end += len(lines)
-			}
-		}
-	})
 }
 
 // Frame gives exactly the pane's rows, with the controls at the bottom if it is focused.
@@ -228,23 +228,23 @@ func (p *Pane) Frame() look.Frame {
 	m := p.m
 	controls := m.controls().Within(m.rows())
 	p.room = m.rows() - len(controls.Lines)
-	live := p.unfinished()
-	total := len(p.lines) + len(live)
-	end := total
-	if p.end > 0 {
-		end = min(p.end, total)
-	}
+	finished, unfinished := p.shown().lines, p.unfinished()
+	total := len(finished) + len(unfinished)
+	top := p.topAmong(total)
+	end := min(top+p.room, total)
 	var f look.Frame
-	for i := max(end-p.room, 0); i < end; i++ {
-		if i < len(p.lines) {
-			f.Add(p.lines[i])
+	for i := top; i < end; i++ {
+		if i < len(finished) {
+			f.Add(finished[i])
 		} else {
-			f.Add(live[i-len(p.lines)])
+			f.Add(unfinished[i-len(finished)])
 		}
 	}
-	switch {
-	case len(f.Lines) > 0 && end < total:
-		f.Lines[len(f.Lines)-1] = look.Accent.On("↓ " + plain.Count(total-end+1, "more line"))
+	switch last := len(f.Lines) - 1; {
+	case last >= 0 && p.past != nil:
+		f.Lines[last] = p.moreBelow("more")
+	case last >= 0 && end < total:
+		f.Lines[last] = p.moreBelow(plain.Count(total-end+1, "more line"))
 	case total == 0 && p.room > 0 && m.phase == following:
 		f.Add(look.Faint.On("Nothing has been said yet."))
 	case total == 0 && p.room > 0 && !m.offline():
@@ -255,4 +255,8 @@ func (p *Pane) Frame() look.Frame {
 	}
 	f.Join(controls)
 	return f
+}
+
+func (p *Pane) moreBelow(what string) string {
+	return look.Flow(p.m.width, look.Accent.On("↓ "+what), p.m.key("End", "goes to the latest"))[0]
 }

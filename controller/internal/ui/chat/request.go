@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -110,7 +111,8 @@ func (m *model) layOut(r *request) bool {
 		return true
 	}
 	if r.above = m.phase == following; r.above {
-		m.print(slices.Concat([]string{""}, look.Item(look.Ask.On("? "), plain.Line(r.Summary), m.width), look.Indent("  ", slices.Clone(r.detail))))
+		title := cmp.Or(plain.Line(transcript.Headline(*r.Request)), transcript.Asking(*r.Request))
+		m.print(slices.Concat([]string{""}, look.Item(look.Ask.On("? "), title, m.width), look.Indent("  ", slices.Clone(r.detail))))
 	}
 	return r.above
 }

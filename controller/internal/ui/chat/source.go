@@ -149,6 +149,18 @@ func readAll(ctx context.Context, c *ops.Client, target api.Target, read wire.Re
 	return events, failure
 }
 
+// readFirst reads the first count events after a cursor, and no more of the journal.
+func readFirst(ctx context.Context, c *ops.Client, target api.Target, after wire.Cursor, count int) (events []wire.Event, err error) {
+	held := 0
+	for batch, err := range c.Events(ctx, target, wire.Read{After: after}) {
+		events, held = append(events, batch...), held+memorySize(batch...)
+		if err != nil || len(events) >= count || held > maxHeld/4 {
+			return events[:min(len(events), count)], err
+		}
+	}
+	return events, nil
+}
+
 // maxHeld bounds the memory that a view spends on one session's events, whatever its host sends.
 const maxHeld = 128 << 20
 

@@ -17,6 +17,8 @@ import (
 // queueRows bounds the waiting prompts that are listed.
 const queueRows = 4
 
+const fullContextPercent = 80
+
 // status gives the last rows of the frame.
 func (m *model) status() []string {
 	s := m.session
@@ -39,6 +41,7 @@ func (m *model) status() []string {
 	for _, option := range []string{cmp.Or(s.Options.Model, s.Provider), s.Options.Effort, string(s.Options.Permissions)} {
 		parts = append(parts, look.Faint.On(plain.Line(option)))
 	}
+	parts = append(parts, contextUse(s.Context))
 	if s.Usage != nil {
 		parts = append(parts, look.Faint.On(look.Usage(*s.Usage)))
 	}
@@ -46,6 +49,18 @@ func (m *model) status() []string {
 		parts = append(parts, look.Faint.On("loading"))
 	}
 	return look.Flow(m.width, parts...)
+}
+
+// contextUse says how full the model's context is. It stands out when that is nearly full.
+func contextUse(use *wire.ContextUse) string {
+	if use == nil || use.Size <= 0 || use.Used < 0 {
+		return ""
+	}
+	percent, style := min(100*float64(use.Used)/float64(use.Size), 100), look.Faint
+	if percent >= fullContextPercent {
+		style = look.Warn
+	}
+	return style.On(fmt.Sprintf("context %.0f%%", percent))
 }
 
 // key names a key, unless the chat gets none.
@@ -74,7 +89,7 @@ func (m *model) progress() []string {
 		elapsed = look.Faint.On(max(time.Since(began), 0).Truncate(time.Second).String())
 	}
 	parts := []string{look.Clip(mark+cmp.Or(m.feed.Doing(), "Working"), m.width), elapsed}
-	if m.canControl() {
+	if m.canControl() && m.shell == nil {
 		parts = append(parts, look.Key("Esc", "interrupts"))
 	}
 	return look.Flow(m.width, parts...)

@@ -17,6 +17,9 @@ import (
 // Composer holds a draft: the text on screen, in which a token stands for each
 // image and long paste. A draft stays good for as long as its Composer.
 type Composer struct {
+	// Commands makes a draft that starts with ! a command. See Command.
+	Commands bool
+
 	area   textarea.Model
 	tokens []Token
 	// past holds the prompts of earlier visits, and drafts those of this one.
@@ -83,7 +86,12 @@ func (c *Composer) Remember(draft string) {
 }
 
 // SetPast gives the history its oldest entries: the text of earlier prompts.
-func (c *Composer) SetPast(prompts []string) { c.past, c.back = slices.Compact(prompts), 0 }
+func (c *Composer) SetPast(prompts []string) {
+	c.past, c.back = slices.Compact(prompts), 0
+	for i, prompt := range c.past {
+		c.past[i] = c.escape(prompt)
+	}
+}
 
 // Press edits the draft, and reports whether the key asks to send it.
 func (c *Composer) Press(press tea.KeyPressMsg) (send bool) {

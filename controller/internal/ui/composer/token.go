@@ -52,6 +52,9 @@ func (c *Composer) Insert(text string) {
 	if lines > pasteLines || len(text) > pasteBytes || strings.ContainsAny(text, "\t\uFFFD") || plain.Text(text) != text {
 		text = c.newToken(Token{Text: text}, "Pasted", plain.Count(lines, "line"))
 	}
+	if c.beforeCursor() == "" && c.area.Line() == 0 {
+		text = c.escape(text)
+	}
 	c.area.InsertString(text)
 	c.refresh()
 }
@@ -87,7 +90,7 @@ func (c *Composer) Prompt(draft string) wire.Prompt {
 			pastes = append(pastes, t.Label, t.Text)
 		}
 	}
-	prompt := wire.Prompt{Text: strings.NewReplacer(pastes...).Replace(strings.TrimRight(draft, " \n"))}
+	prompt := wire.Prompt{Text: strings.NewReplacer(pastes...).Replace(strings.TrimRight(c.unescape(draft), " \n"))}
 	for _, t := range c.tokens {
 		if t.Image != nil && strings.Contains(prompt.Text, t.Label) {
 			prompt.Images = append(prompt.Images, *t.Image)

@@ -141,6 +141,7 @@ func (f *Feed) Add(e wire.Event) {
 
 // AddAll takes a batch of events. Highlighting is slow, so it is done only in the last highlightBytes of their text.
 func (f *Feed) AddAll(events []wire.Event, highlightBytes int) {
+	f.rules.foundStaysQueued = staysQueued(events, f.Found)
 	left := 0
 	for _, e := range events {
 		left += len(e.Text)

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"maps"
 	"slices"
 	"sort"
 
@@ -19,11 +20,18 @@ type Marks struct {
 	Expanded map[uint64]bool
 }
 
+// Equal reports whether both draw the same.
+func (m Marks) Equal(other Marks) bool {
+	return m.NewAfter == other.NewAfter && m.NewUntil == other.NewUntil && m.Found == other.Found && maps.Equal(m.Expanded, other.Expanded)
+}
+
 // rules tracks which of the Marks' rules are still to be drawn.
 type rules struct {
 	newDrawn, foundSeen, foundDue bool
 	// foundID is that of a found prompt, call or request, which is drawn at a later event.
 	foundID string
+	// foundStaysQueued says that a found prompt does not run within the batch that is being added.
+	foundStaysQueued bool
 }
 
 // FoundRule is the line that a Feed draws before Marks.Found.
@@ -41,6 +49,21 @@ func (f *Feed) noteFound(e wire.Event) {
 		f.rules.foundID = e.ID
 	}
 	f.rules.foundDue = f.rules.foundID == ""
+	if f.rules.foundStaysQueued && f.reach(e.ID) {
+		f.Append(quoteBlock("◌ ", "Queued", e.Text, f.Width))
+	}
+}
+
+// staysQueued reports whether the event with this number is a prompt that still waits at the end of events.
+func staysQueued(events []wire.Event, seq uint64) bool {
+	at := slices.IndexFunc(events, func(e wire.Event) bool { return e.Seq == seq && e.Kind == wire.KindPrompt })
+	state := wire.State("")
+	for _, e := range events[at+1:] {
+		if at >= 0 && e.Kind == wire.KindDelivery && e.ID == events[at].ID {
+			state = e.State
+		}
+	}
+	return state == wire.StateQueued
 }
 
 // reach reports whether id is what was found, and if so has its rule drawn next.
