@@ -3,7 +3,7 @@ package composer
 import "strings"
 
 // Command gives the shell command that the draft is, if it starts with a ! that the user typed. A prompt
-// that starts with ! has a backslash before it in the draft, which Insert and SetPast add and Prompt removes.
+// that starts with ! has a backslash before it in the draft, which Insert adds and Prompt removes.
 func (c *Composer) Command() (command string, is bool) {
 	draft, is := strings.CutPrefix(c.Draft(), "!")
 	if !is || !c.Commands {

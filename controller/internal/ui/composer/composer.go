@@ -86,12 +86,7 @@ func (c *Composer) Remember(draft string) {
 }
 
 // SetPast gives the history its oldest entries: the text of earlier prompts.
-func (c *Composer) SetPast(prompts []string) {
-	c.past, c.back = slices.Compact(prompts), 0
-	for i, prompt := range c.past {
-		c.past[i] = c.escape(prompt)
-	}
-}
+func (c *Composer) SetPast(prompts []string) { c.past, c.back = slices.Compact(prompts), 0 }
 
 // Press edits the draft, and reports whether the key asks to send it.
 func (c *Composer) Press(press tea.KeyPressMsg) (send bool) {
