@@ -39,7 +39,7 @@ func build(dir, source string, env, versions []string) (Programs, error) {
 		if _, err := goTool(source, env, args...); err != nil {
 			return programs, err
 		}
-		// A controller gives way to a program file that is newer than its own.
+		// A controller replaces itself only with a program file that is newer than its own.
 		if err := os.Chtimes(path, time.Now(), time.Now()); err != nil {
 			return programs, err
 		}

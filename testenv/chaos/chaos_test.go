@@ -57,8 +57,8 @@ func TestNoFaultAndNoCrashBreaksAPromise(t *testing.T) {
 	}
 	kinds, points := faults()
 	for _, f := range append(kinds, points...) {
-		if result.Struck[f.name] != 1 {
-			t.Errorf("%s struck %d times", f.name, result.Struck[f.name])
+		if result.Injected[f.name] != 1 {
+			t.Errorf("%s struck %d times", f.name, result.Injected[f.name])
 		}
 	}
 }
@@ -98,7 +98,7 @@ func TestReleasesHoldNoCrashPoints(t *testing.T) {
 func agentOf(t *testing.T, program string) string {
 	user, err := laptop.New(t.TempDir(), program)
 	must(t, err)
-	_, err = user.Must("ps", "local", "--timeout", defaultPatience.String())
+	_, err = user.Must("ps", "local", "--timeout", defaultTimeout.String())
 	_, unended := user.Must("shutdown")
 	must(t, errors.Join(err, unended))
 	agents, _ := filepath.Glob(filepath.Join(user.State, "local", "bin", "orca-agent-*"))

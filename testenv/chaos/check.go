@@ -42,10 +42,10 @@ type Violation struct {
 
 func (v Violation) String() string { return fmt.Sprintf("%s: %s: %s", v.Rule, v.Session, v.Text) }
 
-// auditor is the reader that reads each session once more, when all is over.
+// auditor names the reader that reads each session once more, after the round has ended.
 const auditor = "auditor"
 
-// check judges a finished history. It gives each rule once for each session.
+// check returns the violations in a finished history, at most one for each rule and session.
 func (h *History) check() []Violation {
 	h.checkPrompts()
 	h.checkAnswers()
@@ -71,7 +71,7 @@ func (h *History) audited(session string) *reading {
 	return h.readings[at]
 }
 
-// finalStates gives the last word on each prompt.
+// finalStates returns the final delivery state of each prompt.
 func (h *History) finalStates() map[string]wire.State {
 	states := map[string]wire.State{}
 	for _, r := range h.readings {
@@ -119,17 +119,17 @@ func (h *History) checkPrompts() {
 	final := h.finalStates()
 	for id, calls := range attempts {
 		session, arrived := calls[0].session, arrivals[id] > 0
-		told := func(state wire.State) bool {
+		reported := func(state wire.State) bool {
 			return final[id] == state || slices.ContainsFunc(calls, func(c call) bool { return c.delivery == state })
 		}
 		acknowledged := slices.ContainsFunc(calls, func(c call) bool { return c.err == nil })
 		settled := slices.Contains([]wire.State{wire.StateAccepted, wire.StateRejected, wire.StateUnknown}, final[id])
 		switch {
-		case !arrived && (completed[id] || h.receipts && told(wire.StateAccepted)):
+		case !arrived && (completed[id] || h.receipts && reported(wire.StateAccepted)):
 			h.report(Lost, session, "%s is accepted, and never arrived", id)
 		case acknowledged && !settled && h.audited(session) != nil:
 			h.report(Lost, session, "%s was acknowledged, and its state stays %q", id, final[id])
-		case arrived && told(wire.StateRejected):
+		case arrived && reported(wire.StateRejected):
 			h.report(FalseRefusal, session, "%s is rejected, and arrived", id)
 		case (arrived || final[id] != "") && !slices.ContainsFunc(calls, func(c call) bool { return !c.refused() }):
 			h.report(FalseRefusal, session, "%s was refused (%v), and took effect", id, calls[0].err)
@@ -138,16 +138,16 @@ func (h *History) checkPrompts() {
 }
 
 func (h *History) checkAnswers() {
-	heard := map[string]string{}
+	received := map[string]string{}
 	for _, notes := range h.notes {
 		for _, note := range notes {
 			if note.Answer == "" {
 				continue
 			}
-			if heard[note.Prompt] != "" {
+			if received[note.Prompt] != "" {
 				h.report(Twice, note.Folder, "the request of %s was answered twice", note.Prompt)
 			}
-			heard[note.Prompt] = note.Answer
+			received[note.Prompt] = note.Answer
 		}
 	}
 	won := map[string]bool{}
@@ -155,14 +155,14 @@ func (h *History) checkAnswers() {
 		if c.op != wire.OpAnswer || c.err != nil {
 			continue
 		}
-		if won[c.prompt] || heard[c.prompt] != "" && heard[c.prompt] != c.detail {
+		if won[c.prompt] || received[c.prompt] != "" && received[c.prompt] != c.detail {
 			h.report(Twice, c.session, "%s was told that its answer to the request of %s counts, and another does", c.who, c.prompt)
 		}
 		won[c.prompt] = true
 	}
 }
 
-// throughout gives the session's providers that ran from before the call until after it.
+// throughout returns the session's providers that ran from before the call until after it.
 func (c call) throughout() table {
 	return slices.DeleteFunc(c.before.with(roleProvider), func(p process) bool {
 		return p.session != c.session || !slices.ContainsFunc(c.after.with(roleProvider), p.is)
@@ -185,24 +185,24 @@ func (h *History) checkVerdicts() {
 		if wire.CodeOf(c.err) == wire.CodeJournalDamaged {
 			h.report(Broken, c.session, "%v", c.err)
 		}
-		told := c.told
-		if told.ID == "" {
+		reported := c.reported
+		if reported.ID == "" {
 			continue
 		}
-		if first := ids[c.session]; first != "" && first != told.ID {
-			h.report(Twice, c.session, "one start made the sessions %s and %s", first, told.ID)
+		if first := ids[c.session]; first != "" && first != reported.ID {
+			h.report(Twice, c.session, "one start made the sessions %s and %s", first, reported.ID)
 		}
-		ids[c.session] = told.ID
-		since, started := known[run{c.session, told.Fence}]
-		if !started && told.PID != 0 {
-			known[run{c.session, told.Fence}] = c.ended
+		ids[c.session] = reported.ID
+		since, started := known[run{c.session, reported.Fence}]
+		if !started && reported.PID != 0 {
+			known[run{c.session, reported.Fence}] = c.ended
 		}
-		there := func(p process) bool { return p.pid == told.PID && (p.session == c.session || p.session == "") }
+		there := func(p process) bool { return p.pid == reported.PID && (p.session == c.session || p.session == "") }
 		switch {
-		case told.Verdict == wire.Exited && len(running) > 0:
+		case reported.Verdict == wire.Exited && len(running) > 0:
 			h.report(FalseExited, c.session, "pid %d ran throughout\n%s", running[0].pid, c)
-		case told.Verdict == wire.Live && started && since < c.began && c.before != nil && !slices.ContainsFunc(c.before, there):
-			h.report(FalseLive, c.session, "pid %d had gone before\n%s", told.PID, c)
+		case reported.Verdict == wire.Live && started && since < c.began && c.before != nil && !slices.ContainsFunc(c.before, there):
+			h.report(FalseLive, c.session, "pid %d had gone before\n%s", reported.PID, c)
 		}
 	}
 }
@@ -220,13 +220,13 @@ func (h *History) checkPlaces() {
 	}
 }
 
-// checkNumbers wants a reader to have had each event once, in order, and as the auditor had it.
+// checkNumbers checks that a reader got each event once, in order, and the same as the auditor got it.
 func (h *History) checkNumbers(r *reading) {
 	numbers := make([]uint64, len(r.events))
 	for i, event := range r.events {
 		numbers[i] = event.Seq
 	}
-	if rule, at := disorder(numbers); rule != "" {
+	if rule, at := firstOutOfOrder(numbers); rule != "" {
 		h.report(rule, r.session, "%s got event %d in place %d", r.who, numbers[at], at+1)
 		return
 	}
@@ -245,7 +245,8 @@ func (h *History) checkNumbers(r *reading) {
 	}
 }
 
-// checkWords compares a reader's text with what the provider said, which no numbering of ours vouches for.
+// checkWords compares a reader's text with what the provider wrote. Event numbers cannot show text that was lost or
+// reordered before it was numbered.
 func (h *History) checkWords(r *reading) {
 	words := map[string][]uint64{}
 	for _, event := range r.events {
@@ -260,14 +261,14 @@ func (h *History) checkWords(r *reading) {
 		}
 	}
 	for id, numbers := range words {
-		if rule, _ := disorder(numbers); rule != "" {
+		if rule, _ := firstOutOfOrder(numbers); rule != "" {
 			h.report(rule, r.session, "%s got the words %v of %s", r.who, numbers, id)
 		}
 	}
 }
 
-// disorder says where and how numbers first depart from 1, 2, 3 and so on.
-func disorder(numbers []uint64) (Rule, int) {
+// firstOutOfOrder returns how and where numbers first differ from 1, 2, 3 and so on.
+func firstOutOfOrder(numbers []uint64) (Rule, int) {
 	for i, n := range numbers {
 		switch want := uint64(i + 1); {
 		case n < want:

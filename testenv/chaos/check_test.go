@@ -31,9 +31,9 @@ func sound() *History {
 		orders:   map[string]standin.Order{"p1": {Words: 2}},
 		notes:    map[string][]standin.Note{"north": {{Folder: "job1", Prompt: "p1"}}},
 		calls: []call{
-			{began: 1, ended: 2, op: wire.OpStart, session: "job1", prompt: "p1", told: live, before: idle, after: running},
-			{began: 3, ended: 4, op: wire.OpShow, session: "job1", told: live, before: running, after: idle},
-			{began: 3, ended: 5, op: wire.OpStop, session: "job1", told: exited, before: running, after: idle},
+			{began: 1, ended: 2, op: wire.OpStart, session: "job1", prompt: "p1", reported: live, before: idle, after: running},
+			{began: 3, ended: 4, op: wire.OpShow, session: "job1", reported: live, before: running, after: idle},
+			{began: 3, ended: 5, op: wire.OpStop, session: "job1", reported: exited, before: running, after: idle},
 		},
 		readings: []*reading{{who: "laptop1", session: "job1", events: slices.Clone(events), whole: true}, {who: auditor, session: "job1", events: events, whole: true}},
 	}
@@ -60,7 +60,7 @@ func TestEachRuleIsBrokenByItsOwnEvidence(t *testing.T) {
 		"a rebooting host":    {"", func(h *History) { h.calls[1].before = nil }},
 		"heard twice":         {Twice, func(h *History) { h.notes["north"] = slices.Repeat(h.notes["north"], 2) }},
 		"two winning answers": {Twice, func(h *History) { h.calls = append(h.calls, answer, answer) }},
-		"two sessions":        {Twice, func(h *History) { h.calls[1].told.ID = "b" }},
+		"two sessions":        {Twice, func(h *History) { h.calls[1].reported.ID = "b" }},
 		"never heard":         {Lost, func(h *History) { clear(h.notes) }},
 		"queued for ever":     {Lost, inJournal(func(e []wire.Event) { e[0].State = wire.StateQueued })},
 		"rejected and heard":  {FalseRefusal, inJournal(func(e []wire.Event) { e[0].State = wire.StateRejected })},
@@ -104,10 +104,10 @@ func TestAFailureGivesItsHistoryAndItsCommand(t *testing.T) {
 }
 
 func TestOnlyAFigureThatStillGrowsFailsASoak(t *testing.T) {
-	if err := levelled([]sample{{10}, {100}, {101}}, io.Discard); err != nil {
+	if err := checkGrowth([]sample{{10}, {100}, {101}}, io.Discard); err != nil {
 		t.Error(err)
 	}
-	if levelled([]sample{{100}, {120}, {140}}, io.Discard) == nil {
+	if checkGrowth([]sample{{100}, {120}, {140}}, io.Discard) == nil {
 		t.Error("steady growth passes")
 	}
 }

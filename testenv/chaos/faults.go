@@ -19,16 +19,16 @@ import (
 )
 
 const (
-	// longOdds is one in how many silences and freezes outlast the link's own patience.
+	// longOdds makes one in this many silences and freezes last longer than the link's own timeout.
 	longOdds   = 12
 	longFreeze = 12 * time.Second
 )
 
-// A fault strikes a worker's host or controller. It says what it hit, or
-// nothing if it found nothing to hit; then it is not counted, and tried again.
+// A fault is injected into a worker's host or controller. inject describes what it hit, or returns "" if it found no
+// target; then the fault is not counted, and is tried again.
 type fault struct {
 	name   string
-	strike func(worker) string
+	inject func(worker) string
 }
 
 func faults() (kinds, points []fault) {
@@ -56,10 +56,10 @@ func faults() (kinds, points []fault) {
 // hold lets a fault last for a moment.
 func (w worker) hold() { sleep(w.ctx, w.between(30*time.Millisecond, 400*time.Millisecond)) }
 
-func (w worker) long() bool { return w.dice.IntN(longOdds) == 0 && w.Long }
+func (w worker) long() bool { return w.rng.IntN(longOdds) == 0 && w.Long }
 
-// onLink strikes the links that are up, if any is.
-func (w worker) onLink(strike func() string) string {
+// onLink injects a fault into the host's open links, if there are any.
+func (w worker) onLink(inject func() string) string {
 	w.host.link.Lock()
 	defer w.host.link.Unlock()
 	defer w.host.Relay.Heal()
@@ -67,7 +67,7 @@ func (w worker) onLink(strike func() string) string {
 	if links == 0 {
 		return ""
 	}
-	return fmt.Sprint(links, " links ", strike())
+	return fmt.Sprint(links, " links ", inject())
 }
 
 func (w worker) cut() string {
@@ -78,7 +78,8 @@ func (w worker) cut() string {
 	})
 }
 
-// silence ends with a reset, as from a router that is back, unless the controllers are to find out by themselves.
+// silence drops a link's traffic. It ends with a reset, as from a router that has come back, except in a long silence,
+// which the controllers must detect by themselves.
 func (w worker) silence(begin func()) string {
 	return w.onLink(func() string {
 		begin()
@@ -114,7 +115,7 @@ func (w worker) kill(r role) string {
 	if len(all) == 0 {
 		return ""
 	}
-	victim := all[w.dice.IntN(len(all))]
+	victim := all[w.rng.IntN(len(all))]
 	if !w.host.signal(victim, unix.SIGKILL) {
 		return ""
 	}
@@ -137,12 +138,12 @@ func (w worker) restartSSH() (hit string) {
 	return hit
 }
 
-// onPower strikes a host that has a provider to lose.
-func (w worker) onPower(strike func() error) string {
+// onPower injects a fault into a host, if a provider is running on it.
+func (w worker) onPower(inject func() error) string {
 	w.host.power.Lock()
 	defer w.host.power.Unlock()
 	providers := len(w.host.table().with(roleProvider))
-	if providers == 0 || !w.must(strike()) {
+	if providers == 0 || !w.must(inject()) {
 		return ""
 	}
 	return fmt.Sprint(providers, " providers")
@@ -166,7 +167,8 @@ func (w worker) reboot() string {
 	})
 }
 
-// fillDisk counts only once a client has been refused for it. Files reuse their own room, so that can take a new session.
+// fillDisk counts only once a client has been refused because the disk is full. Existing files reuse their own space,
+// so that may take a new session.
 func (w worker) fillDisk() string {
 	w.host.disk.Lock()
 	defer w.host.disk.Unlock()
@@ -194,7 +196,7 @@ func (w worker) upgrade() string {
 		return ""
 	}
 	want, _ := os.Stat(u.Program)
-	if !until(w.ctx, w.Patience, func() bool {
+	if !until(w.ctx, w.Timeout, func() bool {
 		answered := w.show(w.pick()).err == nil
 		running, err := os.Stat(fmt.Sprintf("/proc/%d/exe", u.controller()))
 		if err == nil && !os.SameFile(running, want) {
@@ -208,7 +210,7 @@ func (w worker) upgrade() string {
 	return fmt.Sprint("of ", u.name, " to ", versions[u.version])
 }
 
-// crashAt arms a point, and does what leads there until a process has died at it.
+// crashAt arms a crash point, and makes calls that lead to it until a process has died there.
 func (w worker) crashAt(point crash.Point) string {
 	w.arming[point].Lock()
 	defer w.arming[point].Unlock()
@@ -218,10 +220,10 @@ func (w worker) crashAt(point crash.Point) string {
 	}
 	trigger := filepath.Join(dir, point.Trigger())
 	if os.WriteFile(trigger, nil, 0o600) != nil {
-		return "" // The first deployment is still to come.
+		return "" // The agent has not been deployed yet.
 	}
 	struck := func() bool { _, err := os.Stat(trigger); return errors.Is(err, os.ErrNotExist) }
-	until(w.ctx, w.Patience, func() bool {
+	until(w.ctx, w.Timeout, func() bool {
 		if !struck() {
 			w.approach(point)
 		}
@@ -239,20 +241,20 @@ func (w worker) approach(point crash.Point) {
 	case crash.StartPlanned, crash.StartFolderMade, crash.StartClaimed, crash.StartAnswered:
 		w.renew(s)
 	case crash.RunSpawned, crash.RunRecorded, crash.RunAdmitted, crash.RunOpened, crash.ReadyUnrecorded, crash.ReadyRecorded:
-		if w.dice.IntN(2) == 0 {
+		if w.rng.IntN(2) == 0 {
 			w.renew(s)
 			break
 		}
 		fallthrough
 	case crash.ResumePlanned:
-		w.resume(s, w.stop(s).told)
+		w.resume(s, w.stop(s).reported)
 	case crash.StopRecorded, crash.ExitUnrecorded, crash.ExitRecorded:
-		if last := w.stop(s).told; w.dice.IntN(2) == 0 {
+		if last := w.stop(s).reported; w.rng.IntN(2) == 0 {
 			w.resume(s, last)
 		}
 	case crash.AnswerRecorded:
-		if last := w.show(s).told; !w.mend(s, last) && !last.InTurn {
-			w.prompt(s, w.order(standin.Ask, w.dice))
+		if last := w.show(s).reported; !w.unblock(s, last) && !last.InTurn {
+			w.prompt(s, w.order(standin.Ask, w.rng))
 		}
 	case crash.DeployAsked, crash.DeployPut, crash.DeploySent:
 		w.undeploy()
@@ -271,25 +273,25 @@ func (w worker) undeploy() {
 		ask := exec.Command(agent, "version")
 		ask.Env = []string{}
 		if version, _ := ask.Output(); strings.TrimSpace(string(version)) == versions[w.user.version] {
-			_ = os.Remove(agent) // A gateway may have been quicker.
+			_ = os.Remove(agent) // A gateway may have removed it already.
 		}
 	}
 	w.user.signal(unix.SIGTERM)
 }
 
-// strike deals out faults one after another. Most wait for some work to get
-// done first, so that a slow machine meets the same states as a fast one.
-func (w worker) strike(faults []fault) {
+// inject injects faults one after another. Most wait for some work to get done first, so that a slow machine meets the
+// same states as a fast one.
+func (w worker) inject(faults []fault) {
 	for _, f := range faults {
-		w.user = w.users[w.dice.IntN(len(w.users))]
-		if roll := w.dice.IntN(8); w.Real && roll < 4 {
+		w.user = w.users[w.rng.IntN(len(w.users))]
+		if roll := w.rng.IntN(8); w.Real && roll < 4 {
 			w.await(&w.host.turns, 1)
 		} else {
 			w.await(&w.host.commands, max(0, roll-1))
 		}
 		c := call{who: "FAULT " + f.name, host: w.host.Name}
-		if !until(w.ctx, w.Patience, func() bool {
-			c.began, c.detail = w.history.now(), f.strike(w)
+		if !until(w.ctx, w.Timeout, func() bool {
+			c.began, c.detail = w.history.now(), f.inject(w)
 			return c.detail != ""
 		}) {
 			w.giveUp("", "%s finds nothing to strike on %s", f.name, w.host.Name)
@@ -305,7 +307,7 @@ func (w worker) strike(faults []fault) {
 
 func (w worker) await(count *atomic.Int64, more int) {
 	goal := count.Load() + int64(more)
-	if !until(w.ctx, w.Patience, func() bool { return count.Load() >= goal }) {
+	if !until(w.ctx, w.Timeout, func() bool { return count.Load() >= goal }) {
 		w.giveUp("", "no work gets done on %s", w.host.Name)
 	}
 }

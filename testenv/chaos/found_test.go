@@ -116,7 +116,7 @@ func TestAGatewayWhoseProgramIsGoneIsReplaced(t *testing.T) {
 	s := newScene(t)
 	must(t, os.Remove(s.agent))
 	// A command waits only so long for the new link.
-	until(t.Context(), defaultPatience, func() bool {
+	until(t.Context(), defaultTimeout, func() bool {
 		err := s.start("job2")
 		if wire.CodeOf(err) != wire.CodeHostUnreachable && wire.CodeOf(err) != wire.CodeOutcomeUnknown {
 			must(t, err)

@@ -26,9 +26,10 @@ type History struct {
 
 	// notes are what the providers or the model API received, by host.
 	notes map[string][]standin.Note
-	// receipts says that a receipt proves a note. A real provider may give one and die before it calls the model.
+	// receipts is set if a prompt's receipt implies that there is a note of it. A real provider may send a receipt and
+	// die before it calls the model.
 	receipts bool
-	// found holds what needed no judging: a process that stayed, a wait that never ended.
+	// found holds the violations that were seen directly, such as a leftover process or a wait that timed out.
 	found []Violation
 }
 
@@ -44,7 +45,7 @@ type call struct {
 	detail string
 
 	err      error
-	told     wire.Session
+	reported wire.Session
 	delivery wire.State
 	// before and after are the host's processes around the call.
 	before, after table
@@ -54,7 +55,7 @@ type call struct {
 type reading struct {
 	who, session string
 	events       []wire.Event
-	// whole says that it went on until the session had ended for good.
+	// whole is set if the reader kept reading until the session had ended for good.
 	whole bool
 }
 
@@ -75,7 +76,7 @@ func (h *History) report(rule Rule, session, format string, args ...any) {
 func (c call) String() string {
 	text := fmt.Sprintf("%8.3f %8.3f %s %s %s/%s %s %s", c.began.Seconds(), c.ended.Seconds(), c.who, c.op, c.host, c.session, c.prompt, c.detail)
 	text = strings.TrimRight(text, " /")
-	if s := c.told; s.ID != "" {
+	if s := c.reported; s.ID != "" {
 		text += fmt.Sprintf(" → %s, run %d, %s (%s)", s.Verdict, s.Fence, s.Activity, s.Evidence)
 	}
 	if c.delivery != "" {
@@ -112,15 +113,15 @@ func (h *History) Print(w io.Writer, session string) {
 	}
 }
 
-// Counts says how much there was to judge.
+// Counts returns the numbers of sessions, calls, prompts and events that were checked.
 func (h *History) Counts() map[string]int {
 	counts := map[string]int{"sessions": len(h.homes)}
 	for _, c := range h.calls {
 		if c.op != "" {
 			counts["calls"]++
 		}
-		if c.told.Verdict != "" {
-			counts["verdicts "+string(c.told.Verdict)]++
+		if c.reported.Verdict != "" {
+			counts["verdicts "+string(c.reported.Verdict)]++
 		}
 		if c.err != nil {
 			counts["errors "+string(wire.CodeOf(c.err))]++

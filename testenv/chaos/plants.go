@@ -16,15 +16,15 @@ import (
 const (
 	// huntRounds is how many seeds a planted bug has to show itself in.
 	huntRounds = 5
-	// huntPatience is short, since a planted bug may well keep a round from ending.
-	huntPatience = 30 * time.Second
+	// huntTimeout is short, since a planted bug may well keep a round from ending.
+	huntTimeout = 30 * time.Second
 )
 
 // A Plant is a bug to put into a copy of the product, and the rule that must catch it.
 type Plant struct {
 	Name string
 	Rule Rule
-	// faults are those that bring it out.
+	// faults names the faults that expose the bug.
 	faults []string
 	edits  []edit
 }
@@ -32,7 +32,7 @@ type Plant struct {
 // An edit replaces a text that a file has exactly once. In its replacement, … stands for that text.
 type edit struct{ file, old, replacement string }
 
-// Plants gives at least one for each rule of the promises.
+// Plants returns at least one planted bug for each rule of the promises.
 func Plants() []Plant {
 	const (
 		holder = "agent/internal/holder/"
@@ -118,7 +118,7 @@ func (p Plant) Hunt(ctx context.Context, dir string, seed uint64) (found Violati
 	}
 	var others []Violation
 	for n := range uint64(huntRounds) {
-		result, err := Round{Seed: seed + n, Kinds: 24, Points: 12, Only: p.faults, Patience: huntPatience}.Run(ctx, programs)
+		result, err := Round{Seed: seed + n, Kinds: 24, Points: 12, Only: p.faults, Timeout: huntTimeout}.Run(ctx, programs)
 		if err != nil {
 			return found, err
 		}

@@ -21,31 +21,31 @@ import (
 )
 
 const (
-	// users each work on both hosts, on the sessions that have one of its places.
+	// Each of the users works on both hosts. Each host has this number of places, with one current session in each.
 	users, places = 3, 2
-	// readers follow each session, through different controllers.
+	// readers is how many readers follow each session, through different controllers.
 	readers = 2
-	// strikers work on each host, so that faults overlap.
-	strikers = 2
-	// defaultPatience ends a wait that would otherwise hang. No judgement depends on how long anything takes.
-	defaultPatience = 3 * time.Minute
+	// injectors is how many goroutines inject faults on each host, so that faults overlap.
+	injectors = 2
+	// defaultTimeout ends a wait that would otherwise hang. No check depends on how long anything takes.
+	defaultTimeout = 3 * time.Minute
 )
 
 // A Round is one run, on hosts and controllers of its own.
 type Round struct {
 	Seed uint64
-	// Each kind of fault strikes Kinds times, and each crash point Points times.
+	// Each kind of fault is injected Kinds times, and each crash point Points times.
 	Kinds, Points int
 	// Only, if set, keeps the faults whose names hold one of these texts.
 	Only []string
 	// Real runs claude and codex in place of the stand-in.
 	Real bool
-	// Long lets some silences and freezes outlast the link's patience.
-	Long     bool
-	Patience time.Duration
+	// Long lets some silences and freezes last longer than the link's timeout.
+	Long    bool
+	Timeout time.Duration
 }
 
-// Command runs the round again.
+// Command returns the command line that runs the round again.
 func (r Round) Command() string {
 	flags := fmt.Sprintf("-seed %d -rounds 1 -kinds %d -points %d -real=%t -long=%t", r.Seed, r.Kinds, r.Points, r.Real, r.Long)
 	if len(r.Only) > 0 {
@@ -56,8 +56,8 @@ func (r Round) Command() string {
 
 // A Result is how a round went.
 type Result struct {
-	// Struck counts the faults that hit something, by name.
-	Struck     map[string]int
+	// Injected counts the faults that hit something, by name.
+	Injected   map[string]int
 	Violations []Violation
 	History    *History
 }
@@ -94,9 +94,9 @@ type round struct {
 
 var errStuck = errors.New("the round is stuck")
 
-// Run runs the round and judges it. It fails only if that could not be done.
+// Run runs the round and checks its history. It returns an error only if that could not be done.
 func (config Round) Run(ctx context.Context, programs Programs) (result Result, err error) {
-	config.Patience = cmp.Or(config.Patience, defaultPatience)
+	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
 	w, err := newWorld(ctx, programs, config.Real, users, sshhost.Options{Name: "north", Disk: stateFolder}, sshhost.Options{Name: "south", Disk: stateFolder})
 	if err != nil {
 		return result, err
@@ -106,9 +106,9 @@ func (config Round) Run(ctx context.Context, programs Programs) (result Result, 
 	r.history = &History{began: time.Now(), receipts: !r.Real, orders: map[string]standin.Order{}, homes: map[string]string{}, notes: map[string][]standin.Note{}}
 	r.ctx, r.abort = context.WithCancelCause(ctx)
 
-	dice := rand.New(rand.NewPCG(r.Seed, 0))
-	r.storm(dice)
-	r.settle(dice)
+	rng := rand.New(rand.NewPCG(r.Seed, 0))
+	r.runFaults(rng)
+	r.drain(rng)
 	r.abort(nil)
 	r.reading.Wait()
 	if cause := context.Cause(r.ctx); !errors.Is(cause, errStuck) && !errors.Is(cause, context.Canceled) || ctx.Err() != nil {
@@ -117,53 +117,53 @@ func (config Round) Run(ctx context.Context, programs Programs) (result Result, 
 	if err := r.gather(); err != nil {
 		return result, err
 	}
-	return Result{Struck: r.struck, Violations: r.history.check(), History: r.history}, nil
+	return Result{Injected: r.struck, Violations: r.history.check(), History: r.history}, nil
 }
 
-// storm keeps the users at work until every fault has struck.
-func (r *round) storm(dice *rand.Rand) {
-	deck := r.deck(dice)
+// runFaults keeps the users at work until every fault has been injected.
+func (r *round) runFaults(rng *rand.Rand) {
+	shuffled := r.shuffled(rng)
 	working, done := context.WithCancel(r.ctx)
-	var workers, striking sync.WaitGroup
+	var workers, injecting sync.WaitGroup
 	for _, h := range r.hosts {
 		r.placed[h] = new([places]*session)
 		for place := range places {
-			r.placed[h][place] = r.newSession(h, place, dice)
+			r.placed[h][place] = r.newSession(h, place, rng)
 		}
 	}
-	hands := make([][]fault, len(r.hosts)*strikers)
-	for i, f := range deck {
-		hands[i%len(hands)] = append(hands[i%len(hands)], f)
+	shares := make([][]fault, len(r.hosts)*injectors)
+	for i, f := range shuffled {
+		shares[i%len(shares)] = append(shares[i%len(shares)], f)
 	}
-	for i, hand := range hands {
-		w := r.worker(nil, r.hosts[i%len(r.hosts)], dice)
-		striking.Go(func() { w.strike(hand) })
+	for i, share := range shares {
+		w := r.worker(nil, r.hosts[i%len(r.hosts)], rng)
+		injecting.Go(func() { w.inject(share) })
 	}
 	for _, h := range r.hosts {
 		for _, u := range r.users {
-			w := r.worker(u, h, dice)
+			w := r.worker(u, h, rng)
 			workers.Go(func() { w.work(working) })
 		}
 	}
-	striking.Wait()
+	injecting.Wait()
 	done()
 	workers.Wait()
 }
 
-func (r *round) worker(u *user, h *host, dice *rand.Rand) worker {
-	return worker{round: r, user: u, host: h, dice: rand.New(rand.NewPCG(r.Seed, dice.Uint64()))}
+func (r *round) worker(u *user, h *host, rng *rand.Rand) worker {
+	return worker{round: r, user: u, host: h, rng: rand.New(rand.NewPCG(r.Seed, rng.Uint64()))}
 }
 
-func (r Round) deck(dice *rand.Rand) []fault {
+func (r Round) shuffled(rng *rand.Rand) []fault {
 	kinds, points := faults()
-	deck := slices.DeleteFunc(slices.Concat(slices.Repeat(kinds, r.Kinds), slices.Repeat(points, r.Points)), func(f fault) bool {
+	shuffled := slices.DeleteFunc(slices.Concat(slices.Repeat(kinds, r.Kinds), slices.Repeat(points, r.Points)), func(f fault) bool {
 		return len(r.Only) > 0 && !slices.ContainsFunc(r.Only, func(text string) bool { return strings.Contains(f.name, text) })
 	})
-	dice.Shuffle(len(deck), func(a, b int) { deck[a], deck[b] = deck[b], deck[a] })
-	return deck
+	rng.Shuffle(len(shuffled), func(a, b int) { shuffled[a], shuffled[b] = shuffled[b], shuffled[a] })
+	return shuffled
 }
 
-// must ends the round if the machinery has failed.
+// must ends the round if the test setup itself has failed.
 func (r *round) must(err error) bool {
 	if err != nil {
 		r.abort(err)
@@ -171,7 +171,7 @@ func (r *round) must(err error) bool {
 	return err == nil
 }
 
-// giveUp ends a round in which something never came back.
+// giveUp ends a round in which a wait has timed out.
 func (r *round) giveUp(session, format string, args ...any) {
 	if r.ctx.Err() == nil {
 		r.history.report(Stuck, session, format, args...)
@@ -179,13 +179,13 @@ func (r *round) giveUp(session, format string, args ...any) {
 	}
 }
 
-func (r *round) newOrder(dice *rand.Rand) standin.Order {
+func (r *round) newOrder(rng *rand.Rand) standin.Order {
 	acts := []standin.Act{standin.Say, standin.Say, standin.Say, standin.Say, standin.Ask, standin.Ask, standin.Spawn, standin.Linger}
-	return r.order(acts[dice.IntN(len(acts))], dice)
+	return r.order(acts[rng.IntN(len(acts))], rng)
 }
 
-func (r *round) order(act standin.Act, dice *rand.Rand) standin.Order {
-	order := standin.Order{ID: fmt.Sprint("p", r.orders.Add(1)), Act: act, Words: 1 + dice.IntN(8), Pause: time.Duration(dice.IntN(3)) * 10 * time.Millisecond}
+func (r *round) order(act standin.Act, rng *rand.Rand) standin.Order {
+	order := standin.Order{ID: fmt.Sprint("p", r.orders.Add(1)), Act: act, Words: 1 + rng.IntN(8), Pause: time.Duration(rng.IntN(3)) * 10 * time.Millisecond}
 	r.history.change(func() { r.history.orders[order.ID] = order })
 	return order
 }
@@ -197,19 +197,19 @@ func (r *round) current(h *host, place int) *session {
 }
 
 // replace gives a session's place to a new one, unless another worker has.
-func (r *round) replace(old *session, dice *rand.Rand) *session {
+func (r *round) replace(old *session, rng *rand.Rand) *session {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	place := slices.Index(r.placed[old.host][:], old)
 	if place < 0 {
 		return old
 	}
-	r.placed[old.host][place] = r.newSession(old.host, place, dice)
+	r.placed[old.host][place] = r.newSession(old.host, place, rng)
 	return r.placed[old.host][place]
 }
 
-func (r *round) newSession(h *host, place int, dice *rand.Rand) *session {
-	s := &session{name: fmt.Sprint(sessionPrefix, len(r.sessions)+1), provider: "claude", host: h, first: r.newOrder(dice)}
+func (r *round) newSession(h *host, place int, rng *rand.Rand) *session {
+	s := &session{name: fmt.Sprint(sessionPrefix, len(r.sessions)+1), provider: "claude", host: h, first: r.newOrder(rng)}
 	if r.Real && place%2 == 1 {
 		s.provider = "codex"
 	}
@@ -235,10 +235,10 @@ func (r *round) follow(u *user, s *session, wake <-chan struct{}) {
 			last = true
 		case <-r.ctx.Done():
 		}
-		got.whole = until(r.ctx, r.Patience, func() bool {
+		got.whole = until(r.ctx, r.Timeout, func() bool {
 			err := r.readOn(u, s, got)
 			if err != nil {
-				sleep(r.ctx, 10*glance)
+				sleep(r.ctx, 10*pollInterval)
 			}
 			return err == nil
 		}) && last

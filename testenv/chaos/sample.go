@@ -21,7 +21,7 @@ import (
 // maxGrowth is how far a figure's median in the last third of a soak may lie above that in the middle third.
 const maxGrowth = 1.1
 
-// figures names the parts of a sample. Memory is what is resident and no file's.
+// figures names the parts of a sample. Memory is resident anonymous memory.
 var figures = [...]string{
 	"controller KiB", "controller goroutines", "controller descriptors",
 	"gateway KiB", "gateway goroutines", "gateway descriptors",
@@ -36,38 +36,38 @@ func (s *soak) sample(ctx context.Context) (taken sample, err error) {
 	if pid == 0 {
 		return taken, errors.New("the controller has gone")
 	}
-	err = weigh(ctx, taken[0:3], "/proc", s.user.Home, pid, func() bool { return unix.Kill(pid, unix.SIGUSR1) == nil })
+	err = measureProcess(ctx, taken[0:3], "/proc", s.user.Home, pid, func() bool { return unix.Kill(pid, unix.SIGUSR1) == nil })
 	var all table
-	if !until(ctx, defaultPatience, func() bool { all = s.host.table(); return len(all.with(roleGateway)) == 1 }) || len(all.with(roleHolder)) != s.Sessions {
+	if !until(ctx, defaultTimeout, func() bool { all = s.host.table(); return len(all.with(roleGateway)) == 1 }) || len(all.with(roleHolder)) != s.Sessions {
 		return taken, fmt.Errorf("the host has %d gateways and %d holders", len(all.with(roleGateway)), len(all.with(roleHolder)))
 	}
 	for r, sums := range map[role][]int{roleGateway: taken[3:6], roleHolder: taken[6:9]} {
 		for _, p := range all.with(r) {
 			ask := func() bool { return s.host.signal(p, unix.SIGUSR1) }
-			err = errors.Join(err, weigh(ctx, sums, s.host.Proc(), filepath.Join(s.host.DiskOnDisk(), "bin"), p.pid, ask))
+			err = errors.Join(err, measureProcess(ctx, sums, s.host.Proc(), filepath.Join(s.host.DiskOnDisk(), "bin"), p.pid, ask))
 		}
 	}
 	taken[9], taken[10] = diskUse(s.host.DiskOnDisk()), diskUse(s.user.State)
 	return taken, err
 }
 
-// weigh adds a process's memory, goroutines and descriptors to sums. Its program lies in bin.
-func weigh(ctx context.Context, sums []int, proc, bin string, pid int, askForCensus func() bool) error {
+// measureProcess adds a process's memory, goroutines and descriptors to sums. bin is the folder of its program.
+func measureProcess(ctx context.Context, sums []int, proc, bin string, pid int, requestCount func() bool) error {
 	var memory, goroutines int
-	dir, census := filepath.Join(proc, strconv.Itoa(pid)), filepath.Join(bin, crash.GoroutineFile(pid))
+	dir, countFile := filepath.Join(proc, strconv.Itoa(pid)), filepath.Join(bin, crash.GoroutineFile(pid))
 	status, _ := os.ReadFile(dir + "/status")
 	_, anonymous, _ := strings.Cut(string(status), "RssAnon:")
 	_, err := fmt.Sscan(anonymous, &memory)
-	descriptors, unlisted := os.ReadDir(dir + "/fd")
-	if !askForCensus() || !until(ctx, defaultPatience, func() bool {
-		text, _ := os.ReadFile(census)
+	descriptors, listErr := os.ReadDir(dir + "/fd")
+	if !requestCount() || !until(ctx, defaultTimeout, func() bool {
+		text, _ := os.ReadFile(countFile)
 		goroutines, _ = strconv.Atoi(string(text))
 		return goroutines > 0
 	}) {
 		return fmt.Errorf("pid %d does not count its goroutines", pid)
 	}
 	sums[0], sums[1], sums[2] = sums[0]+memory, sums[1]+goroutines, sums[2]+len(descriptors)
-	return errors.Join(err, unlisted, os.Remove(census))
+	return errors.Join(err, listErr, os.Remove(countFile))
 }
 
 // diskUse is the size of the blocks below dir, in KiB.
@@ -81,8 +81,8 @@ func diskUse(dir string) (size int) {
 	return size
 }
 
-// levelled writes each figure's median in each third of the samples, and fails for those that still grow.
-func levelled(samples []sample, out io.Writer) (err error) {
+// checkGrowth writes each figure's median in each third of the samples, and fails for those that still grow.
+func checkGrowth(samples []sample, out io.Writer) (err error) {
 	for i, name := range figures {
 		var medians [3]int
 		for third := range medians {

@@ -20,15 +20,15 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// settle brings every session to its end without faults, and sees what stays behind.
-func (r *round) settle(dice *rand.Rand) {
-	// A gateway may still have a command in hand that its client has given up.
+// drain ends every session without faults, and reports the processes that are left over.
+func (r *round) drain(rng *rand.Rand) {
+	// A gateway may still be running a command that its client has given up on.
 	var ending sync.WaitGroup
 	for _, h := range r.hosts {
 		old := h.table().with(roleGateway)
 		h.Relay.Cut()
 		h.Relay.Heal()
-		w := r.worker(r.users[0], h, dice)
+		w := r.worker(r.users[0], h, rng)
 		ending.Go(func() {
 			r.awaitGone(h, func(p process) bool { return slices.ContainsFunc(old, p.is) })
 			for _, s := range r.sessions {
@@ -40,7 +40,7 @@ func (r *round) settle(dice *rand.Rand) {
 	}
 	ending.Wait()
 	close(r.over)
-	watchdog := time.AfterFunc(r.Patience, func() { r.giveUp("", "a reader does not come to the end") })
+	watchdog := time.AfterFunc(r.Timeout, func() { r.giveUp("", "a reader does not come to the end") })
 	r.reading.Wait()
 	watchdog.Stop()
 	for _, u := range r.users {
@@ -53,8 +53,8 @@ func (r *round) settle(dice *rand.Rand) {
 
 func (r *round) awaitGone(h *host, meant func(process) bool) {
 	var left table
-	if until(r.ctx, r.Patience, func() bool {
-		left = slices.DeleteFunc(h.table().ours(), func(p process) bool { return !meant(p) })
+	if until(r.ctx, r.Timeout, func() bool {
+		left = slices.DeleteFunc(h.table().ownProcesses(), func(p process) bool { return !meant(p) })
 		return len(left) == 0
 	}) || r.ctx.Err() != nil {
 		return
@@ -64,20 +64,20 @@ func (r *round) awaitGone(h *host, meant func(process) bool) {
 	}
 }
 
-// end lets a session take the prompts that wait, stops it, and reads it whole.
+// end lets a session run its queued prompts, stops it, and reads all its events.
 func (w worker) end(s *session) {
 	var all *reading
-	if !until(w.ctx, w.Patience, func() bool {
+	if !until(w.ctx, w.Timeout, func() bool {
 		if _, made, _ := s.look(); !made {
 			w.start(s)
 			return false
 		}
-		if last := w.show(s).told; last.InTurn || last.Verdict == wire.Exited && len(last.Queue) > doubts(last) {
-			w.mend(s, last)
+		if last := w.show(s).reported; last.InTurn || last.Verdict == wire.Exited && len(last.Queue) > unknownPrompts(last) {
+			w.unblock(s, last)
 			return false
 		}
 		all = &reading{who: auditor, session: s.name, whole: true}
-		return w.stop(s).told.Verdict == wire.Exited && w.readOn(w.user, s, all) == nil
+		return w.stop(s).reported.Verdict == wire.Exited && w.readOn(w.user, s, all) == nil
 	}) {
 		w.giveUp(s.name, "it cannot be brought to its end")
 		return
@@ -85,7 +85,7 @@ func (w worker) end(s *session) {
 	w.history.change(func() { w.history.readings = append(w.history.readings, all) })
 }
 
-// gather collects the evidence that lies on the hosts and laptops.
+// gather collects the evidence from the hosts and laptops.
 func (r *round) gather() error {
 	var logs []string
 	for _, h := range r.hosts {

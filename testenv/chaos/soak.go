@@ -54,7 +54,7 @@ func (config Soak) Run(ctx context.Context, programs Programs, out io.Writer) er
 	if err != nil {
 		return err
 	}
-	return levelled(samples, out)
+	return checkGrowth(samples, out)
 }
 
 func (config Soak) measure(ctx context.Context, programs Programs, out io.Writer) (samples []sample, err error) {
@@ -81,8 +81,8 @@ func (config Soak) measure(ctx context.Context, programs Programs, out io.Writer
 		return nil, err
 	}
 	s.user.signal(unix.SIGTERM)
-	if !until(ctx, defaultPatience, func() bool { return len(s.host.table().ours()) == 0 }) {
-		return nil, fmt.Errorf("left on the host: %v", s.host.table().ours())
+	if !until(ctx, defaultTimeout, func() bool { return len(s.host.table().ownProcesses()) == 0 }) {
+		return nil, fmt.Errorf("left on the host: %v", s.host.table().ownProcesses())
 	}
 	return samples, nil
 }
@@ -101,7 +101,8 @@ func (s *soak) start(ctx context.Context) error {
 	return nil
 }
 
-// follow wants every event and word, in order, until the session is stopped. Only a gap may stand for some.
+// follow checks that every event and word arrives in order, until the session is stopped. Only a gap event may replace
+// some.
 func (s *soak) follow(ctx context.Context, stream *stream) error {
 	afterGap := false
 	for event, err := range s.user.client.Follow(ctx, stream.address, "") {
@@ -158,9 +159,9 @@ func (s *soak) watch(ctx context.Context, out io.Writer) (samples []sample, err 
 	return samples, nil
 }
 
-// awaitReaders returns once there is a link, and each reader has had more.
+// awaitReaders returns once there is a link, and each reader has received more words.
 func (s *soak) awaitReaders(ctx context.Context) error {
-	linked := until(ctx, defaultPatience, func() bool {
+	linked := until(ctx, defaultTimeout, func() bool {
 		_, err := s.user.client.Session(ctx, s.streams[0].address)
 		return err == nil
 	})
@@ -168,7 +169,7 @@ func (s *soak) awaitReaders(ctx context.Context) error {
 	for _, stream := range s.streams {
 		had[stream] = stream.words.Load()
 	}
-	if !linked || !until(ctx, defaultPatience, func() bool {
+	if !linked || !until(ctx, defaultTimeout, func() bool {
 		return !slices.ContainsFunc(s.streams, func(stream *stream) bool { return stream.words.Load() == had[stream] })
 	}) {
 		return errors.New("not every reader came back after a cut")
@@ -176,7 +177,7 @@ func (s *soak) awaitReaders(ctx context.Context) error {
 	return nil
 }
 
-// stop ends the sessions, and wants a late reader to be told what has been trimmed.
+// stop ends the sessions, and checks that a late reader gets a gap event for what has been trimmed.
 func (s *soak) stop(ctx context.Context) error {
 	for _, early := range s.streams {
 		if _, err := s.user.client.Stop(ctx, early.address); err != nil {

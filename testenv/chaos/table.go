@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A role is what a process is to us.
+// A role is the part that a process plays on a test host.
 type role string
 
 const (
@@ -26,10 +26,10 @@ const (
 	roleOther    role = "other"
 )
 
-// A process is one that is no zombie.
+// A process is a running process. Zombies are left out.
 type process struct {
 	pid, parent int
-	// started tells it from others with its pid, also across reboots.
+	// started is its start time, which distinguishes it from others with its pid, also across reboots.
 	started string
 	role    role
 	// session is the name of the folder that it runs in, or empty if that cannot be seen.
@@ -127,7 +127,7 @@ func readAt(dir int, path string, buffer []byte) []byte {
 	return buffer[:max(n, 0)]
 }
 
-// signal reports whether the process was still there to get it.
+// signal sends a signal, and reports whether the process was still there to get it.
 func (h *host) signal(p process, signal unix.Signal) bool {
 	h.up.RLock()
 	defer h.up.RUnlock()
@@ -146,7 +146,7 @@ func (h *host) signal(p process, signal unix.Signal) bool {
 	return ok && now.is(p) && unix.PidfdSendSignal(handle, signal, nil, 0) == nil
 }
 
-// ours is what orca-ctl has brought to the host.
-func (t table) ours() table {
+// ownProcesses returns the processes that orca-ctl has started on the host, directly or not.
+func (t table) ownProcesses() table {
 	return slices.DeleteFunc(slices.Clone(t), func(p process) bool { return p.role == roleInit || p.role == roleListener || p.role == roleLogin })
 }

@@ -17,7 +17,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// A session is one as its users together know it.
+// A session is what its users together know about one session.
 type session struct {
 	name, provider string
 	host           *host
@@ -26,7 +26,7 @@ type session struct {
 	wake [readers]chan struct{}
 
 	mu sync.Mutex
-	// made says that its start has been answered; stale, that something has happened since last.
+	// made is set once its start has been answered. stale is set if last may be out of date.
 	made, stale bool
 	last        wire.Session
 	// again is the prompt to repeat: the latest whose outcome is unknown, or else the latest.
@@ -47,10 +47,10 @@ type worker struct {
 	*round
 	user *user
 	host *host
-	dice *rand.Rand
+	rng  *rand.Rand
 }
 
-// work goes on until ctx ends. No call is given up for that.
+// work makes random calls until ctx ends. A call in progress is not canceled.
 func (w worker) work(ctx context.Context) {
 	for sleep(ctx, w.between(10*time.Millisecond, 150*time.Millisecond)) {
 		w.step(w.pick())
@@ -58,15 +58,15 @@ func (w worker) work(ctx context.Context) {
 }
 
 func (w worker) between(least, most time.Duration) time.Duration {
-	return least + time.Duration(w.dice.Int64N(int64(most-least)))
+	return least + time.Duration(w.rng.Int64N(int64(most-least)))
 }
 
-func (w worker) pick() *session { return w.current(w.host, w.dice.IntN(places)) }
+func (w worker) pick() *session { return w.current(w.host, w.rng.IntN(places)) }
 
 // step mostly does what the session needs next, and now and then what must be refused.
 func (w worker) step(s *session) {
 	last, made, stale := s.look()
-	switch roll := w.dice.IntN(100); {
+	switch roll := w.rng.IntN(100); {
 	case !made || roll < 1:
 		w.start(s)
 	case roll < 2:
@@ -80,18 +80,18 @@ func (w worker) step(s *session) {
 	case roll < 20:
 		w.repeat(s)
 	case roll < 30:
-		w.prompt(s, w.newOrder(w.dice))
+		w.prompt(s, w.newOrder(w.rng))
 	case roll < 40 || stale && roll < 80:
 		w.show(s)
-	case w.mend(s, last):
-	case len(last.Queue)-doubts(last) < 2:
-		w.prompt(s, w.newOrder(w.dice))
+	case w.unblock(s, last):
+	case len(last.Queue)-unknownPrompts(last) < 2:
+		w.prompt(s, w.newOrder(w.rng))
 	default:
 		w.show(s)
 	}
 }
 
-func doubts(s wire.Session) (n int) {
+func unknownPrompts(s wire.Session) (n int) {
 	for _, prompt := range s.Queue {
 		if prompt.State == wire.StateUnknown {
 			n++
@@ -100,8 +100,8 @@ func doubts(s wire.Session) (n int) {
 	return n
 }
 
-// mend does what stands between a session and its next prompt, and reports whether there was anything.
-func (w worker) mend(s *session, last wire.Session) bool {
+// unblock deals with whatever keeps a session from taking its next prompt, and reports whether there was anything.
+func (w worker) unblock(s *session, last wire.Session) bool {
 	switch {
 	case last.Verdict == wire.Exited:
 		w.resume(s, last)
@@ -117,7 +117,7 @@ func (w worker) mend(s *session, last wire.Session) bool {
 
 // do makes a call, and puts it into the history.
 func (w worker) do(s *session, c call, ask func(context.Context, *call) error) call {
-	ctx, cancel := context.WithTimeout(w.ctx, w.Patience)
+	ctx, cancel := context.WithTimeout(w.ctx, w.Timeout)
 	defer cancel()
 	c.began, c.before = w.history.now(), w.host.table()
 	c.err = ask(ctx, &c)
@@ -140,23 +140,23 @@ func (w worker) learn(s *session, c call) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.stale = c.told.ID == "" || c.told.Verdict == wire.Unverifiable; !s.stale {
-		s.last = c.told
+	if s.stale = c.reported.ID == "" || c.reported.Verdict == wire.Unverifiable; !s.stale {
+		s.last = c.reported
 	}
-	if c.op == wire.OpStart && (c.told.ID != "" || wire.CodeOf(c.err) == wire.CodeStartFailed) {
+	if c.op == wire.OpStart && (c.reported.ID != "" || wire.CodeOf(c.err) == wire.CodeStartFailed) {
 		s.made = true
 	}
 	for _, wake := range s.wake {
-		if c.told.Verdict == wire.Live && len(wake) == 0 {
+		if c.reported.Verdict == wire.Live && len(wake) == 0 {
 			wake <- struct{}{}
 		}
 	}
 }
 
-// start always gives the same command, whose id is that of its prompt.
+// start always sends the same command, whose id is that of its prompt.
 func (w worker) start(s *session) {
 	w.do(s, call{op: wire.OpStart, prompt: s.first.ID}, func(ctx context.Context, c *call) (err error) {
-		c.told, err = w.user.client.Start(ctx, s.first.ID, orca.Spec{
+		c.reported, err = w.user.client.Start(ctx, s.first.ID, orca.Spec{
 			Host: w.host.Name, Name: s.name, Dir: "~/" + s.name, Provider: s.provider, Route: wire.Structured, Prompt: s.first.String(),
 		})
 		return err
@@ -168,24 +168,24 @@ func (w worker) renew(s *session) {
 	if _, made, _ := s.look(); !made {
 		w.start(s)
 	} else if w.stop(s).err == nil {
-		w.start(w.replace(s, w.dice))
+		w.start(w.replace(s, w.rng))
 	}
 }
 
 func (w worker) show(s *session) call {
 	return w.do(s, call{op: wire.OpShow}, func(ctx context.Context, c *call) (err error) {
-		c.told, err = w.user.client.Session(ctx, s.address())
+		c.reported, err = w.user.client.Session(ctx, s.address())
 		return err
 	})
 }
 
-// survey asks as `ps` does.
+// survey gets a session's state the way `ps` does.
 func (w worker) survey() {
 	s := w.pick()
 	w.do(s, call{op: wire.OpWatch}, func(ctx context.Context, c *call) error {
 		statuses, err := w.user.runtime.Status(ctx, runtimes.Handle{Host: w.host.Name, Name: s.name})
 		if err == nil {
-			c.told = statuses[0].Session
+			c.reported = statuses[0].Session
 		}
 		return err
 	})
@@ -193,7 +193,7 @@ func (w worker) survey() {
 
 func (w worker) stop(s *session) call {
 	return w.do(s, call{op: wire.OpStop}, func(ctx context.Context, c *call) (err error) {
-		c.told, err = w.user.client.Stop(ctx, s.address())
+		c.reported, err = w.user.client.Stop(ctx, s.address())
 		return err
 	})
 }
@@ -201,13 +201,13 @@ func (w worker) stop(s *session) call {
 // resume uses either the id that all who saw this run share, or the command line and an id of its own.
 func (w worker) resume(s *session, last wire.Session) {
 	w.do(s, call{op: wire.OpResume}, func(ctx context.Context, c *call) (err error) {
-		if last.Fence > 0 && w.dice.IntN(4) > 0 {
+		if last.Fence > 0 && w.rng.IntN(4) > 0 {
 			c.detail = fmt.Sprint("after run ", last.Fence)
-			c.told, err = w.user.client.Start(ctx, "", orca.Spec{Host: w.host.Name, Name: last.ID, After: last.Fence, Route: wire.Structured})
+			c.reported, err = w.user.client.Start(ctx, "", orca.Spec{Host: w.host.Name, Name: last.ID, After: last.Fence, Route: wire.Structured})
 			return err
 		}
 		outcome, err := w.user.JSON("", "resume", s.address(), "--structured")
-		if c.told = outcome.Result.Session; err == nil && !outcome.OK {
+		if c.reported = outcome.Result.Session; err == nil && !outcome.OK {
 			err = &outcome.Error
 		}
 		return err
@@ -244,11 +244,11 @@ func (w worker) answer(s *session, request wire.Pending) {
 	if match := touched.FindStringSubmatch(request.Summary); match != nil {
 		c.prompt = match[1]
 	}
-	if w.dice.IntN(3) == 0 {
+	if w.rng.IntN(3) == 0 {
 		c.detail, answer.State = "deny", wire.StateDenied
 	}
 	w.do(s, c, func(ctx context.Context, c *call) (err error) {
-		c.told, err = w.user.client.Answer(ctx, s.address(), answer)
+		c.reported, err = w.user.client.Answer(ctx, s.address(), answer)
 		return err
 	})
 }

@@ -30,8 +30,8 @@ const (
 	sessionPrefix = "job"
 	// journalCap is the smallest that journal_mb can set. Only a soak reaches it.
 	journalCap = 1 << 20
-	// glance is the pause between looks at what announces itself in no way.
-	glance = 20 * time.Millisecond
+	// pollInterval is the pause between checks of a condition that has no notification.
+	pollInterval = 20 * time.Millisecond
 )
 
 // A world is hosts, and users who each have a controller.
@@ -48,7 +48,7 @@ type host struct {
 	api *modelapi.Server
 	// up is locked for writing during a reboot.
 	up sync.RWMutex
-	// Each is held by the fault that changes it.
+	// Each mutex is held by the fault that affects that part of the host.
 	link, power, disk sync.Mutex
 	// These count the commands that succeeded, the turns that readers saw end, and the refusals for a full disk.
 	commands, turns, refusals atomic.Int64
@@ -79,7 +79,7 @@ func newWorld(ctx context.Context, programs Programs, real bool, users int, host
 		} else if h.api, err = modelapi.New(); err != nil {
 			return nil, errors.Join(err, w.close())
 		} else {
-			h.api.Otherwise(obey)
+			h.api.Otherwise(scriptedReply)
 			options.API = h.api
 		}
 		if h.Host, err = sshhost.New(ctx, options); err != nil {
@@ -95,8 +95,8 @@ func newWorld(ctx context.Context, programs Programs, real bool, users int, host
 	return w, nil
 }
 
-// obey has the model do what the stand-in does.
-func obey(prompt string) (steps []modelapi.Step) {
+// scriptedReply makes the model do what the stand-in provider does for a prompt.
+func scriptedReply(prompt string) (steps []modelapi.Step) {
 	order, _ := standin.ParseOrder(prompt)
 	switch order.Act {
 	case standin.Ask:
@@ -179,13 +179,13 @@ func (u *user) controller() int {
 	return hello.PID
 }
 
-// signal reports whether there was a controller to get it.
+// signal signals the user's controller, and reports whether there was one.
 func (u *user) signal(signal unix.Signal) bool {
 	pid := u.controller()
 	return pid > 0 && unix.Kill(pid, signal) == nil
 }
 
-// sleep reports whether ctx has outlasted it.
+// sleep waits for d or until ctx ends, and reports whether ctx is still active.
 func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
@@ -194,10 +194,10 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	return ctx.Err() == nil
 }
 
-// until tries again and again, and reports whether it succeeded within patience.
-func until(ctx context.Context, patience time.Duration, try func() bool) bool {
-	for deadline := time.Now().Add(patience); !try(); {
-		if time.Now().After(deadline) || !sleep(ctx, glance) {
+// until calls try repeatedly, and reports whether it succeeded within the timeout.
+func until(ctx context.Context, timeout time.Duration, try func() bool) bool {
+	for deadline := time.Now().Add(timeout); !try(); {
+		if time.Now().After(deadline) || !sleep(ctx, pollInterval) {
 			return false
 		}
 	}

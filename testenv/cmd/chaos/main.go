@@ -130,7 +130,7 @@ func (t *tally) add(round chaos.Round, result chaos.Result, took time.Duration) 
 		t.counts = map[string]int{}
 	}
 	faults := 0
-	for name, n := range result.Struck {
+	for name, n := range result.Injected {
 		t.counts["fault: "+name] += n
 		faults += n
 	}
