@@ -39,7 +39,7 @@ func (s *Scanner) JSON(lines []byte) error {
 	return nil
 }
 
-// kindOf gives an event's kind, if that is one that needs telling apart, and the JSON behind it.
+// kindOf returns an event's kind, if it is text, thinking or a gap, and the JSON that follows the kind.
 func kindOf(line []byte) (kind wire.Kind, fields []byte) {
 	// The fields before the kind are a number, a cursor in hexadecimal digits and a time: none has a k.
 	at := bytes.IndexByte(line, 'k')

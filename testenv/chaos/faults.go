@@ -222,12 +222,12 @@ func (w worker) crashAt(point crash.Point) string {
 	if os.WriteFile(trigger, nil, 0o600) != nil {
 		return "" // The agent has not been deployed yet.
 	}
-	struck := func() bool { _, err := os.Stat(trigger); return errors.Is(err, os.ErrNotExist) }
+	crashed := func() bool { _, err := os.Stat(trigger); return errors.Is(err, os.ErrNotExist) }
 	until(w.ctx, w.Timeout, func() bool {
-		if !struck() {
+		if !crashed() {
 			w.approach(point)
 		}
-		return struck()
+		return crashed()
 	})
 	if !errors.Is(os.Remove(trigger), os.ErrNotExist) {
 		return ""
@@ -301,7 +301,7 @@ func (w worker) inject(faults []fault) {
 			c.host = ""
 		}
 		w.history.add(c)
-		w.history.change(func() { w.struck[f.name]++ })
+		w.history.change(func() { w.injected[f.name]++ })
 	}
 }
 

@@ -79,10 +79,10 @@ type round struct {
 	ctx     context.Context
 	abort   context.CancelCauseFunc
 	history *History
-	// struck is guarded by the history's mutex.
-	struck map[string]int
-	arming [crash.Points]sync.Mutex
-	orders atomic.Int64
+	// injected is guarded by the history's mutex.
+	injected map[string]int
+	arming   [crash.Points]sync.Mutex
+	orders   atomic.Int64
 	// over is closed when no session will run again.
 	over    chan struct{}
 	reading sync.WaitGroup
@@ -102,7 +102,7 @@ func (config Round) Run(ctx context.Context, programs Programs) (result Result, 
 		return result, err
 	}
 	defer func() { err = errors.Join(err, w.close()) }()
-	r := &round{Round: config, world: w, struck: map[string]int{}, over: make(chan struct{}), placed: map[*host]*[places]*session{}}
+	r := &round{Round: config, world: w, injected: map[string]int{}, over: make(chan struct{}), placed: map[*host]*[places]*session{}}
 	r.history = &History{began: time.Now(), receipts: !r.Real, orders: map[string]standin.Order{}, homes: map[string]string{}, notes: map[string][]standin.Note{}}
 	r.ctx, r.abort = context.WithCancelCause(ctx)
 
@@ -117,12 +117,12 @@ func (config Round) Run(ctx context.Context, programs Programs) (result Result, 
 	if err := r.gather(); err != nil {
 		return result, err
 	}
-	return Result{Injected: r.struck, Violations: r.history.check(), History: r.history}, nil
+	return Result{Injected: r.injected, Violations: r.history.check(), History: r.history}, nil
 }
 
 // runFaults keeps the users at work until every fault has been injected.
 func (r *round) runFaults(rng *rand.Rand) {
-	shuffled := r.shuffled(rng)
+	shuffled := r.shuffledFaults(rng)
 	working, done := context.WithCancel(r.ctx)
 	var workers, injecting sync.WaitGroup
 	for _, h := range r.hosts {
@@ -154,7 +154,7 @@ func (r *round) worker(u *user, h *host, rng *rand.Rand) worker {
 	return worker{round: r, user: u, host: h, rng: rand.New(rand.NewPCG(r.Seed, rng.Uint64()))}
 }
 
-func (r Round) shuffled(rng *rand.Rand) []fault {
+func (r Round) shuffledFaults(rng *rand.Rand) []fault {
 	kinds, points := faults()
 	shuffled := slices.DeleteFunc(slices.Concat(slices.Repeat(kinds, r.Kinds), slices.Repeat(points, r.Points)), func(f fault) bool {
 		return len(r.Only) > 0 && !slices.ContainsFunc(r.Only, func(text string) bool { return strings.Contains(f.name, text) })

@@ -37,8 +37,8 @@ type packet struct {
 	due  time.Time
 }
 
-// suffer is called with relay.mu held.
-func (c *conn) suffer(f faults) {
+// applyFaults is called with relay.mu held.
+func (c *conn) applyFaults(f faults) {
 	for d, silent := range f.silent {
 		if silent {
 			c.silent[d].Store(true)
@@ -58,7 +58,7 @@ func (c *conn) suffer(f faults) {
 func (c *conn) reset() {
 	c.relay.mu.Lock()
 	defer c.relay.mu.Unlock()
-	c.suffer(faults{cut: true})
+	c.applyFaults(faults{cut: true})
 }
 
 func (c *conn) serve(client net.Conn, rtt time.Duration) {
@@ -81,7 +81,7 @@ func (c *conn) serve(client net.Conn, rtt time.Duration) {
 	}
 	c.relay.mu.Lock()
 	c.ends = append(c.ends, host)
-	c.suffer(faults{}) // A cut may have come during the dial.
+	c.applyFaults(faults{}) // A cut may have come during the dial.
 	c.relay.mu.Unlock()
 
 	var pumps sync.WaitGroup

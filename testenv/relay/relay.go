@@ -108,7 +108,7 @@ func (r *Relay) change(edit func(*faults)) {
 	defer r.mu.Unlock()
 	edit(&r.faults)
 	for c := range r.conns {
-		c.suffer(r.faults)
+		c.applyFaults(r.faults)
 	}
 }
 
@@ -124,7 +124,7 @@ func (r *Relay) accept() {
 		r.accepted++
 		r.conns[c] = true
 		c.ends = []net.Conn{client}
-		c.suffer(r.faults)
+		c.applyFaults(r.faults)
 		rtt := r.faults.rtt
 		r.mu.Unlock()
 		r.workers.Go(func() { c.serve(client, rtt) })

@@ -23,8 +23,8 @@ const (
 // initArgs is a host's first process. It reaps orphans, as a real init does.
 var initArgs = []string{"catatonit", "--", "sh", sharedDir + "/init"}
 
-// furnish writes the host's home and settings, and returns all it must mount.
-func (h *Host) furnish(ctx context.Context) ([]Mount, error) {
+// prepareFiles writes the host's home and settings, and returns all it must mount.
+func (h *Host) prepareFiles(ctx context.Context) ([]Mount, error) {
 	h.Home = devHome
 	if other := h.opts.ShareHome; other != nil {
 		h.HomeOnDisk = other.HomeOnDisk

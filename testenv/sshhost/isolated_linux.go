@@ -45,7 +45,7 @@ func newIsolated(ctx context.Context, h *Host) (machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	mounts, err := h.furnish(ctx)
+	mounts, err := h.prepareFiles(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	patience = 90 * time.Second
-	glance   = 20 * time.Millisecond // tmux has no event for a changed screen.
+	waitTimeout  = 90 * time.Second
+	pollInterval = 20 * time.Millisecond // tmux has no event for a changed screen.
 )
 
 const config = `set -g status off
@@ -126,14 +126,14 @@ func (term *Terminal) Wait(text string, flags ...Flag) string {
 // WaitUntil returns the screen once ok accepts it, or fails with what and the screen.
 func (term *Terminal) WaitUntil(what string, ok func(screen string) bool, flags ...Flag) string {
 	term.t.Helper()
-	for began := time.Now(); ; time.Sleep(glance) {
+	for began := time.Now(); ; time.Sleep(pollInterval) {
 		screen := term.Screen(flags...)
 		if ok(screen) {
 			return screen
 		}
-		if time.Since(began) > patience {
+		if time.Since(began) > waitTimeout {
 			code, exited := term.Exited()
-			term.t.Fatalf("waited %v for %s (exited: %v, code %d); the screen:\n%s", patience, what, exited, code, screen)
+			term.t.Fatalf("waited %v for %s (exited: %v, code %d); the screen:\n%s", waitTimeout, what, exited, code, screen)
 		}
 	}
 }

@@ -1,5 +1,5 @@
-// Package changes keeps what a session had changed in its worktree when its last turn
-// ended, and when each change came. So a recap counts files and commits without running git.
+// Package changes stores a snapshot of what a session had changed in its worktree when its last turn ended, with the
+// time of each change. A recap can then count files and commits without running git.
 package changes
 
 import (
@@ -31,7 +31,7 @@ type Turn struct {
 // Snapshot is the content of a session's changes.json.
 type Snapshot struct {
 	registry.Versioned
-	// Turn is the one after which it was taken.
+	// Turn is the turn after which the snapshot was taken.
 	Turn Turn `json:"turn"`
 	// Total is nil if git has never given a diff.
 	Total *wire.Changes `json:"total,omitempty"`
@@ -74,8 +74,8 @@ func (s *Snapshot) After(moment time.Time) (files, commits int) {
 	return count(s.Files), count(s.Commits)
 }
 
-// Next takes the snapshot that follows s, after a turn. A failure of git is noted in it, so that it is not
-// met again for the same turn. Only the end of ctx is an error.
+// Next takes the snapshot that follows s, after a turn. If git fails, the snapshot records that, so that git is not run
+// again for the same turn. It returns an error only if ctx has ended.
 func (s *Snapshot) Next(ctx context.Context, in git.Git, record *registry.Record, turn Turn) (*Snapshot, error) {
 	limited, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
@@ -96,7 +96,7 @@ func (s *Snapshot) Next(ctx context.Context, in git.Git, record *registry.Record
 		next.Total.Added += file.Added
 		next.Total.Removed += file.Removed
 		key, modified := fingerprint(in.Dir, file)
-		// What a later turn has written belongs to that one.
+		// A file that a later turn has modified is counted with that turn.
 		if !record.Session.InTurn || !modified.After(late) {
 			next.Files[key] = s.date(s.Files[key], modified, turn)
 		}
@@ -110,7 +110,8 @@ func (s *Snapshot) Next(ctx context.Context, in git.Git, record *registry.Record
 	return next, nil
 }
 
-// date gives the time of a change: the one that s knows, else its own if that is plausible, else the turn's end.
+// date returns the time of a change: the one already recorded, else the file's or commit's own if that is plausible,
+// else the turn's end.
 func (s *Snapshot) date(known int64, own time.Time, turn Turn) int64 {
 	switch {
 	case known != 0:

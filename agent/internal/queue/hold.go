@@ -13,7 +13,7 @@ const (
 	maxBackoff = 15 * time.Minute
 	// resetMargin allows for a host's clock that is a little ahead of the provider's.
 	resetMargin = 2 * time.Second
-	// maxContinuations is how often a cut turn is taken up again unasked.
+	// maxContinuations is how often a turn that an outage cut off is continued automatically.
 	maxContinuations = 2
 )
 
@@ -21,9 +21,9 @@ const (
 type Outage struct {
 	// Reason is wire.HoldRateLimited or wire.HoldLoggedOut.
 	Reason wire.HoldReason `json:"reason"`
-	// Until is zero if no time ends it.
+	// Until is when the outage ends, or zero if it has no end time.
 	Until time.Time `json:"until,omitzero"`
-	// ThisTurn says that the running turn met it, so that the turn's failure is due to it.
+	// ThisTurn is set if the outage began during the running turn, so that the turn's failure is due to it.
 	ThisTurn bool `json:"thisTurn,omitempty"`
 }
 
@@ -76,7 +76,7 @@ func (q *Queue) Hold() (hold *wire.Hold, needsPerson bool) {
 	return nil, false
 }
 
-// beginOutage takes a provider's word that it is rate limited or logged out.
+// beginOutage records a provider's report that it is rate limited or logged out.
 func (q *Queue) beginOutage(event wire.Event) {
 	repeated := q.Outage.ThisTurn && q.Backoffs > 0
 	q.Outage = Outage{Reason: wire.HoldLoggedOut, ThisTurn: q.Running()}
@@ -139,7 +139,7 @@ func (q *Queue) cancelContinuation() {
 	}
 }
 
-// WakeAt is when Wake has something to do. It is zero if no time will bring that.
+// WakeAt returns when Wake should next be called, or zero if no timer is needed.
 func (q *Queue) WakeAt() time.Time {
 	if q.Outage.Until.IsZero() || q.Running() {
 		return time.Time{}

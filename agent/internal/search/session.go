@@ -15,7 +15,7 @@ const (
 	maxExcerpt = 300
 	// readTimeout is how long a holder may send nothing before its session is given up.
 	readTimeout = 30 * time.Second
-	// maxRemembered bounds the lines that are kept to tell repeats by.
+	// maxRemembered bounds the number of lines that are kept to detect duplicates.
 	maxRemembered = 1000
 )
 

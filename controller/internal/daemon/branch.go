@@ -42,7 +42,7 @@ func splitAtHost(word string, isHost func(string) bool) (api.Target, bool) {
 	return api.Target{}, false
 }
 
-// parse gives the caller's target its host, unless the word is a name, an id or a branch alone.
+// parse fills in the host of the caller's target, unless the word is a bare name, id or branch.
 func (f *fleet) parse(c *caller) (api.Target, error) {
 	word, plain := c.Target.Session, split(c.Target)
 	if c.Target.Host != "" || plain.Host == "" {

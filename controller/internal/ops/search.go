@@ -94,7 +94,7 @@ type searching struct {
 	stop    context.CancelFunc
 	slots   *semaphore.Weighted
 	running sync.WaitGroup
-	// hosts has those whose search has begun. Each entry is its goroutine's until that ends.
+	// hosts has the hosts whose search has begun. Each entry belongs to its goroutine until that ends.
 	hosts map[string]*SearchedHost
 
 	mu sync.Mutex

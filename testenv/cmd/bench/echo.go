@@ -9,8 +9,8 @@ const (
 	keyGap     = 2 * time.Millisecond
 )
 
-// typist gives the function that times one key's echo.
-func (t *terminal) typist() func() time.Duration {
+// echoTimer gives the function that times one key's echo.
+func (t *terminal) echoTimer() func() time.Duration {
 	typed := 0
 	return func() time.Duration {
 		// No escape sequence holds these, and a late echo is not taken for the next.
@@ -26,10 +26,10 @@ func echo(b *bench) {
 	r.onLoopback(func() {
 		r.startBoth(hostName, "term", waiting)
 		took := b.interleave(b.runs*keysPerRun, keyGap,
-			b.open(r.attach("term")).await(marker).typist(),
-			b.open(r.tmuxAttach("term")).await(marker).typist(),
-			b.open(r.remote(r.startDtach("term", waiting))).await(dtachClears).typist(),
-			b.open(r.remote(waiting)).await(marker).typist())
+			b.open(r.attach("term")).await(marker).echoTimer(),
+			b.open(r.tmuxAttach("term")).await(marker).echoTimer(),
+			b.open(r.remote(r.startDtach("term", waiting))).await(dtachClears).echoTimer(),
+			b.open(r.remote(waiting)).await(marker).echoTimer())
 		row("Key echo", took[0].median(), peer{"ssh with tmux", took[1].median()}, atMostTimes(1.5))
 		row("Key echo", took[0].median(), peer{"ssh with dtach", took[2].median()}, noTarget)
 		row("Key echo", took[0].median(), peer{"plain `ssh -t`", took[3].median()}, noTarget)

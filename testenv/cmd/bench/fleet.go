@@ -45,7 +45,7 @@ func fleet(b *bench) {
 
 	few, many := b.hosts/10, b.hosts
 	small := b.user(hosts[:few]...)
-	b.ps(small, few, slices.Concat(names[:few], patient)...)
+	b.ps(small, few, slices.Concat(names[:few], longTimeoutArgs)...)
 	warm, cold := b.listings(u, many)
 	warmFew, coldFew := b.listings(small, few)
 	ssh := func() time.Duration {
@@ -72,8 +72,8 @@ func fleet(b *bench) {
 			host.Relay.Cut()
 			host.Relay.Heal()
 		}
-		u.ok(append([]string{"ps"}, patient...)...) // The controller learns of the cut,
-		warm()                                      // and has all its links again.
+		u.ok(append([]string{"ps"}, longTimeoutArgs...)...) // The controller learns of the cut,
+		warm()                                              // and has all its links again.
 		return took
 	})
 	row(fmt.Sprintf("`ps` with %d of them silent, until the other %d are shown", len(silent), b.hosts-len(silent)),
@@ -84,7 +84,7 @@ func fleet(b *bench) {
 	memory := map[int]float64{}
 	for _, count := range []int{few, some, many} {
 		u := b.user(hosts[:count]...)
-		b.ps(u, count, append(names[:count:count], patient...)...)
+		b.ps(u, count, append(names[:count:count], longTimeoutArgs...)...)
 		memory[count] = u.controllerMemory()
 		u.ok("shutdown")
 	}
@@ -99,15 +99,15 @@ func fleet(b *bench) {
 }
 
 var (
-	liveJob = regexp.MustCompile(`/job\d* +live`)
-	patient = []string{"--timeout", patience.String()}
+	liveJob         = regexp.MustCompile(`/job\d* +live`)
+	longTimeoutArgs = []string{"--timeout", hangTimeout.String()}
 	// tenfold is what ten times the work may cost.
 	tenfold = atMostTimes(11)
 )
 
 // listings time `ps` with the links up, and with no controller running.
 func (b *bench) listings(u user, live int) (warm, cold func() time.Duration) {
-	warm = func() time.Duration { return b.ps(u, live, patient...) }
+	warm = func() time.Duration { return b.ps(u, live, longTimeoutArgs...) }
 	return warm, func() time.Duration {
 		u.ok("shutdown")
 		b.pause(rest + time.Duration(live)*5*time.Millisecond) // For the hosts to end their side of the links.

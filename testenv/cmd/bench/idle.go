@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// idleSettle lets the work of starting end.
-	idleSettle = 3 * time.Second
+	// idleWarmup lets the work of starting end.
+	idleWarmup = 3 * time.Second
 	idleWindow = 10 * time.Second
 	// idleSwitches is half of what waking once a second would cost at the least.
 	idleSwitches = 5
@@ -25,7 +25,7 @@ func idle(b *bench) {
 		}
 		return counts
 	}
-	b.pause(idleSettle)
+	b.pause(idleWarmup)
 	before := switches()
 	b.pause(idleWindow)
 	after := switches()

@@ -40,17 +40,17 @@ func (r *rig) fill(name string, events uint64) (wire.Session, time.Duration) {
 	session := r.ok("run", hostName, "--structured", "--name", name).Session
 	start := time.Now()
 	r.ok("send", session.ID, strconv.FormatUint(events, 10))
-	r.ok("wait", session.ID, "--for", "idle", "--timeout", patience.String())
+	r.ok("wait", session.ID, "--for", "idle", "--timeout", hangTimeout.String())
 	took := time.Since(start)
 	last := must(r.Events(session.ID, "--tail", "1"))
 	verify(len(last) == 1 && last[0].Seq >= events, "the journal of %d events ends with %+v", events, last)
 	return session, took
 }
 
-// A tally counts what is written to it.
-type tally struct{ atomic.Int64 }
+// A byteCounter counts what is written to it.
+type byteCounter struct{ atomic.Int64 }
 
-func (t *tally) Write(p []byte) (int, error) {
+func (t *byteCounter) Write(p []byte) (int, error) {
 	t.Add(int64(len(p)))
 	return len(p), nil
 }
@@ -60,12 +60,12 @@ func (u user) replayer(name string, events int) (replay func() time.Duration, li
 	lines = must(u.Command("logs", name, "--json").Output())
 	verify(bytes.Count(lines, []byte("\n")) >= events, "the replay of %s has fewer than %d events", name, events)
 	size := len(lines)
-	return func() time.Duration { return pour(u.Command("logs", name, "--json"), size) }, lines
+	return func() time.Duration { return timeOutput(u.Command("logs", name, "--json"), size) }, lines
 }
 
-// pour times a command that must print that many bytes into a pipe.
-func pour(cmd *exec.Cmd, size int) time.Duration {
-	var got tally
+// timeOutput times a command that must print that many bytes into a pipe.
+func timeOutput(cmd *exec.Cmd, size int) time.Duration {
+	var got byteCounter
 	cmd.Stdout = &got
 	start := time.Now()
 	check(cmd.Run())
@@ -105,7 +105,7 @@ func journal(b *bench) {
 		medium, _ := r.replayer("medium", manyEvents/10)
 		check(os.WriteFile(filepath.Join(r.host.HomeOnDisk, "lines"), lines, 0o644))
 		master, size := r.master(), len(lines)
-		took = b.interleave(b.runs/3, rest, long, medium, func() time.Duration { return pour(r.ssh(append(master, hostName, "cat lines")...), size) })
+		took = b.interleave(b.runs/3, rest, long, medium, func() time.Duration { return timeOutput(r.ssh(append(master, hostName, "cat lines")...), size) })
 		row(fmt.Sprintf("Replay of 1,000,000 events, %s", megabytes(float64(size))), took[0].median(), peer{"`ssh cat` over a ControlMaster", took[2].median()}, atMostTimes(5))
 		row("Ten times the events: replaying 1,000,000", took[0].median(), peer{"100,000", took[1].median()}, tenfold)
 
@@ -122,13 +122,13 @@ func journal(b *bench) {
 func (r *rig) echoUnderLoad() {
 	r.startBoth(hostName, "term", waiting)
 	master := r.master()
-	ours, tmux := r.open(r.attach("term")).await(marker).typist(), r.open(r.tmuxAttach("term", master...)).await(marker).typist()
+	ours, tmux := r.open(r.attach("term")).await(marker).echoTimer(), r.open(r.tmuxAttach("term", master...)).await(marker).echoTimer()
 	r.host.Relay.Delay(roundTrip)
 	r.host.Relay.Limit(slowLink)
 
 	// beside types some keys while a command's output comes, and says how much of the link that had.
 	beside := func(cmd *exec.Cmd, key func() time.Duration, keys int) (took samples, share string) {
-		var got tally
+		var got byteCounter
 		printed := must(cmd.StdoutPipe())
 		check(cmd.Start())
 		defer r.supervise(cmd, printed.Close)()

@@ -15,7 +15,7 @@ func outage(b *bench) {
 	for i, host := range hosts {
 		users[i] = b.user(host)
 		users[i].ok("run", host.Name, "--name", "job", "--", "sh", "-c", "mkfifo news; echo started; cat news; exec cat")
-		// The follower outlasts our patience, and keeps the controller from going idle.
+		// The follower runs for longer than hangTimeout, and keeps the controller from going idle.
 		cmd := users[i].Command("logs", "job", "--follow", "--json")
 		followers[i] = &piped{cmd: cmd, out: bufio.NewReader(must(cmd.StdoutPipe()))}
 		check(cmd.Start())
@@ -35,14 +35,14 @@ func outage(b *bench) {
 	for i, host := range hosts[:b.runs] {
 		b.pause(10 * rest)
 		host.Relay.Heal()
-		prompted = append(prompted, b.ps(users[i], 1, patient...))
+		prompted = append(prompted, b.ps(users[i], 1, longTimeoutArgs...))
 	}
 	row(work+"from a command", prompted.median(), peer{}, slowest(prompted, time.Second))
 
 	unprompted := make(samples, b.runs)
 	b.parallel(b.runs, b.runs, func(i int) {
 		follower := followers[b.runs+i]
-		defer time.AfterFunc(patience, func() { _ = follower.cmd.Process.Kill() }).Stop()
+		defer time.AfterFunc(hangTimeout, func() { _ = follower.cmd.Process.Kill() }).Stop()
 		b.pause(time.Duration(i) * time.Second)
 		start := time.Now()
 		hosts[b.runs+i].Relay.Heal()

@@ -89,7 +89,7 @@ func (r *rig) besideSSH(device user) {
 		terminals++
 		name := fmt.Sprint("echo", terminals)
 		r.ok("run", hostName, "--name", name, "--", "sh", "-c", waiting)
-		return r.open(u.Command("attach", hostName+"/"+name)).await(marker).typist()
+		return r.open(u.Command("attach", hostName+"/"+name)).await(marker).echoTimer()
 	})
 }
 

@@ -31,7 +31,7 @@ func (b *bench) panel(hosts []*sshhost.Host, many user) {
 		}
 	})
 	few := b.user(hosts[0])
-	b.ps(few, sessionsEach, append([]string{hosts[0].Name}, patient...)...)
+	b.ps(few, sessionsEach, append([]string{hosts[0].Name}, longTimeoutArgs...)...)
 	size := fmt.Sprintf("%d hosts and %d sessions", b.hosts, b.hosts*sessionsEach)
 	small := fmt.Sprintf("1 host and %d sessions", sessionsEach)
 
@@ -44,11 +44,11 @@ func (b *bench) panel(hosts []*sshhost.Host, many user) {
 	large, little := b.open(many.Command()), b.open(few.Command())
 	large.shows(marker)
 	little.shows(marker)
-	b.pause(idleSettle)
+	b.pause(idleWarmup)
 	took = b.interleave(4*b.runs, frameGap, large.alternate("j", "k"), little.alternate("j", "k"))
 	row("Panel: key to frame, "+size, took[0].median(), peer{small, took[1].median()}, atMostTimes(2))
 
-	b.pause(idleSettle)
+	b.pause(idleWarmup)
 	before := cpuSeconds(large.cmd.Process.Pid)
 	b.pause(2 * idleWindow)
 	used := (cpuSeconds(large.cmd.Process.Pid) - before) / (2 * idleWindow).Seconds()
@@ -62,12 +62,12 @@ func scroll(b *bench) {
 		r.useChatter(u)
 		name := fmt.Sprint("n", events)
 		u.ok("run", hostName, "--structured", "--name", name, "--prompt", strconv.Itoa(events))
-		u.ok("wait", name, "--for", "idle", "--timeout", patience.String())
+		u.ok("wait", name, "--for", "idle", "--timeout", hangTimeout.String())
 		t := b.open(u.Command())
 		t.shows(name)
 		must(t.pty.WriteString("/" + name + "\r\r"))
 		t.shows("to "+hostName+"/"+name, marker)
-		b.pause(idleSettle)
+		b.pause(idleWarmup)
 		// Far enough up for the long chat to have read several pages.
 		for range events / 500 {
 			must(t.pty.WriteString("\x1b[5~"))

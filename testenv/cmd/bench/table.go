@@ -55,7 +55,7 @@ func rounded(value float64) string {
 	return strconv.FormatFloat(short, 'f', -1, 64)
 }
 
-// A peer is what ours is compared with. The zero value is none.
+// A peer is the baseline that orca-ctl's figure is compared with. The zero value is none.
 type peer struct {
 	name string
 	quantity

@@ -19,8 +19,8 @@ import (
 
 const (
 	cols, rows = 100, 30
-	// patience ends a program that would otherwise hang the run.
-	patience = 4 * time.Minute
+	// hangTimeout ends a program that would otherwise hang the run.
+	hangTimeout = 4 * time.Minute
 )
 
 // A terminal is a program on a real PTY.
@@ -35,10 +35,10 @@ type terminal struct {
 	close  func()
 }
 
-// supervise has a started program killed if it outlasts the run or our patience.
+// supervise has a started program killed if it outlasts the run or hangTimeout.
 // The function that it returns hangs up on the program, and waits for it.
 func (b *bench) supervise(cmd *exec.Cmd, hangUp func() error) func() {
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, hangTimeout)
 	context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })
 	end := sync.OnceFunc(func() {
 		_, _ = hangUp(), cmd.Process.Signal(syscall.SIGTERM)

@@ -34,7 +34,7 @@ var (
 	plants   = flag.String("plants", "", "instead, plant each bug whose name holds this `text`, or all, and see it caught")
 	soak     = flag.Duration("soak", 0, "instead, stream for this long from many sessions over a link that keeps failing")
 	history  = flag.Bool("history", false, "print the history of rounds that pass, too")
-	long     = flag.Bool("long", true, "let some silences and freezes outlast the link's patience")
+	long     = flag.Bool("long", true, "let some silences and freezes last longer than the link's timeout")
 )
 
 func main() {

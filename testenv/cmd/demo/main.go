@@ -29,8 +29,8 @@ const (
 	firstHalf  = "The test builds its token at midnight UTC, but checks it in local time."
 	secondHalf = " Compare both in UTC, and it passes in every time zone."
 
-	// patience ends a story that would otherwise hang.
-	patience = 3 * time.Minute
+	// runTimeout ends a story that would otherwise hang.
+	runTimeout = 3 * time.Minute
 )
 
 func main() {
@@ -76,7 +76,7 @@ func run(program string) (err error) {
 		err = errors.Join(err, failed)
 	}()
 
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, runTimeout)
 	defer cancel()
 	return tell(&stage{ctx: ctx, user: user}, cast)
 }

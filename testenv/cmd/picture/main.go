@@ -28,7 +28,7 @@ import (
 
 const (
 	cols, rows = 148, 35
-	patience   = 3 * time.Minute
+	runTimeout = 3 * time.Minute
 )
 
 func main() {
@@ -51,7 +51,7 @@ func main() {
 func capture(program string) (screen string, err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, runTimeout)
 	defer cancel()
 	if program, err = filepath.Abs(program); err != nil {
 		return "", err

@@ -60,7 +60,7 @@ func stage(ctx context.Context, api *modelapi.Server, hosts map[string]*sshhost.
 		}
 		commands = append(commands, []string{"run", p.host, "--structured", "--provider", p.provider, "--name", p.name, "--cwd", p.folder, "--prompt", p.prompt})
 		if p.until != "" {
-			commands = append(commands, []string{"wait", p.name, "--for", p.until, "--timeout", patience.String()})
+			commands = append(commands, []string{"wait", p.name, "--for", p.until, "--timeout", runTimeout.String()})
 		}
 	}
 	for _, args := range append(commands, []string{"run", "gpu1", "--name", "top", "--cwd", "vision", "--", "top"}) {

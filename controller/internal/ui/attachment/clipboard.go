@@ -10,12 +10,12 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// clipboardPatience bounds the wait for the program that owns the clipboard.
-const clipboardPatience = 5 * time.Second
+// clipboardTimeout bounds the wait for the program that owns the clipboard.
+const clipboardTimeout = 5 * time.Second
 
 // Clipboard reads the image on this machine's clipboard. It fails as Load does.
 func Clipboard(ctx context.Context) (wire.Image, error) {
-	ctx, cancel := context.WithTimeout(ctx, clipboardPatience)
+	ctx, cancel := context.WithTimeout(ctx, clipboardTimeout)
 	defer cancel()
 	argv := clipboardCommand()
 	if _, err := spawn.LookPath(argv[0]); err != nil {
