@@ -10,7 +10,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/rawio"
 )
 
-// standardStreams gives standard input and output as a pipe whose Close ends a waiting read or write.
+// standardStreams returns standard input and output as a pipe whose Close ends a waiting read or write.
 func standardStreams() io.ReadWriteCloser {
 	// Only a descriptor that does not block goes through the runtime's poller.
 	_ = syscall.SetNonblock(0, true)

@@ -5,7 +5,7 @@ import (
 	"os"
 )
 
-// standardStreams gives standard input and output as a pipe whose Close ends a waiting read or write.
+// standardStreams returns standard input and output as a pipe whose Close ends a waiting read or write.
 func standardStreams() io.ReadWriteCloser {
 	// A read that is about to begin cannot be cancelled, so it is left to a goroutine that nobody waits for.
 	in, feed := io.Pipe()

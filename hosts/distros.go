@@ -63,7 +63,7 @@ func NamesDefault(name string) bool {
 	return strings.HasPrefix(name, WSL) && err == nil && parsed.Distro == ""
 }
 
-// WindowsOf gives the part of a WSL name after its @. For any other name it is empty.
+// WindowsOf returns the part of a WSL name after its @. For any other name it is empty.
 func WindowsOf(name string) string {
 	if parsed, _ := wsl.ParseName(name); strings.HasPrefix(name, WSL) {
 		return parsed.Host

@@ -80,7 +80,7 @@ func Errorf(code Code, format string, args ...any) error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-// ErrorOf gives err's whole message with the other fields of the Error that it
+// ErrorOf returns err's whole message with the other fields of the Error that it
 // wraps, or CodeFailed. It is nil for nil.
 func ErrorOf(err error) *Error {
 	if err == nil {

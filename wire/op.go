@@ -159,7 +159,7 @@ type newField struct {
 // Ops lists all the operations that this version has.
 func Ops() []Op { return slices.Sorted(maps.Keys(operations)) }
 
-// Missing gives a capability that the call needs, for its operation or for a field
+// Missing returns a capability that the call needs, for its operation or for a field
 // that it sets, and that is not among those offered. It is empty if there is none.
 func (c *Call) Missing(offered []Capability) Capability {
 	if needed := c.Op.Capability(); needed != "" && !slices.Contains(offered, needed) {

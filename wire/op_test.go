@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// constantsOf gives the values of this package's constants of a type.
+// constantsOf returns the values of this package's constants of a type.
 func constantsOf(t *testing.T, typeName string) (values []string) {
 	t.Helper()
 	names, _ := filepath.Glob("*.go")

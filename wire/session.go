@@ -205,7 +205,7 @@ type Options struct {
 	Permissions Permissions `json:"permissions,omitempty"`
 }
 
-// With gives the options with the fields that change sets replaced.
+// With returns the options with the fields that change sets replaced.
 func (o Options) With(change Options) Options {
 	return Options{
 		Model:       cmp.Or(change.Model, o.Model),

@@ -20,7 +20,7 @@ type Limit struct {
 	Seen   time.Time `json:"seen"`
 }
 
-// MergeLimits gives the newest report of each window. It changes neither argument.
+// MergeLimits returns the newest report of each window. It changes neither argument.
 func MergeLimits(known, reports []Limit) []Limit {
 	merged := slices.Clone(known)
 	for _, report := range reports {

@@ -39,7 +39,7 @@ func (c *Client) List(ctx context.Context, hosts ...string) ([]Host, error) {
 	return hostsOf(found), err
 }
 
-// Watch gives the hosts that List would, at once and again whenever one changes, until ctx ends.
+// Watch returns the hosts that List would, at once and again whenever one changes, until ctx ends.
 func (c *Client) Watch(ctx context.Context, hosts ...string) iter.Seq2[[]Host, error] {
 	return func(yield func([]Host, error) bool) {
 		names, err := c.ops.Expand(ctx, hosts...)
@@ -72,7 +72,7 @@ func (c *Client) Doctor(ctx context.Context, host string) ([]wire.Check, error) 
 	return diagnosis.Checks, err
 }
 
-// Catalog gives the models and modes that a provider offers on a host.
+// Catalog returns the models and modes that a provider offers on a host.
 func (c *Client) Catalog(ctx context.Context, host, provider string) (wire.Catalog, error) {
 	proof, err := c.ops.Catalog(ctx, cmp.Or(host, hosts.Local), provider)
 	return proof.Catalog, err

@@ -58,7 +58,7 @@ func (c *Client) on(session string) ops.Command {
 	return ops.Command{Session: api.Target{Session: session}, ID: c.id}
 }
 
-// sessionOf gives the session of an operation's result, also beside an error.
+// sessionOf returns the session of an operation's result, also beside an error.
 func sessionOf(result *ops.Result, err error) (wire.Session, error) {
 	if result == nil || result.Session == nil {
 		return wire.Session{}, err

@@ -55,7 +55,7 @@ func (c *Client) Follow(ctx context.Context, session string, after wire.Cursor) 
 	return c.Read(ctx, session, wire.Read{After: after, Follow: true})
 }
 
-// Read gives the events that read selects, once and in order.
+// Read returns the events that read selects, once and in order.
 func (c *Client) Read(ctx context.Context, session string, read wire.Read) iter.Seq2[wire.Event, error] {
 	return func(yield func(wire.Event, error) bool) {
 		for events, err := range c.ops.Events(ctx, api.Target{Session: session}, read) {
@@ -92,7 +92,7 @@ func (c *Client) Type(ctx context.Context, session string, keys []byte) (wire.Se
 	return sessionOf(c.ops.Type(ctx, c.on(session), keys))
 }
 
-// Screen gives a terminal session's screen as it is drawn, a line for each row.
+// Screen returns a terminal session's screen as it is drawn, a line for each row.
 func (c *Client) Screen(ctx context.Context, session string) ([]string, error) {
 	_, rows, err := c.ops.Screen(ctx, api.Target{Session: session})
 	return rows, err

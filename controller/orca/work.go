@@ -16,7 +16,7 @@ func (c *Client) site(host, dir string) ops.Site {
 	return site
 }
 
-// Diff gives what differs in a session's worktree from its base, committed or not.
+// Diff returns what differs in a session's worktree from its base, committed or not.
 // An empty base is the branch that the worktree was made from, or else the commit that the session started at.
 func (c *Client) Diff(ctx context.Context, session, base string) (wire.Diff, error) {
 	return c.ops.Diff(ctx, ops.DiffRequest{Session: api.Target{Session: session}, Base: base})

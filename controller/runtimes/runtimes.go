@@ -115,7 +115,7 @@ func Check(name string) error {
 	return nil
 }
 
-// Open gives the runtime with this name.
+// Open returns the runtime with this name.
 func Open(name string, options Options) (Runtime, error) {
 	if err := Check(name); err != nil {
 		return nil, err

@@ -119,7 +119,7 @@ func Seal(key, content []byte) []byte {
 	return binary.BigEndian.AppendUint32(content, checksum(key, content))
 }
 
-// Unseal gives the content of a value, and reports whether it and its key are as they were sealed.
+// Unseal returns the content of a value, and reports whether it and its key are as they were sealed.
 func Unseal(key, value []byte) (content []byte, intact bool) {
 	end := len(value) - SealSize
 	if end < 0 {

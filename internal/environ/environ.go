@@ -10,7 +10,7 @@ import (
 // same compares names. Windows ignores case, and spells PATH as Path.
 func same(a, b string) bool { return a == b || runtime.GOOS == "windows" && strings.EqualFold(a, b) }
 
-// Get gives a variable's last value in env, or "".
+// Get returns a variable's last value in env, or "".
 func Get(env []string, name string) string {
 	for _, pair := range slices.Backward(env) {
 		if key, value, ok := strings.Cut(pair, "="); ok && same(key, name) {
@@ -20,7 +20,7 @@ func Get(env []string, name string) string {
 	return ""
 }
 
-// Set gives a copy of env with the NAME=VALUE pairs in place of any of the same names.
+// Set returns a copy of env with the NAME=VALUE pairs in place of any of the same names.
 func Set(env []string, pairs ...string) []string {
 	for _, pair := range pairs {
 		env = append(Unset(env, Name(pair)), pair)
@@ -28,7 +28,7 @@ func Set(env []string, pairs ...string) []string {
 	return env
 }
 
-// Unset gives a copy of env without the named variables.
+// Unset returns a copy of env without the named variables.
 func Unset(env []string, names ...string) []string {
 	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return same(Name(pair), name) })
@@ -41,14 +41,14 @@ func Name(pair string) string {
 	return name
 }
 
-// Missing gives those of the names that env does not set.
+// Missing returns those of the names that env does not set.
 func Missing(env, names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		return slices.ContainsFunc(env, func(pair string) bool { return same(Name(pair), name) })
 	})
 }
 
-// Home gives the user's home folder, or "".
+// Home returns the user's home folder, or "".
 func Home(env []string) string {
 	if runtime.GOOS == "windows" {
 		return Get(env, "USERPROFILE")

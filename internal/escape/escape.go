@@ -161,7 +161,7 @@ func (s *Scanner) finish(kind Kind, last []byte) Token {
 
 func (s *Scanner) reset() { s.state, s.held, s.size = ground, s.held[:0], 0 }
 
-// Payload gives a String's type, such as ']' for an OSC, and its text, which
+// Payload returns a String's type, such as ']' for an OSC, and its text, which
 // is cut short if the token is.
 func (t Token) Payload() (kind byte, text []byte) {
 	opener := bytes.IndexFunc(t.Raw, func(r rune) bool { return r > ' ' && r != del })

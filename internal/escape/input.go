@@ -19,12 +19,12 @@ func (t Token) IsReport() bool {
 	return false
 }
 
-// WithoutReports gives one read of a terminal's input without its answers to queries.
+// WithoutReports returns one read of a terminal's input without its answers to queries.
 func WithoutReports(input []byte) []byte {
 	return without(input, Token.IsReport)
 }
 
-// Typed gives one read of a terminal's input without what the terminal sends by itself: answers to queries, focus
+// Typed returns one read of a terminal's input without what the terminal sends by itself: answers to queries, focus
 // changes and mouse events.
 func Typed(input []byte) []byte {
 	return without(input, func(t Token) bool {

@@ -29,7 +29,7 @@ func KeepOwnerAccess() {
 	clearedBits |= umask & ownerBits
 }
 
-// Inherited gives the limits that this process was started with, or nil if they cannot be read.
+// Inherited returns the limits that this process was started with, or nil if they cannot be read.
 func Inherited() *wire.ProcessLimits { return inherited() }
 
 var inherited = sync.OnceValue(func() *wire.ProcessLimits {

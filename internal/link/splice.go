@@ -5,7 +5,7 @@ import "orca-ctl.invalid/orca-ctl/wire"
 // maxReusedBuffer is the largest buffer that a stream keeps between frames.
 const maxReusedBuffer = 128 << 10
 
-// Reuse gives the buffer for the frame after this one.
+// Reuse returns the buffer for the frame after this one.
 func Reuse(frame wire.Frame) []byte {
 	if cap(frame.Payload) > maxReusedBuffer {
 		return nil

@@ -104,7 +104,7 @@ func (s *Scanner) cannotMatch(line []byte) bool {
 	return s.Pattern.verbatim && !bytes.Contains(line, []byte(`\u`)) && !s.contains(line)
 }
 
-// latest gives the event of the stream's latest piece.
+// latest returns the event of the stream's latest piece.
 func (b *stream) latest() *wire.Event {
 	if b.event == nil {
 		b.event = decode(b.encoded)

@@ -46,7 +46,7 @@ func Compile(search wire.Search) (*Pattern, error) {
 	return &Pattern{expression: expression}, nil
 }
 
-// Find gives the bounds of the first match in a line.
+// Find returns the bounds of the first match in a line.
 func (p *Pattern) Find(line string) (start, end int, found bool) {
 	if p.expression != nil {
 		if bounds := p.expression.FindStringIndex(line); bounds != nil {
@@ -73,7 +73,7 @@ func (p *Pattern) Find(line string) (start, end int, found bool) {
 	return start, len(line), true
 }
 
-// Excerpt gives a line, safe to draw. Of one longer than size bytes it gives about that much around the first match.
+// Excerpt returns a line, safe to draw. Of one longer than size bytes it gives about that much around the first match.
 func (p *Pattern) Excerpt(line string, size int) string {
 	line = strings.TrimSpace(plain.Text(strings.TrimSuffix(line, "\r")))
 	if len(line) <= size {

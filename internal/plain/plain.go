@@ -81,7 +81,7 @@ func Quote(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-// Count gives a number with its noun, as in "1 line" and "2 lines".
+// Count returns a number with its noun, as in "1 line" and "2 lines".
 func Count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"

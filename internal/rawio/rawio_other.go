@@ -7,10 +7,10 @@ import (
 	"os"
 )
 
-// Stream gives s as it is. The race detector has to see the reads and writes, which order memory too.
+// Stream returns s as it is. The race detector has to see the reads and writes, which order memory too.
 func Stream(s io.ReadWriteCloser) io.ReadWriteCloser { return s }
 
-// Terminal gives nil.
+// Terminal returns nil.
 func Terminal(*os.File) io.ReadWriteCloser { return nil }
 
 // OneThread does nothing: a thread that waits in a read would hold up all the rest.

@@ -176,7 +176,7 @@ func appendCell(out []byte, r rune, cells int) []byte {
 	return out
 }
 
-// makeRoom gives the column in which a character of this width will start.
+// makeRoom returns the column in which a character of this width will start.
 func (e *emulator) makeRoom(cells int) int {
 	g := e.grid()
 	x, y, full := g.cursor()

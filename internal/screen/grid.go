@@ -78,7 +78,7 @@ func (g *grid) sendCSI(final byte, args ...int) {
 
 func (g *grid) moveTo(x, y int) { g.sendCSI('H', y+1, x+1) }
 
-// cursor gives the position, and whether the last column has been filled.
+// cursor returns the position, and whether the last column has been filled.
 func (g *grid) cursor() (x, y int, full bool) {
 	cursor := g.vt.Cursor()
 	return cursor.X, cursor.Y, cursor.State&wrapPending != 0
@@ -143,7 +143,7 @@ func (g *grid) raw(x, y int) (char rune, id int) {
 	return cell.Char, int(cell.FG)
 }
 
-// cell gives the character that starts at a position, and its width. A wide
+// cell returns the character that starts at a position, and its width. A wide
 // character that has lost one half has lost both.
 func (g *grid) cell(x, y int) (char rune, s *style, cells int) {
 	char, id := g.raw(x, y)
@@ -160,7 +160,7 @@ func (g *grid) cell(x, y int) (char rune, s *style, cells int) {
 	return char, &g.styles[id], 1
 }
 
-// start gives the column at which the character that covers a position starts.
+// start returns the column at which the character that covers a position starts.
 func (g *grid) start(x, y int) int {
 	if x > 0 {
 		if _, _, cells := g.cell(x-1, y); cells == 2 {

@@ -19,7 +19,7 @@ type Parts struct {
 	Settings bool
 }
 
-// Paint gives the output that brings a terminal of the given size from its
+// Paint returns the output that brings a terminal of the given size from its
 // default modes into this state. What it shows so far moves into its
 // scrollback. The output holds no query and sets no clipboard.
 func (s *Screen) Paint(size wire.Size, parts Parts) []byte {
@@ -110,7 +110,7 @@ func (e *emulator) appendCursor(out []byte) []byte {
 	return e.brush.appendTo(out)
 }
 
-// resized gives a copy of another size. As in most terminals, the main screen's
+// resized returns a copy of another size. As in most terminals, the main screen's
 // lines wrap anew and the alternate screen is cropped.
 func (e *emulator) resized(size wire.Size) *emulator {
 	next := newEmulator(size)
@@ -168,7 +168,7 @@ func (e *emulator) resized(size wire.Size) *emulator {
 	return next
 }
 
-// Leave gives the output that returns a terminal in this state to its default
+// Leave returns the output that returns a terminal in this state to its default
 // modes and its main screen, with the cursor on an empty line below all text.
 func (s *Screen) Leave() []byte {
 	out := appendIf(nil, s.Unfinished() > 0, "\x18")

@@ -84,7 +84,7 @@ func roleOfString(kind byte, text []byte) role {
 	return plain
 }
 
-// Answer gives what a terminal in this state says to a query. It is empty
+// Answer returns what a terminal in this state says to a query. It is empty
 // where terminals that lack the feature are silent too.
 func (s *Screen) Answer(query escape.Token) string {
 	s.Flush()
@@ -201,7 +201,7 @@ func (e *emulator) answerString(query escape.Token) string {
 	return string(answer)
 }
 
-// asRGB gives a colour that a program has set in the form of a report, or nothing if it is no hex colour.
+// asRGB returns a colour that a program has set in the form of a report, or nothing if it is no hex colour.
 func asRGB(value string) string {
 	if hex, ok := strings.CutPrefix(value, "#"); ok && len(hex) == 6 {
 		value = "rgb:" + hex[:2] + hex[:2] + "/" + hex[2:4] + hex[2:4] + "/" + hex[4:] + hex[4:]

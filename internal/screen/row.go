@@ -55,7 +55,7 @@ func (h *history) add(g *grid, y int, wraps bool) {
 	}
 }
 
-// lineStart gives the first row of the line that row i is part of.
+// lineStart returns the first row of the line that row i is part of.
 func (h *history) lineStart(i int) int {
 	for i > 0 && !strings.HasSuffix(h.rows[i-1], endOfLine) {
 		i--

@@ -48,7 +48,7 @@ func NewShallow(size wire.Size) *Screen {
 	return &Screen{term: newEmulator(Fit(size))}
 }
 
-// Fit gives the nearest size that a screen can have. No size at all gives 80×24.
+// Fit returns the nearest size that a screen can have. No size at all gives 80×24.
 func Fit(size wire.Size) wire.Size {
 	if size.Cols == 0 || size.Rows == 0 {
 		return wire.Size{Cols: 80, Rows: 24}
@@ -173,7 +173,7 @@ func (s *Screen) Unfinished() int {
 	return len(s.term.partial)
 }
 
-// Text gives the visible rows, without styles and trailing blanks.
+// Text returns the visible rows, without styles and trailing blanks.
 func (s *Screen) Text() []string {
 	s.Flush()
 	rows := make([]string, s.term.rows)

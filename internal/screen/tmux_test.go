@@ -15,7 +15,7 @@ import (
 
 var small = wire.Size{Cols: 20, Rows: 6}
 
-// judge gives what tmux makes of output: history, screen, colours, and a mark at the cursor in its pen.
+// judge returns what tmux makes of output: history, screen, colours, and a mark at the cursor in its pen.
 func judge(t *testing.T, size wire.Size, output string, flags ...tmux.Flag) string {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "output")

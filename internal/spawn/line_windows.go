@@ -21,7 +21,7 @@ const (
 // through, but programs disagree on how to read one.
 var unquotable = map[rune]string{'\n': "a line break", '\r': "a line break", '%': "a percent sign", '"': "a quotation mark"}
 
-// commandLine gives the file and the line with which CreateProcess delivers args unchanged.
+// commandLine returns the file and the line with which CreateProcess delivers args unchanged.
 func commandLine(path string, args, env []string, dir string) (program, line string, err error) {
 	if !filepath.IsAbs(path) {
 		if path, err = filepath.Abs(filepath.Join(dir, path)); err != nil {

@@ -118,7 +118,7 @@ func (c *Cmd) Kill() error {
 // runnable are the extensions that need no file association.
 var runnable = []string{".com", ".exe", ".bat", ".cmd"}
 
-// Executable gives the program that path names, with or without an extension from the PATHEXT of env.
+// Executable returns the program that path names, with or without an extension from the PATHEXT of env.
 func Executable(path string, env []string) (string, bool) {
 	exts := strings.Split(cmp.Or(environ.Get(env, "PATHEXT"), strings.Join(runnable, ";")), ";")
 	for _, ext := range slices.Concat([]string{""}, exts) {

@@ -38,7 +38,7 @@ type Destination struct {
 	Allow func(path string) error
 }
 
-// Existing gives the file or folder that the copy would land on, with its links resolved, or "" if there is none.
+// Existing returns the file or folder that the copy would land on, with its links resolved, or "" if there is none.
 func (d Destination) Existing() string {
 	path, err := d.top(wire.Entry{})
 	if err != nil {
@@ -48,7 +48,7 @@ func (d Destination) Existing() string {
 	return path
 }
 
-// top gives the path that the copy will have.
+// top returns the path that the copy will have.
 func (d Destination) top(first wire.Entry) (string, error) {
 	name := cmp.Or(d.Name, first.Name)
 	if info, err := os.Stat(d.Path); err != nil || !info.IsDir() {
@@ -200,7 +200,7 @@ func (r *receiver) receiveEntry(root *os.Root, name string, entry wire.Entry) er
 	return inFolderOf(target, write)
 }
 
-// resolve gives an absolute path without links. Its last part need not exist, as at the end of a dangling link.
+// resolve returns an absolute path without links. Its last part need not exist, as at the end of a dangling link.
 func resolve(path string) (string, error) {
 	for range maxLinks {
 		// Split does not clean the path, which would drop a link that comes before "..".

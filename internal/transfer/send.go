@@ -27,7 +27,8 @@ type Totals struct {
 // Content is the name of a folder whose content is copied without the folder itself.
 const Content = "."
 
-// NameOf gives the name under which a path is copied into a folder. As in scp, it is Content if the path ends in . or ..
+// NameOf returns the name under which a path is copied into a folder. As in scp, it is Content if the path ends in . or
+// ..
 func NameOf(path string) string {
 	if name := filepath.Base(path); name != ".." {
 		return name

@@ -111,7 +111,7 @@ func (r *round) gather() error {
 	return nil
 }
 
-// received gives what a host's stand-ins, or else its model API, were told.
+// received returns what a host's stand-ins, or else its model API, were told.
 func (r *round) received(h *host) (notes []standin.Note, err error) {
 	if h.api != nil {
 		sessions := map[string]string{}

@@ -91,7 +91,7 @@ func Plants() []Plant {
 	}
 }
 
-// apply gives the edited text of the file under root.
+// apply returns the edited text of the file under root.
 func (e edit) apply(root string) (string, error) {
 	text, err := os.ReadFile(filepath.Join(root, e.file))
 	if n := strings.Count(string(text), e.old); err == nil && n != 1 {

@@ -116,7 +116,7 @@ func readProcess(proc int, name string) (p process, ok bool) {
 	return p, true
 }
 
-// readAt gives the start of a file, or nothing if its process has gone.
+// readAt returns the start of a file, or nothing if its process has gone.
 func readAt(dir int, path string, buffer []byte) []byte {
 	fd, err := unix.Openat(dir, path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 
 const chatIdle = "● live · idle"
 
-// numberedWords gives count words, each of which can be found on a screen by itself.
+// numberedWords returns count words, each of which can be found on a screen by itself.
 func numberedWords(prefix, between string, count int) (chunks []string) {
 	for i := range count {
 		chunks = append(chunks, fmt.Sprintf("%s%d.%s", prefix, i, between))

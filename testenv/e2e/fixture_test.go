@@ -250,7 +250,7 @@ func (u *user) talk(session, prompt string, args ...string) string {
 	return u.ok(append([]string{"send", session, prompt, "--wait", "--timeout", patience.String()}, args...)...).Text
 }
 
-// ps gives one session as `ps` shows it now.
+// ps returns one session as `ps` shows it now.
 func (u *user) ps(session wire.Session) wire.Session {
 	u.t.Helper()
 	all := u.ok("ps", "--all", "--timeout", patience.String(), session.Host)

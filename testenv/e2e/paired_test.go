@@ -32,7 +32,7 @@ func (u *user) awaitVerdict(session wire.Session, verdict wire.Verdict) {
 	})
 }
 
-// forwarded gives the first bytes from the desk's own server, through `forward`.
+// forwarded returns the first bytes from the desk's own server, through `forward`.
 func (u *user) forwarded() string {
 	t := u.t
 	cmd := u.Command("forward", "--json", "desk", "0:7422")

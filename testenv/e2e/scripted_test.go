@@ -132,7 +132,7 @@ func lastDelivery(events []wire.Event, id string) (state wire.State) {
 	return state
 }
 
-// heardByModel gives the latest request that brought the model this prompt as new.
+// heardByModel returns the latest request that brought the model this prompt as new.
 func (w *world) heardByModel(prompt string) modelapi.Request {
 	w.t.Helper()
 	request, found := w.api.Delivery(prompt)

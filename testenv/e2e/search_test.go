@@ -33,7 +33,7 @@ func (u *user) search(args ...string) searchResult {
 	return document.Result
 }
 
-// lines gives the matches as sorted lines of session, kind and text.
+// lines returns the matches as sorted lines of session, kind and text.
 func (r searchResult) lines() string {
 	var lines []string
 	for _, m := range r.Matches {

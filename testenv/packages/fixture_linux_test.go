@@ -122,7 +122,7 @@ var release struct {
 	err  error
 }
 
-// artifact gives a file of the one release that all tests share.
+// artifact returns a file of the one release that all tests share.
 func artifact(t *testing.T, ending string) string {
 	t.Helper()
 	needTools(t)
@@ -130,7 +130,7 @@ func artifact(t *testing.T, ending string) string {
 	return must(filepath.Join(shared, "release", name+ending), release.err)(t)
 }
 
-// unpacked gives the program from a fresh unpacking of the archive.
+// unpacked returns the program from a fresh unpacking of the archive.
 func unpacked(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()

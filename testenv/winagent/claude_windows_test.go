@@ -11,7 +11,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// withClaude gives a host with Claude Code's own Windows build, set to use a scripted model API.
+// withClaude returns a host with Claude Code's own Windows build, set to use a scripted model API.
 func withClaude(t *testing.T) (*host, *modelapi.Server) {
 	bin := os.Getenv("ORCA_TEST_CLAUDE")
 	if bin == "" {

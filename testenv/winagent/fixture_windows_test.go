@@ -145,7 +145,7 @@ func (h *host) on(session *wire.Session, op wire.Op) *wire.Session {
 	return h.ask(wire.Call{Op: op, Session: session.ID}).Session
 }
 
-// follow gives the events after a cursor, up to the one that is the last.
+// follow returns the events after a cursor, up to the one that is the last.
 func (h *host) follow(session *wire.Session, after wire.Cursor, last func(wire.Event) bool) (events []wire.Event) {
 	h.Helper()
 	conn := h.open(wire.Call{Op: wire.OpRead, Session: session.ID, Read: &wire.Read{After: after, Follow: true}})

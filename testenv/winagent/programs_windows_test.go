@@ -126,7 +126,7 @@ func sleeper() int {
 	return cmd.Process.Pid
 }
 
-// orphan gives the pid of a descendant whose parent has ended.
+// orphan returns the pid of a descendant whose parent has ended.
 func orphan() string { return string(must(exec.Command(os.Args[0], "orphan").Output())) }
 
 // converse uses its console, and ends with the code 7.

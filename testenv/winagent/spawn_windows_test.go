@@ -16,7 +16,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/spawn"
 )
 
-// words gives the same awkward arguments each time. One process takes them all, since starting one is slow.
+// words returns the same awkward arguments each time. One process takes them all, since starting one is slow.
 func words(alphabet string) []string {
 	word := rapid.StringOfN(rapid.RuneFrom([]rune(alphabet)), 0, 8, -1)
 	return append(rapid.SliceOfN(word, 150, 150).Example(1), "", `a b\`, "&calc")

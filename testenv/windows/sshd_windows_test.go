@@ -89,7 +89,7 @@ func (s *sshd) locked(f func()) {
 	f()
 }
 
-// take gives what was asked for since the last call.
+// take returns what was asked for since the last call.
 func (s *sshd) take() (asked []string) {
 	s.locked(func() { asked, s.asked = s.asked, nil })
 	return asked

@@ -162,7 +162,7 @@ func (w *Windows) powerShell(c *client, args []string) int {
 	return 0
 }
 
-// join gives the command line that a Windows program would have been started with.
+// join returns the command line that a Windows program would have been started with.
 func join(args []string) string {
 	beforeQuote, atEnd := regexp.MustCompile(`(\\*)"`), regexp.MustCompile(`\\+$`)
 	words := slices.Clone(args)

@@ -129,7 +129,7 @@ type launch struct {
 	argv      []string
 }
 
-// run gives the program's exit code. The program outlives its client, unless the distro stops.
+// run returns the program's exit code. The program outlives its client, unless the distro stops.
 func (d *Distro) run(c *client, l launch) int {
 	b, err := d.attach()
 	if err != nil {
@@ -199,7 +199,7 @@ func (d *Distro) State() (boots, clients int) {
 	return d.boots, d.boot.clients
 }
 
-// Find gives the pids, as the distro sees them, of its processes with this argument.
+// Find returns the pids, as the distro sees them, of its processes with this argument.
 func (d *Distro) Find(argument string) (pids []int) {
 	d.windows.mu.Lock()
 	defer d.windows.mu.Unlock()

@@ -134,7 +134,7 @@ func (w *Windows) Command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Run gives the trimmed output of Command, which must succeed.
+// Run returns the trimmed output of Command, which must succeed.
 func (w *Windows) Run(args ...string) string {
 	w.t.Helper()
 	output, err := w.Command(args...).CombinedOutput()
@@ -154,7 +154,7 @@ func (w *Windows) Distro(name string) *Distro {
 	return nil
 }
 
-// Calls gives the arguments of every wsl.exe so far.
+// Calls returns the arguments of every wsl.exe so far.
 func (w *Windows) Calls() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()

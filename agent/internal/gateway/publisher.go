@@ -84,7 +84,7 @@ func (p *publisher) show(id string) (*wire.Reply, error) {
 	return &wire.Reply{Session: p.sessions[id]}, nil
 }
 
-// published gives a session as it was last judged, or nil.
+// published returns a session as it was last judged, or nil.
 func (p *publisher) published(folder registry.Folder) *wire.Session {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -292,7 +292,7 @@ func (p *publisher) await(folder registry.Folder, process proc.Identity) {
 	}()
 }
 
-// judge gives a session's verdict, also if its record cannot be read. A session that is not there has no id.
+// judge returns a session's verdict, also if its record cannot be read. A session that is not there has no id.
 func judge(folder registry.Folder) (wire.Session, *registry.Record) {
 	record, err := folder.Read()
 	switch {

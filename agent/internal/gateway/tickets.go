@@ -20,7 +20,7 @@ const (
 	maxTicketSummary = 400
 )
 
-// ticketHome gives the workspace whose tickets serve the call's place.
+// ticketHome returns the workspace whose tickets serve the call's place.
 func (g *gateway) ticketHome(call wire.Call) (wire.Workspace, ticket.Folder, error) {
 	found, err := g.workspaceOf(call)
 	if dir, missing := g.folder(call); missing == nil && wire.CodeOf(err) == wire.CodeSelectorNotFound {
@@ -85,7 +85,7 @@ func (g *gateway) tickets(call wire.Call) (*wire.Reply, error) {
 	return reply, err
 }
 
-// readyTickets gives the inbox items of a workspace's tickets.
+// readyTickets returns the inbox items of a workspace's tickets.
 func readyTickets(folder ticket.Folder) (items []wire.Item) {
 	tickets, _ := folder.List()
 	for _, t := range tickets {

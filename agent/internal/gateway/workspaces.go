@@ -17,7 +17,7 @@ import (
 // maxCompletions is more than a person scrolls through.
 const maxCompletions = 200
 
-// origin gives the call's launch, with relative paths below its session's folder if it has a session.
+// origin returns the call's launch, with relative paths below its session's folder if it has a session.
 func (g *gateway) origin(call wire.Call) (*wire.Launch, error) {
 	from := new(wire.Launch)
 	if call.Launch != nil {
@@ -66,7 +66,7 @@ func (g *gateway) folder(call wire.Call) (string, error) {
 	return launch.Folder(path, from)
 }
 
-// enclosing gives the workspace that holds a folder.
+// enclosing returns the workspace that holds a folder.
 func (g *gateway) enclosing(dir string) (wire.Workspace, error) {
 	repos, err := g.registry.Repos()
 	found, ok := workspace.Resolve(dir, repos.Paths)
@@ -79,7 +79,7 @@ func (g *gateway) enclosing(dir string) (wire.Workspace, error) {
 	return found, nil
 }
 
-// workspaceOf gives the workspace that holds the call's place.
+// workspaceOf returns the workspace that holds the call's place.
 func (g *gateway) workspaceOf(call wire.Call) (wire.Workspace, error) {
 	if call.Session != "" && call.Place.Path == "" {
 		return g.sessionWorkspace(call)
@@ -95,7 +95,7 @@ func (g *gateway) workspaceOf(call wire.Call) (wire.Workspace, error) {
 	return g.enclosing(dir)
 }
 
-// sessionWorkspace gives the workspace of the call's session, whose worktree may have been moved or removed.
+// sessionWorkspace returns the workspace of the call's session, whose worktree may have been moved or removed.
 func (g *gateway) sessionWorkspace(call wire.Call) (wire.Workspace, error) {
 	record, err := g.record(call.Session)
 	if err != nil {

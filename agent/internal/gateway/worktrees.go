@@ -24,7 +24,7 @@ const (
 	maxRepoFile = 1 << 20
 )
 
-// checkout gives the git workspace that holds the call's place, and git in it.
+// checkout returns the git workspace that holds the call's place, and git in it.
 func (g *gateway) checkout(ctx context.Context, call wire.Call) (wire.Workspace, git.Git, error) {
 	found, err := g.workspaceOf(call)
 	if err != nil {
@@ -52,7 +52,7 @@ func (g *gateway) git(ctx context.Context, call wire.Call, dir string) (git.Git,
 	return git.Git{Program: program, Dir: dir}, nil
 }
 
-// repoFile gives the config file of the workspace that holds the call's place.
+// repoFile returns the config file of the workspace that holds the call's place.
 func (g *gateway) repoFile(call wire.Call) (*wire.Reply, error) {
 	found, err := g.workspaceOf(call)
 	if err != nil {
@@ -132,7 +132,7 @@ func (g *gateway) removeWorktree(ctx context.Context, call wire.Call) (*wire.Rep
 	return &wire.Reply{Workspaces: []wire.Workspace{found}, Warnings: warnings}, err
 }
 
-// removable gives what a removal's place names: a workspace, or what is left of a worktree at exactly that path.
+// removable returns what a removal's place names: a workspace, or what is left of a worktree at exactly that path.
 func (g *gateway) removable(call wire.Call) (wire.Workspace, error) {
 	path, err := g.path(call)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// base gives the commit or tree that a diff compares with.
+// base returns the commit or tree that a diff compares with.
 func (g Git) base(ctx context.Context, with Comparison) (string, error) {
 	if with.Revision != "" {
 		if mergeBase := g.mergeBase(ctx, with.Revision); mergeBase != "" {
@@ -49,7 +49,7 @@ func (g Git) mergeBase(ctx context.Context, revision string) string {
 	return mergeBase
 }
 
-// upstreams gives the commits from which other people's work may have been taken in.
+// upstreams returns the commits from which other people's work may have been taken in.
 func (g Git) upstreams(ctx context.Context, made origin) (tips []string) {
 	own := g.branch(ctx)
 	// The commits that a worktree's branch has on a remote are that branch's changes, whoever pushed them.
@@ -135,7 +135,7 @@ func (g Git) pastUpstream(ctx context.Context, base, began string, upstreams []s
 	return g.merged(ctx, slices.DeleteFunc(foreign, func(commit string) bool { return superseded[commit] })), nil
 }
 
-// merged gives a base that has the changes of all the commits, none of which descends from another.
+// merged returns a base that has the changes of all the commits, none of which descends from another.
 // Where git cannot merge them cleanly, or is older than 2.38, that is only the last.
 func (g Git) merged(ctx context.Context, commits []string) string {
 	// The commits between the merges need an author and a date, and are the same each time.

@@ -7,10 +7,10 @@ import (
 	"time"
 )
 
-// Unattended gives the same git for a run that no person asked for. It starts no file system monitor.
+// Unattended returns the same git for a run that no person asked for. It starts no file system monitor.
 func (g Git) Unattended() Git { return g.withConfig("core.fsmonitor=false") }
 
-// CommitsAfter gives the commits of HEAD that the base of a diff lacks, with the times at which they were made.
+// CommitsAfter returns the commits of HEAD that the base of a diff lacks, with the times at which they were made.
 func (g Git) CommitsAfter(ctx context.Context, base string) (map[string]time.Time, error) {
 	args := []string{"rev-list", "--timestamp", "--ignore-missing", "HEAD"}
 	if g.Commit(ctx, base) != "" { // Before the first commit, the base is the empty tree.

@@ -41,16 +41,16 @@ type Git struct {
 	env     []string
 }
 
-// In gives the same git in another folder.
+// In returns the same git in another folder.
 func (g Git) In(dir string) Git { return Git{Program: g.Program, Dir: dir} }
 
-// withEnv gives the same git with more variables, which may be among repoVariables.
+// withEnv returns the same git with more variables, which may be among repoVariables.
 func (g Git) withEnv(pairs ...string) Git {
 	g.env = slices.Concat(g.env, pairs)
 	return g
 }
 
-// withConfig gives the same git with settings, as NAME=VALUE, that override the user's.
+// withConfig returns the same git with settings, as NAME=VALUE, that override the user's.
 func (g Git) withConfig(settings ...string) Git {
 	for _, setting := range settings {
 		g.Program.Args = slices.Concat(g.Program.Args, []string{"-c", setting})
@@ -90,7 +90,7 @@ func run(cmd *spawn.Cmd, stdout io.Writer) error {
 	return nil
 }
 
-// split gives the parts of git's output that are not empty.
+// split returns the parts of git's output that are not empty.
 func split(output string, separator rune) []string {
 	return strings.FieldsFunc(output, func(r rune) bool { return r == separator })
 }

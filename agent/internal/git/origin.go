@@ -35,7 +35,7 @@ type origin struct {
 	SetupSession string `json:"setupSession,omitempty"`
 }
 
-// readOrigin gives the zero origin for a worktree that was made some other way.
+// readOrigin returns the zero origin for a worktree that was made some other way.
 func readOrigin(gitDir string) (o origin) {
 	if gitDir != "" {
 		content, _ := os.ReadFile(filepath.Join(gitDir, originFile))

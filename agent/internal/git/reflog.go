@@ -18,7 +18,7 @@ type move struct {
 	action, detail string
 }
 
-// reflog gives the moves of HEAD, newest first. A repository may keep none.
+// reflog returns the moves of HEAD, newest first. A repository may keep none.
 func (g Git) reflog(ctx context.Context) (moves []move) {
 	log, _ := g.output(ctx, "log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs", "HEAD", "--")
 	for _, line := range split(log, '\n') {
@@ -45,7 +45,7 @@ func (m move) created() bool {
 		!strings.HasPrefix(strings.ToLower(m.detail), "fast-forward") && (m.action != "rebase" || !strings.HasPrefix(m.detail, "checkout "))
 }
 
-// leftBehind gives the commits that were made on a detached HEAD, and that a checkout then moved away from.
+// leftBehind returns the commits that were made on a detached HEAD, and that a checkout then moved away from.
 // Only the reflog keeps them. Those that were amended, rebased or reset away were given up on purpose.
 func leftBehind(moves []move) (commits []string) {
 	created := map[string]bool{}
@@ -66,7 +66,7 @@ type fetched struct {
 	toMerge bool
 }
 
-// lastFetch gives what the last fetch got from another repository.
+// lastFetch returns what the last fetch got from another repository.
 func lastFetch(gitDir string) (all []fetched) {
 	content, _ := os.ReadFile(filepath.Join(gitDir, "FETCH_HEAD"))
 	for _, line := range split(string(content), '\n') {

@@ -63,7 +63,7 @@ func (w Worktrees) Remove(ctx context.Context, worktree wire.Workspace, how Remo
 	return warnings, err
 }
 
-// gitDirOf gives the git folder that goes with a worktree, or "" if git has forgotten the worktree.
+// gitDirOf returns the git folder that goes with a worktree, or "" if git has forgotten the worktree.
 func gitDirOf(worktree wire.Workspace) (string, error) {
 	if gitDir := workspace.GitDir(worktree.Path); workspace.Linked(worktree.Path) {
 		if link := workspace.LinkAt(gitDir); link.Intact() && !sameFile(link.Path, worktree.Path) {

@@ -84,7 +84,7 @@ func (w Worktrees) SetupEnded(record *registry.Record) {
 	}
 }
 
-// session gives the session with this id, or nil.
+// session returns the session with this id, or nil.
 func (w Worktrees) session(id string) *wire.Session {
 	folder, err := w.Registry.Folder(id)
 	if err != nil {

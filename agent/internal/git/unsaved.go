@@ -193,7 +193,7 @@ func (s *workScan) checkStaged(ctx context.Context, dir, gitDir string) {
 	}
 }
 
-// inGitDir gives git for the refs and objects in a git folder, whether or not its checkout exists.
+// inGitDir returns git for the refs and objects in a git folder, whether or not its checkout exists.
 func (g Git) inGitDir(gitDir string) Git {
 	return g.In(gitDir).withEnv("GIT_DIR="+gitDir, "GIT_WORK_TREE="+gitDir)
 }
@@ -307,7 +307,7 @@ func (s *workScan) remoteTips(ctx context.Context, own Git) (tips []string) {
 	return tips
 }
 
-// subjects gives a line for each commit: its subject for those that a refusal names, and else its id.
+// subjects returns a line for each commit: its subject for those that a refusal names, and else its id.
 func (g Git) subjects(ctx context.Context, commits []string) []string {
 	if len(commits) == 0 {
 		return nil

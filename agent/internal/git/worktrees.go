@@ -21,7 +21,7 @@ type Worktrees struct {
 	CheckUnused func(path, gitDir string) error
 }
 
-// change gives the unended change to the worktree at path.
+// change returns the unended change to the worktree at path.
 func (w Worktrees) change(path string) (registry.Change, bool) {
 	changes := w.Registry.Changes()
 	if at := slices.IndexFunc(changes, func(c registry.Change) bool { return c.Worktree.Path == path }); at >= 0 {
@@ -30,7 +30,7 @@ func (w Worktrees) change(path string) (registry.Change, bool) {
 	return registry.Change{}, false
 }
 
-// Enclosing gives the linked worktrees that hold dir, outermost first, with those that are being made or removed.
+// Enclosing returns the linked worktrees that hold dir, outermost first, with those that are being made or removed.
 func (w Worktrees) Enclosing(dir string) (paths []string) {
 	changes := w.Registry.Changes()
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -42,7 +42,7 @@ func (w Worktrees) Enclosing(dir string) (paths []string) {
 	return paths
 }
 
-// Changing gives wire.WorktreeMaking or wire.WorktreeRemoving for a worktree
+// Changing returns wire.WorktreeMaking or wire.WorktreeRemoving for a worktree
 // that is in the middle of either, interrupted or not, and otherwise "".
 func (w Worktrees) Changing(path string) wire.WorktreeState {
 	if change, found := w.change(path); found {

@@ -151,7 +151,7 @@ func (j *Journal) State(into any) error {
 	return err
 }
 
-// Command gives the command that was admitted under an id.
+// Command returns the command that was admitted under an id.
 func (j *Journal) Command(id string) (command Command, found bool, err error) {
 	found, err = j.get(commandsBucket, []byte(id), &command)
 	return command, found, err

@@ -21,7 +21,7 @@ type login struct {
 	warning string
 }
 
-// alias gives the words that the shell replaces name with. Each shell lists
+// alias returns the words that the shell replaces name with. Each shell lists
 // them its own way: `alias n='w'`, `n=w`, `alias n 'w'` or `n<tab>(w)`.
 func (l login) alias(name string) []string {
 	for line := range strings.Lines(l.printed) {

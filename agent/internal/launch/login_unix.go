@@ -45,7 +45,7 @@ func captureLogin(agent string, bare []string, dir string) login {
 	return login{env: a.prompt.Env, limits: a.prompt.Limits, printed: a.started.printed, warning: a.warning(dir)}
 }
 
-// captureFolder gives the caller's environment with the changes that the hooks of the caller's shell make in dir.
+// captureFolder returns the caller's environment with the changes that the hooks of the caller's shell make in dir.
 func captureFolder(agent string, inherited []string, dir string) login {
 	// A Mac's terminals start login shells, and those of Linux do not.
 	s := shell{agent: agent, path: shellOf(inherited), env: withoutMarkers(inherited), dir: dir, login: runtime.GOOS == "darwin", interactive: true}
@@ -100,7 +100,7 @@ func (s shell) askThroughHandOvers(deadline time.Time, left int) (answer, error)
 	return a, nil
 }
 
-// restore gives a variable the value that it has in original, if env still has the pair that replaced it.
+// restore returns a variable the value that it has in original, if env still has the pair that replaced it.
 func restore(env, original []string, pair string) []string {
 	if !slices.Contains(env, pair) {
 		return env

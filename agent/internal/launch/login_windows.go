@@ -7,7 +7,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/spawn"
 )
 
-// shellOf gives SHELL, where Windows' sshd names its DefaultShell, or else the command interpreter.
+// shellOf returns SHELL, where Windows' sshd names its DefaultShell, or else the command interpreter.
 func shellOf(env []string) string {
 	for _, name := range []string{"SHELL", "ComSpec"} {
 		if path, found := spawn.Executable(environ.Get(env, name), env); found && filepath.IsAbs(path) {

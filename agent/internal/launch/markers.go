@@ -36,7 +36,7 @@ var companions = map[string][]string{
 	"OPENCODE":   {"AGENT=1"},
 }
 
-// withoutMarkers gives a copy of env with no trace of the run that it came from.
+// withoutMarkers returns a copy of env with no trace of the run that it came from.
 func withoutMarkers(env []string) []string {
 	clean := environ.Unset(env, markers...)
 	for marker, traces := range companions {

@@ -9,7 +9,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/environ"
 )
 
-// askAtExec gives the environment that the start-up files pass to a program that takes no
+// askAtExec returns the environment that the start-up files pass to a program that takes no
 // commands, such as tmux. The kernel stops a traced process there, before the program runs.
 func (s shell) askAtExec(deadline time.Time) (answer, error) {
 	runtime.LockOSThread() // The tracer is a thread.

@@ -97,7 +97,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// ask gives a program's output, or nothing if it fails.
+// ask returns a program's output, or nothing if it fails.
 func ask(argv ...string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
 	defer cancel()

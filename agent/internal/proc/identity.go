@@ -96,7 +96,7 @@ type entry struct {
 
 var errNoProcess = errors.New("no such process")
 
-// Identify gives the identity of a running process.
+// Identify returns the identity of a running process.
 func Identify(pid int) (Identity, error) {
 	row, err := lookup(pid)
 	if err != nil {

@@ -58,13 +58,13 @@ func table() []entry {
 	return rows
 }
 
-// Arguments gives those of a process, as far as they can be read.
+// Arguments returns those of a process, as far as they can be read.
 func Arguments(pid int) []string {
 	args, _ := startStrings(pid)
 	return args
 }
 
-// Environment gives the variables that a process was started with, as far as they can be read.
+// Environment returns the variables that a process was started with, as far as they can be read.
 func Environment(pid int) []string {
 	_, env := startStrings(pid)
 	return env

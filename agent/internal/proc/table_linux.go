@@ -74,10 +74,10 @@ func table() []entry {
 	return rows
 }
 
-// Arguments gives those of a process, as far as they can be read.
+// Arguments returns those of a process, as far as they can be read.
 func Arguments(pid int) []string { return nulSeparated(procFile(pid, "cmdline")) }
 
-// Environment gives the variables that a process was started with, as far as they can be read.
+// Environment returns the variables that a process was started with, as far as they can be read.
 func Environment(pid int) []string { return nulSeparated(procFile(pid, "environ")) }
 
 func nulSeparated(path string) []string {

@@ -40,7 +40,7 @@ func isModelID(catalog wire.Catalog, name string) bool {
 	return true
 }
 
-// splitName gives the letters, in lower case, and the digits of a name without its suffix in brackets.
+// splitName returns the letters, in lower case, and the digits of a name without its suffix in brackets.
 func splitName(name string) (letters, digits string) {
 	name, _, _ = strings.Cut(strings.ToLower(name), "[")
 	only := func(keep func(rune) bool) string {

@@ -47,7 +47,7 @@ func CheckOptions(name string, catalog wire.Catalog, options wire.Options) error
 	return nil
 }
 
-// Spell gives options as the catalog spells them. What it does not list stays as it is.
+// Spell returns options as the catalog spells them. What it does not list stays as it is.
 func Spell(catalog wire.Catalog, options wire.Options) wire.Options {
 	if _, spelling := findModel(catalog, options.Model); spelling != "" {
 		options.Model = spelling

@@ -48,7 +48,7 @@ func (q *Queue) holds(p Prompt) bool {
 	return q.Paused || p.Held || !p.TryNow && (q.Outage.Reason != "" || q.Failure.Due)
 }
 
-// counts gives the number of prompts that wait, and of those among them that a failure holds.
+// counts returns the number of prompts that wait, and of those among them that a failure holds.
 func (q *Queue) counts() (waiting, held int) {
 	for _, prompt := range q.Prompts {
 		if !prompt.Left {

@@ -45,7 +45,7 @@ type Prompt struct {
 	Left bool `json:"left,omitempty"`
 }
 
-// Clone gives a copy that shares nothing that either could change.
+// Clone returns a copy that shares nothing that either could change.
 func (q Queue) Clone() Queue {
 	q.Prompts = slices.Clone(q.Prompts)
 	return q
@@ -55,7 +55,7 @@ func (q *Queue) index(id string) int {
 	return slices.IndexFunc(q.Prompts, func(p Prompt) bool { return p.ID == id })
 }
 
-// Find gives the prompt with this id.
+// Find returns the prompt with this id.
 func (q *Queue) Find(id string) (prompt Prompt, found bool) {
 	if at := q.index(id); at >= 0 {
 		return q.Prompts[at], true

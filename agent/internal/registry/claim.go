@@ -22,7 +22,7 @@ const (
 	maxSessions = 5000
 )
 
-// Claimed gives the folder of the session that this start command made, or ""
+// Claimed returns the folder of the session that this start command made, or ""
 // if there is none. A claim without a hash matches by its id alone.
 func (r Registry) Claimed(claim Claim) (Folder, error) {
 	records, err := r.records(false) // A session's claim never changes.
@@ -149,7 +149,7 @@ func (f Folder) Discard() error {
 	return f.erase()
 }
 
-// RemovedBy gives the session that the command with this id removed, if it did.
+// RemovedBy returns the session that the command with this id removed, if it did.
 func (r Registry) RemovedBy(id string) (*wire.Session, bool) {
 	all := r.tombstones()
 	at := slices.IndexFunc(all, func(gone tombstone) bool { return gone.RemovedBy == id })

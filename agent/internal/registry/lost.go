@@ -29,7 +29,7 @@ func (f Folder) Deleted() bool {
 	return errors.Is(recordErr, fs.ErrNotExist) && errors.Is(tombstoneErr, fs.ErrNotExist)
 }
 
-// JudgeLost gives the verdict of a session whose record is deleted while its process runs.
+// JudgeLost returns the verdict of a session whose record is deleted while its process runs.
 // last is what was known of it, and may be nil.
 func (f Folder) JudgeLost(last *wire.Session, run Run) wire.Session {
 	session := wire.Session{ID: f.ID(), Name: f.ID(), Tab: wire.Tab{Title: f.ID()}}

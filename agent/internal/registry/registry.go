@@ -104,7 +104,7 @@ func (r Registry) LockRepo(path string) (*os.File, error) {
 
 func (r Registry) locks() string { return filepath.Join(string(r), "locks") }
 
-// Folder gives a session's folder. The id may come from the wire.
+// Folder returns a session's folder. The id may come from the wire.
 func (r Registry) Folder(id string) (Folder, error) {
 	if !validID(id) {
 		return "", notFound(id)
@@ -124,7 +124,7 @@ func (r Registry) Folders() ([]Folder, error) {
 	return folders, err
 }
 
-// FolderOf gives the session whose record is at path, if it is a record's.
+// FolderOf returns the session whose record is at path, if it is a record's.
 func (r Registry) FolderOf(path string) (Folder, bool) {
 	id, isRecord := strings.CutSuffix(filepath.Base(path), ".json")
 	folder, err := r.Folder(id)

@@ -26,7 +26,7 @@ func (f Folder) Judge(record *Record) wire.Session {
 	}.Judge(record)
 }
 
-// Judge gives the session with its verdict.
+// Judge returns the session with its verdict.
 func (o Observer) Judge(record *Record) wire.Session {
 	session := record.Session
 	session.Verdict, session.Evidence = o.verdict(record)

@@ -111,7 +111,7 @@ func (r Registry) NoteRemoval(claim Claim, worktree wire.Workspace) error {
 	return replace(r.removal(claim.ID), r.removal(claim.ID)+".new", content)
 }
 
-// Removal gives the worktree that this command has removed, or nil.
+// Removal returns the worktree that this command has removed, or nil.
 func (r Registry) Removal(claim Claim) (*wire.Workspace, error) {
 	var done removal
 	switch content, _ := readFile(r.removal(claim.ID)); {

@@ -9,7 +9,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// FirstPrompt gives the prompt that a start journals and sends. For an Intake
+// FirstPrompt returns the prompt that a start journals and sends. For an Intake
 // it is the user's request with the handoff below it: there is no hidden context.
 func FirstPrompt(start *wire.Start) *wire.Prompt {
 	if start == nil {

@@ -116,7 +116,7 @@ func (f *feed) shouldSkip(end uint64, now time.Time) bool {
 	return behind > maxLag && now.Sub(f.since) > maxDelay
 }
 
-// skip gives a fresh screen, with the lines above it if the link is fast. Terminal.mu is held.
+// skip returns a fresh screen, with the lines above it if the link is fast. Terminal.mu is held.
 func (f *feed) skip(now time.Time) *repaint {
 	f.skipped = now
 	return f.paint(f.window.Size() >= fastWindow)

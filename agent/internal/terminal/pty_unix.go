@@ -54,7 +54,7 @@ func openPTY(size wire.Size) (p *pseudoTerminal, tty *os.File, err error) {
 	return p, tty, nil
 }
 
-// duplicate gives a second handle. If it is pollable, a deadline or Close ends a waiting Read.
+// duplicate returns a second handle. If it is pollable, a deadline or Close ends a waiting Read.
 func duplicate(file *os.File, pollable bool) (*os.File, error) {
 	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {

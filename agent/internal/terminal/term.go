@@ -10,7 +10,7 @@ import (
 // defaultTerm is what nearly every terminal understands.
 const defaultTerm = "xterm-256color"
 
-// Term gives the TERM for a run: the caller's if the host has terminfo for it,
+// Term returns the TERM for a run: the caller's if the host has terminfo for it,
 // else one that it has. getenv reads the run's environment.
 func Term(want string, getenv func(string) string) string {
 	dirs := append(filepath.SplitList(getenv("TERMINFO_DIRS")), getenv("TERMINFO"),

@@ -146,7 +146,7 @@ func (t *Terminal) running() *pseudoTerminal {
 	return t.pty
 }
 
-// Span gives the offsets of the history that is kept.
+// Span returns the offsets of the history that is kept.
 func (t *Terminal) Span() (first, end uint64) { return t.history.span() }
 
 func (t *Terminal) end() uint64 {
@@ -172,7 +172,7 @@ func (t *Terminal) Type(keys []byte) error {
 	return pty.input.add(keys, nil)
 }
 
-// Screen gives the rendered screen, a string per row, also after the run.
+// Screen returns the rendered screen, a string per row, also after the run.
 func (t *Terminal) Screen() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -30,7 +30,7 @@ var readme []byte
 // Folder is the path of a workspace's tickets.
 type Folder string
 
-// Of gives a workspace's tickets.
+// Of returns a workspace's tickets.
 func Of(in wire.Workspace) (Folder, error) {
 	if in.Tickets == "" {
 		return "", wire.Remedy{Action: wire.ActionInitTickets, Args: []string{in.Path}}.Errorf(wire.CodeNoTickets, "the workspace %s has no tickets", in.Path)
@@ -134,7 +134,7 @@ func (d *document) check() error {
 	return wire.Errorf(wire.CodeBadTicket, "%v", d.ticket.Mistakes[0])
 }
 
-// Get gives one ticket, whole.
+// Get returns one ticket, whole.
 func (f Folder) Get(id string) (wire.Ticket, error) {
 	d, err := f.open(id)
 	if err != nil {

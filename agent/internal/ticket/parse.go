@@ -106,7 +106,7 @@ func (d *document) continues(key, at int) bool {
 	return strings.Trim(value, " \t|>+-") == "" && indent(d.lines[at]) > indent(d.lines[key])
 }
 
-// block gives the lines below a key that hold its value.
+// block returns the lines below a key that hold its value.
 func (d *document) block(key int) []string {
 	end := key + 1
 	for at := end; at < d.end; at++ {
@@ -141,7 +141,7 @@ func (d *document) readFields() {
 	}
 }
 
-// field gives a key's value, without its quotes or a trailing comment.
+// field returns a key's value, without its quotes or a trailing comment.
 func (d *document) field(key string) string {
 	at, given := d.fields[key]
 	if !given {

@@ -22,7 +22,7 @@ const (
 	idSeparator = "::"
 )
 
-// Resolve gives the innermost workspace that holds dir, which has no symbolic
+// Resolve returns the innermost workspace that holds dir, which has no symbolic
 // links in it. folders are the plain ones that count as workspaces.
 func Resolve(dir string, folders []string) (wire.Workspace, bool) {
 	for ; ; dir = filepath.Dir(dir) {
@@ -38,7 +38,7 @@ func Resolve(dir string, folders []string) (wire.Workspace, bool) {
 	}
 }
 
-// PathOf gives the path in a workspace's id.
+// PathOf returns the path in a workspace's id.
 func PathOf(id string) (string, bool) {
 	_, path, ok := strings.Cut(id, idSeparator)
 	return path, ok
@@ -79,7 +79,7 @@ func checkout(dir string) (wire.Workspace, bool) {
 	return describe(wire.WorkspaceGit, dir, repo, branch), true
 }
 
-// headBranch gives the branch that is checked out, or "", and reports whether the git folder has a HEAD.
+// headBranch returns the branch that is checked out, or "", and reports whether the git folder has a HEAD.
 func headBranch(gitDir string) (string, bool) {
 	head, ok := readLine(filepath.Join(gitDir, "HEAD"))
 	branch, onBranch := strings.CutPrefix(head, "ref: refs/heads/")
@@ -89,7 +89,7 @@ func headBranch(gitDir string) (string, bool) {
 	return branch, ok
 }
 
-// mainWorktree gives the checkout that a repository's git folder belongs to, or that folder if none is known.
+// mainWorktree returns the checkout that a repository's git folder belongs to, or that folder if none is known.
 func mainWorktree(common string) string {
 	if filepath.Base(common) == ".git" {
 		return filepath.Dir(common)
@@ -105,7 +105,7 @@ func mainWorktree(common string) string {
 	return common
 }
 
-// GitDir gives the folder with the git files of the worktree or bare repository at dir, or "".
+// GitDir returns the folder with the git files of the worktree or bare repository at dir, or "".
 func GitDir(dir string) string {
 	if dir == "" {
 		return ""
@@ -123,7 +123,7 @@ func GitDir(dir string) string {
 	return ""
 }
 
-// CommonDir gives the folder with the git files that all worktrees of dir's repository share.
+// CommonDir returns the folder with the git files that all worktrees of dir's repository share.
 func CommonDir(dir string) string {
 	own := GitDir(dir)
 	if common, linked := pointer(own, filepath.Join(own, "commondir"), ""); linked {
@@ -132,7 +132,7 @@ func CommonDir(dir string) string {
 	return own
 }
 
-// Worktrees gives a repository's own workspace, and those of its linked worktrees.
+// Worktrees returns a repository's own workspace, and those of its linked worktrees.
 func Worktrees(repo wire.Workspace) []wire.Workspace {
 	all := []wire.Workspace{repo}
 	if repo.Kind == wire.WorkspaceFolder {

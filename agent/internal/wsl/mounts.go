@@ -34,7 +34,7 @@ func OnWindows(path string) bool {
 	return err == nil && underWindows(mounts(), path)
 }
 
-// WindowsProgram gives the Windows program that a search for name has found,
+// WindowsProgram returns the Windows program that a search for name has found,
 // or has passed over before it found nothing. It is empty if there is none.
 func WindowsProgram(name, found string, env []string) string {
 	if found != "" {

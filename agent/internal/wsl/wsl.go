@@ -33,7 +33,7 @@ var Distro = sync.OnceValue(func() string {
 	return name
 })
 
-// wslpath gives the translator's answer, or nothing.
+// wslpath returns the translator's answer, or nothing.
 func wslpath(direction, path string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), wslpathTimeout)
 	defer cancel()

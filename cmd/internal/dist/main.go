@@ -161,7 +161,7 @@ func sourceDate(root string) (_ time.Time, err error) {
 	return time.Unix(seconds, 0).UTC(), err
 }
 
-// build gives the path of orca-ctl for a target, and builds it at the first call.
+// build returns the path of orca-ctl for a target, and builds it at the first call.
 func (r *release) build(target string) (string, error) {
 	path := filepath.Join(r.work, target, programName(target))
 	if _, err := os.Stat(path); err == nil {

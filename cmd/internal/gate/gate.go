@@ -144,7 +144,7 @@ func agents(content []byte) error {
 	return nil
 }
 
-// gzipStreams gives what each sound stream in content holds, by its SHA-256.
+// gzipStreams returns what each sound stream in content holds, by its SHA-256.
 func gzipStreams(content []byte) map[string][]byte {
 	streams := map[string][]byte{}
 	for {

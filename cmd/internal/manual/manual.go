@@ -22,7 +22,7 @@ type Manual struct {
 // entry is a flag or a command, with the words beside it.
 type entry struct{ name, text string }
 
-// Pages gives a page for the program and for each command, by file name.
+// Pages returns a page for the program and for each command, by file name.
 func (m Manual) Pages() (map[string]string, error) {
 	pages := map[string]string{}
 	return pages, m.add(pages, nil, m.Summary)

@@ -19,7 +19,7 @@ import (
 // headSize covers the build id, which the linker puts in a program's first page.
 const headSize = 4096
 
-// Clean gives env without an AppImage's variables and without the paths under
+// Clean returns env without an AppImage's variables and without the paths under
 // its mount. That may be another program's, such as the user's terminal.
 func Clean(env []string) []string {
 	mount := mountOf(env)
@@ -45,7 +45,7 @@ func Clean(env []string) []string {
 	return clean
 }
 
-// Program gives what to start the background controller from. For an executable
+// Program returns what to start the background controller from. For an executable
 // under the mount that is a copy in the state folder, if one can be made.
 // It needs env as it was before Clean.
 func Program(executable string, env []string) string {

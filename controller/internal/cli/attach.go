@@ -144,7 +144,7 @@ func watchChat(ctx context.Context, a *app, session wire.Session) error {
 	return err
 }
 
-// openTerminal gives the session once it has exited, or nil if the user detached.
+// openTerminal returns the session once it has exited, or nil if the user detached.
 func openTerminal(ctx context.Context, a *app, session wire.Session, readOnly bool) (*wire.Session, error) {
 	a.clearProgress()
 	key, err := termview.DetachKey(a.client.Config)

@@ -34,7 +34,7 @@ func hostDistrosCommand(a *app) *cobra.Command {
 	})
 }
 
-// offerDistros gives this machine's distros, if what was typed could be one.
+// offerDistros returns this machine's distros, if what was typed could be one.
 func offerDistros(ctx context.Context, a *app, typed string) (words []string) {
 	if !strings.HasPrefix(typed, hosts.WSL) && !strings.HasPrefix(hosts.WSL, typed) {
 		return nil

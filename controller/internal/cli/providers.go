@@ -16,7 +16,7 @@ type modelsResult struct {
 	wire.Catalog
 }
 
-// providerOn gives the provider that the arguments name, or the host's default.
+// providerOn returns the provider that the arguments name, or the host's default.
 func providerOn(a *app, args []string) string {
 	start := wire.Start{Provider: strings.Join(args[1:], "")}
 	a.client.Config.Complete(args[0], &start)

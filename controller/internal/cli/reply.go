@@ -14,7 +14,7 @@ type replyPrinter struct {
 	reply, progress *transcript.Printer
 }
 
-// newReplyPrinter gives nil under --json, where only the result is printed.
+// newReplyPrinter returns nil under --json, where only the result is printed.
 func (c *console) newReplyPrinter() *replyPrinter {
 	if c.json {
 		return nil

@@ -88,7 +88,7 @@ func parseSpan(text string) (span time.Duration, ok bool) {
 	return time.Duration(min(total, float64(100*spanUnits["year"]))), ok
 }
 
-// parseDay gives the start of a day. A weekday is the last such day before today.
+// parseDay returns the start of a day. A weekday is the last such day before today.
 func parseDay(word string, now time.Time) (time.Time, bool) {
 	for back := range 8 {
 		day := time.Date(now.Year(), now.Month(), now.Day()-back, 0, 0, 0, 0, now.Location())
@@ -101,7 +101,7 @@ func parseDay(word string, now time.Time) (time.Time, bool) {
 	return day, err == nil
 }
 
-// atClock gives the moment of a day at a time such as "18:30" or "6pm".
+// atClock returns the moment of a day at a time such as "18:30" or "6pm".
 func atClock(day time.Time, text string) (time.Time, bool) {
 	for _, layout := range []string{"15:04", "15:04:05", "3pm", "3:04pm"} {
 		if clock, err := time.Parse(layout, strings.ReplaceAll(text, " ", "")); err == nil {

@@ -13,7 +13,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Hosts gives all known hosts and their sessions as last seen. It dials nothing.
+// Hosts returns all known hosts and their sessions as last seen. It dials nothing.
 func (c *Client) Hosts(ctx context.Context) ([]api.Host, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -63,7 +63,7 @@ func (c *Client) Focus(ctx context.Context, session wire.Session) error {
 // Several reports whether a word stands for any number of hosts.
 func (c *Client) Several(word string) bool { return c.Config.Several(word) }
 
-// Expand gives the hosts that words stand for, each once. A pattern is matched
+// Expand returns the hosts that words stand for, each once. A pattern is matched
 // against the known hosts and the aliases of the SSH config. Neither a pattern
 // nor @all means this machine.
 func (c *Client) Expand(ctx context.Context, words ...string) ([]string, error) {

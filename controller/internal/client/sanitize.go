@@ -7,7 +7,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// sanitizeEvents gives a frame's events as lines that are safe to print. It decodes none, so that a replay stays fast.
+// sanitizeEvents returns a frame's events as lines that are safe to print. It decodes none, so that a replay stays
+// fast.
 func sanitizeEvents(frame wire.Frame) ([]byte, error) {
 	if err := frame.Check(); err != nil {
 		return nil, err

@@ -69,7 +69,7 @@ func pause(ctx context.Context) error {
 	}
 }
 
-// Lines gives the selected events as batches of JSON lines, each event once
+// Lines returns the selected events as batches of JSON lines, each event once
 // and in order, across any number of reconnects. With read.Follow it waits out
 // outages and ends when the session has exited.
 func (c *Client) Lines(ctx context.Context, target api.Target, read wire.Read) iter.Seq2[[]byte, error] {

@@ -100,7 +100,7 @@ func (a Agent) WithDefaults(defaults Agent) Agent {
 	return a
 }
 
-// Start gives the session that the agent describes.
+// Start returns the session that the agent describes.
 func (a Agent) Start() wire.Start {
 	start := wire.Start{Provider: a.Provider, Command: a.Command, Cwd: a.Cwd}
 	if a.Command == nil {
@@ -118,7 +118,7 @@ func (a Agent) Want() wire.Route {
 	return map[string]wire.Route{"terminal": wire.Terminal, "chat": wire.Structured}[a.View.word]
 }
 
-// Environment gives the agent's variables as NAME=VALUE pairs.
+// Environment returns the agent's variables as NAME=VALUE pairs.
 func (a Agent) Environment(lookup func(string) (string, bool)) ([]string, error) {
 	var pairs []string
 	for _, name := range a.PassEnv {

@@ -107,10 +107,10 @@ func Load(paths Paths) (*Config, error) {
 	return config, cmp.Or(append(mistakes, lowerKeys(file, "hosts", config.Hosts))...)
 }
 
-// Group gives the members of a group, or nil.
+// Group returns the members of a group, or nil.
 func (c *Config) Group(name string) []string { return c.Groups[strings.ToLower(name)] }
 
-// Launch gives the user's part of how a session runs on a host.
+// Launch returns the user's part of how a session runs on a host.
 func (c *Config) Launch(host string) *wire.Launch {
 	launch := &wire.Launch{Programs: c.Programs(host), Notify: c.Notify.HostCommand}
 	launch.OnLimit = cmp.Or(c.host(host).OnLimit, c.OnLimit).choice
@@ -122,12 +122,12 @@ func (c *Config) Launch(host string) *wire.Launch {
 	return launch
 }
 
-// Preference gives the user's part of the routing decision.
+// Preference returns the user's part of the routing decision.
 func (c *Config) Preference(want wire.Route) route.Preference {
 	return route.Preference{Off: !c.Structured, TerminalView: c.View.word == "terminal", Want: want}
 }
 
-// Settings gives what dialling needs to know, by the host's name in lower case.
+// Settings returns what dialling needs to know, by the host's name in lower case.
 func (c *Config) Settings() map[string]hosts.Settings {
 	settings := make(map[string]hosts.Settings, len(c.Hosts))
 	for name, host := range c.Hosts {
@@ -161,7 +161,7 @@ func (c *Config) Complete(host string, start *wire.Start) {
 // Folder is where work on a host happens unless a command says otherwise. It is empty for the host's own default.
 func (c *Config) Folder(host string) string { return cmp.Or(c.host(host).Cwd, c.Cwd) }
 
-// Programs gives the provider settings that a host needs.
+// Programs returns the provider settings that a host needs.
 func (c *Config) Programs(host string) map[string]wire.Program {
 	programs := map[string]wire.Program{}
 	for name, p := range c.providers(host) {

@@ -12,7 +12,7 @@ import (
 // A branch names a session only if no name or id fits, and only once the hosts have been
 // asked again: a session may have changed its branch, or another may have joined it.
 
-// onBranch gives the sessions that a branch could name. An Orchestrator and a finished set-up command do not count.
+// onBranch returns the sessions that a branch could name. An Orchestrator and a finished set-up command do not count.
 func onBranch(sessions []wire.Session, branch string) (found []wire.Session) {
 	for _, s := range sessions {
 		helper := s.Role == wire.Orchestrator || len(s.Command) > 0 && s.Verdict == wire.Exited && s.Tab.Closed

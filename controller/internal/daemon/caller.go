@@ -47,7 +47,7 @@ func newCaller(ctx context.Context, conn *wire.Conn, request *api.Request) *call
 	return c
 }
 
-// Read gives the client's next frame.
+// Read returns the client's next frame.
 func (c *caller) Read() (wire.Frame, error) {
 	select {
 	case frame := <-c.frames:

@@ -29,7 +29,7 @@ func split(target api.Target) api.Target {
 	return target
 }
 
-// matches gives the sessions that match a word: by id, else by name, else by the start of an id. A name must match
+// matches returns the sessions that match a word: by id, else by name, else by the start of an id. A name must match
 // exactly, so that a command meant for a removed session never reaches another with the same prefix.
 func matches(sessions []wire.Session, word string) []wire.Session {
 	for _, fits := range []func(wire.Session) bool{
@@ -176,7 +176,7 @@ func (f *fleet) identify(c *caller) (*wire.Session, error) {
 	return session, err
 }
 
-// lastSeen gives the remote's sessions that have the target's name or id.
+// lastSeen returns the remote's sessions that have the target's name or id.
 func (r *remote) lastSeen(target api.Target) []wire.Session { return r.pick(target, matches) }
 
 func (r *remote) pick(target api.Target, match func([]wire.Session, string) []wire.Session) []wire.Session {

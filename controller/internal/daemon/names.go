@@ -128,7 +128,7 @@ func (f *fleet) settingsOrPairing(c *caller, name string, way api.Way) (settings
 
 func (f *fleet) pairings() paired.Store { return paired.In(filepath.Dir(f.store.db.Path())) }
 
-// pairing gives the paired host that a name stands for, if it does. The
+// pairing returns the paired host that a name stands for, if it does. The
 // name alone is enough, so that a controller with empty state finds it too.
 func (f *fleet) pairing(name string, way api.Way) (pairing.Host, error) {
 	name, must := strings.CutPrefix(cmp.Or(way.Destination, name), paired.Prefix)

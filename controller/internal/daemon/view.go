@@ -132,7 +132,7 @@ func (f *fleet) follow(c *caller, w *watched) {
 	<-w.ctx.Done()
 }
 
-// describe gives a watched host's view. The fleet's mutex must be held.
+// describe returns a watched host's view. The fleet's mutex must be held.
 func (f *fleet) describe(w *watched) api.Host {
 	w.current = true
 	host := api.Host{Name: w.name, Way: f.known[w.name].Way, Contact: api.Connecting}

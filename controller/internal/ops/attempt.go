@@ -15,7 +15,7 @@ type Attempt struct {
 	Unknown bool
 }
 
-// Begin gives the id for the next try.
+// Begin returns the id for the next try.
 func (a *Attempt) Begin() string {
 	a.ID = cmp.Or(a.ID, client.NewID())
 	return a.ID

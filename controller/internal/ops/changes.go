@@ -21,7 +21,7 @@ type DiffRequest struct {
 	Summary bool
 }
 
-// Diff gives what differs in a session's worktree from its base, committed or not.
+// Diff returns what differs in a session's worktree from its base, committed or not.
 func (c *Client) Diff(ctx context.Context, request DiffRequest) (wire.Diff, error) {
 	reply, err := c.Do(ctx, request.Session, wire.Call{Op: wire.OpDiff, Base: request.Base, Summary: request.Summary})
 	if err != nil {

@@ -98,7 +98,7 @@ func (j *copyJob) check(uploading bool) error {
 	return nil
 }
 
-// namesWritten gives the names that a source will take in the destination folder, as far as they are known here.
+// namesWritten returns the names that a source will take in the destination folder, as far as they are known here.
 func namesWritten(source string, uploading bool) (names []string) {
 	name := downloadName(source)
 	if uploading {

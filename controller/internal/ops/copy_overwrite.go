@@ -78,7 +78,8 @@ func overwrites(existing string, copies func(below string) bool, session wire.Se
 	})
 }
 
-// pathBelow gives path relative to top, if it is top or lies below it. Both are clean paths of a host, which may run Windows.
+// pathBelow returns path relative to top, if it is top or lies below it. Both are clean paths of a host, which may run
+// Windows.
 func pathBelow(top, path string) (string, bool) {
 	if !strings.HasPrefix(top, "/") {
 		top, path = strings.ReplaceAll(top, `\`, "/"), strings.ReplaceAll(path, `\`, "/")

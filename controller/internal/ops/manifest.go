@@ -179,7 +179,7 @@ func (d deployment) spawn(ctx context.Context, spec runtimes.Spec, handle runtim
 	return err
 }
 
-// stableStatus gives statuses once no agent is between two states, or after transitionTimeout.
+// stableStatus returns statuses once no agent is between two states, or after transitionTimeout.
 func (d deployment) stableStatus(ctx context.Context, handles ...runtimes.Handle) ([]runtimes.Status, error) {
 	for deadline := time.Now().Add(transitionTimeout); ; time.Sleep(transitionPoll) {
 		statuses, err := d.runtime.Status(ctx, handles...)

@@ -49,7 +49,8 @@ type orchestrators struct {
 	handled map[ticketFolder]bool
 }
 
-// due gives the folders that need an Orchestrator now, each with the provider of a session there, and marks them as handled.
+// due returns the folders that need an Orchestrator now, each with the provider of a session there, and marks them as
+// handled.
 func (k *orchestrators) due(found []api.Host) map[ticketFolder]string {
 	inUse := slices.DeleteFunc(api.Sessions(found), func(s api.Placed) bool {
 		return !HasTickets(s.Session) || s.Verdict != wire.Live || s.On.Contact != api.Connected || k.joined.HostRefusal(s.On) != ""

@@ -42,7 +42,7 @@ func (s Site) Provider(ctx context.Context, name string) (wire.ProviderInfo, err
 	return wire.ProviderInfo{}, err
 }
 
-// RoleProvider gives the provider for an Intake or Orchestrator beside a session with the given one: the same,
+// RoleProvider returns the provider for an Intake or Orchestrator beside a session with the given one: the same,
 // which the host is known to run, if that can play a role. Otherwise it is empty, for the default.
 func (s Site) RoleProvider(ctx context.Context, beside string) (string, error) {
 	if beside == "" {

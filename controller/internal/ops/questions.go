@@ -17,7 +17,7 @@ type Questions struct {
 	Questions []wire.Question
 }
 
-// Questions gives the questions that a session waits on. The request may be empty while exactly one waits.
+// Questions returns the questions that a session waits on. The request may be empty while exactly one waits.
 func (c *Client) Questions(ctx context.Context, target api.Target, request string) (*Questions, error) {
 	session, err := c.Show(ctx, target)
 	if err != nil {

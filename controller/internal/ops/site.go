@@ -16,12 +16,12 @@ type Site struct {
 	Folder string
 }
 
-// Site gives a folder on a host. An empty one means the folder that config.toml names for the host.
+// Site returns a folder on a host. An empty one means the folder that config.toml names for the host.
 func (c *Client) Site(host, folder string) Site {
 	return Site{client: c, Host: host, Folder: cmp.Or(folder, c.Config.Folder(host))}
 }
 
-// OnHost gives a host's home or, on `local`, the current folder, whatever config.toml says.
+// OnHost returns a host's home or, on `local`, the current folder, whatever config.toml says.
 func (c *Client) OnHost(host string) Site { return Site{client: c, Host: host} }
 
 func (s Site) call(ctx context.Context, call wire.Call) (wire.Reply, error) {

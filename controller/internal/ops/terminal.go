@@ -25,7 +25,7 @@ func (c *Client) Attach(ctx context.Context, session wire.Session, attach wire.A
 	return conn, err
 }
 
-// Screen gives a terminal session and its screen as it is drawn, a line for each row.
+// Screen returns a terminal session and its screen as it is drawn, a line for each row.
 func (c *Client) Screen(ctx context.Context, session api.Target) (*wire.Session, []string, error) {
 	reply, err := c.Do(ctx, session, wire.Call{Op: wire.OpScreen})
 	return reply.Session, reply.Lines, err
@@ -81,7 +81,7 @@ func (c *Client) FollowOutput(ctx context.Context, session wire.Session, each fu
 	return nil
 }
 
-// Tail gives a terminal session and the last lines of its output, as plain text.
+// Tail returns a terminal session and the last lines of its output, as plain text.
 func (c *Client) Tail(ctx context.Context, target api.Target, count uint64) (*wire.Session, []string, error) {
 	session, err := c.Show(ctx, target)
 	if err != nil {

@@ -21,7 +21,7 @@ func (s Site) InitTickets(ctx context.Context) (wire.Workspace, []wire.Ticket, e
 	return s.tickets(ctx, wire.OpInitTickets)
 }
 
-// Tickets gives the workspace whose tickets serve the site, and those tickets without their bodies.
+// Tickets returns the workspace whose tickets serve the site, and those tickets without their bodies.
 func (s Site) Tickets(ctx context.Context) (wire.Workspace, []wire.Ticket, error) {
 	return s.tickets(ctx, wire.OpTickets)
 }
@@ -34,7 +34,7 @@ func (s Site) tickets(ctx context.Context, op wire.Op) (wire.Workspace, []wire.T
 	return reply.Workspaces[0], append([]wire.Ticket{}, reply.Tickets...), nil
 }
 
-// Ticket gives one ticket, whole, and its workspace.
+// Ticket returns one ticket, whole, and its workspace.
 func (s Site) Ticket(ctx context.Context, id string) (wire.Workspace, wire.Ticket, error) {
 	reply, err := s.call(ctx, wire.Call{Op: wire.OpTickets, Ticket: &wire.Ticket{ID: id}})
 	if err != nil {
@@ -43,7 +43,7 @@ func (s Site) Ticket(ctx context.Context, id string) (wire.Workspace, wire.Ticke
 	return reply.Workspaces[0], reply.Tickets[0], nil
 }
 
-// orchestrator gives the workspace's one Orchestrator. It starts one if there
+// orchestrator returns the workspace's one Orchestrator. It starts one if there
 // is none and resumes one that has exited, but never replaces one that is unverifiable.
 // If it exists and could not be resumed, both it and the error are returned.
 func (s Site) orchestrator(ctx context.Context, home wire.Workspace, provider string, env []string) (*wire.Session, error) {

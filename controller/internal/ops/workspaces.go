@@ -39,7 +39,7 @@ func (s Site) Repos(ctx context.Context) ([]wire.Workspace, error) {
 	return slices.DeleteFunc(all.Worktrees, func(w wire.Workspace) bool { return w.Path != w.Repo }), err
 }
 
-// SelectRepo gives the repository of the workspace that a selector names.
+// SelectRepo returns the repository of the workspace that a selector names.
 func (s Site) SelectRepo(ctx context.Context, selector string) (wire.Workspace, error) {
 	found, err := s.Select(ctx, selector)
 	if err != nil || found.Path == found.Repo {
@@ -60,7 +60,7 @@ func (s Site) Worktrees(ctx context.Context, selector string) (Workspaces, error
 	return Workspaces{Worktrees: slices.DeleteFunc(all.Worktrees, other), Leftovers: slices.DeleteFunc(all.Leftovers, other)}, err
 }
 
-// parseSelector gives a selector's kind, which is id, path, branch or name, and its value.
+// parseSelector returns a selector's kind, which is id, path, branch or name, and its value.
 func parseSelector(selector string) (kind, value string) {
 	switch kind, value, _ := strings.Cut(selector, ":"); kind {
 	case "active", "current":

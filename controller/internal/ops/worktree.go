@@ -178,7 +178,7 @@ func (s Site) RemoveWorktree(ctx context.Context, request RemoveWorktree) (wire.
 	return reply.Workspaces[0], nil
 }
 
-// removalPath gives the place that a selector names for removal. Unlike Select, it also finds leftovers.
+// removalPath returns the place that a selector names for removal. Unlike Select, it also finds leftovers.
 func (s Site) removalPath(ctx context.Context, selector string) (string, error) {
 	kind, value := parseSelector(selector)
 	if kind == "path" {

@@ -34,12 +34,12 @@ type Store struct {
 	file statefile.File[map[string]Joined]
 }
 
-// In gives the store in the controller's folder.
+// In returns the store in the controller's folder.
 func In(state string) Store {
 	return Store{statefile.File[map[string]Joined]{Path: filepath.Join(state, "paired.json"), Version: 1}}
 }
 
-// Joined gives the hosts by name.
+// Joined returns the hosts by name.
 func (s Store) Joined() (map[string]Joined, error) { return s.file.Read() }
 
 // All is Joined with only what a dial needs.

@@ -132,7 +132,7 @@ func obstacle(in Inputs) (wire.Code, string) {
 	return "", ""
 }
 
-// CodeOf gives the code that a session's reason starts with.
+// CodeOf returns the code that a session's reason starts with.
 func CodeOf(reason string) wire.Code {
 	code, _, _ := strings.Cut(reason, ":")
 	return wire.Code(code)

@@ -245,7 +245,7 @@ func (f from) RemoteAddr() net.Addr {
 	return net.TCPAddrFromAddrPort(netip.MustParseAddrPort(f.source))
 }
 
-// visit gives both ends of a connection in the lobby.
+// visit returns both ends of a connection in the lobby.
 func (l *loginQueue) visit(source string) (*clientConn, net.Conn) {
 	near, far := net.Pipe()
 	return l.enter(from{near, source}), far

@@ -46,7 +46,7 @@ type Service struct {
 	stop, start, drop [][]string
 }
 
-// FindService gives the service of a store, installed or not. Each ORCA_CTL_HOME has its own.
+// FindService returns the service of a store, installed or not. Each ORCA_CTL_HOME has its own.
 func FindService(store Store, env []string) (*Service, error) {
 	s := &Service{store: store, env: env}
 	name, home := "orca-ctl-serve", environ.Get(env, "HOME")

@@ -25,7 +25,7 @@ import (
 // from the host's own key, it holds nothing that would let anyone in.
 type Store string
 
-// In gives the store in the controller's folder.
+// In returns the store in the controller's folder.
 func In(state string) Store { return Store(filepath.Join(state, "serve")) }
 
 // State lists who may log in, and where the server listens.
@@ -101,7 +101,7 @@ func (s Store) file() statefile.File[State] {
 	return statefile.File[State]{Path: s.path("devices.json"), Version: 1}
 }
 
-// Read gives the state, without the offers that have expired.
+// Read returns the state, without the offers that have expired.
 func (s Store) Read() (State, error) {
 	state, err := s.file().Read()
 	state.dropExpired()
@@ -117,7 +117,7 @@ func (s Store) change(edit func(*State) error) (refusal error) {
 	return errors.Join(err, refusal)
 }
 
-// HostKey gives the host's key, which is made on first use.
+// HostKey returns the host's key, which is made on first use.
 func (s Store) HostKey() (ssh.Signer, error) {
 	if err := os.MkdirAll(string(s), 0o700); err != nil {
 		return nil, err

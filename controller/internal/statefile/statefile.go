@@ -29,7 +29,7 @@ type envelope[T any] struct {
 // ErrDamaged says that a file could not be understood. The next Change sets it aside.
 var ErrDamaged = errors.New("damaged")
 
-// Read gives the zero T if there is no file, and with ErrDamaged what can be read.
+// Read returns the zero T if there is no file, and with ErrDamaged what can be read.
 func (f File[T]) Read() (T, error) {
 	var none T
 	text, err := os.ReadFile(f.Path)

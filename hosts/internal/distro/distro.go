@@ -34,7 +34,7 @@ func New(label string, name wsl.Name, r remote.Route, d *deploy.Deployer) Host {
 // Key identifies the host.
 func (k Host) Key() string { return k.route.KeyOf(k.Folded()) + k.deployer.FolderKey() }
 
-// List gives the distros of the same machine. It starts none.
+// List returns the distros of the same machine. It starts none.
 func (k Host) List(a *attempt.Attempt) ([]wsl.Distro, error) {
 	machine, err := k.openWindows(a)
 	if err != nil {

@@ -30,7 +30,7 @@ func (k Host) openWindows(a *attempt.Attempt) (*windowsMachine, error) {
 	return &windowsMachine{conn, k, loggedIn}, err
 }
 
-// localArgv gives argv with the path of its program on this machine.
+// localArgv returns argv with the path of its program on this machine.
 func (k Host) localArgv(argv []string) ([]string, error) {
 	path := k.route.Shell.Find(argv[0])
 	if path == "" {

@@ -85,7 +85,7 @@ type inventory struct {
 	groups map[string]*group
 }
 
-// Read gives the hosts in the order in which the file first names them.
+// Read returns the hosts in the order in which the file first names them.
 func Read(path string) ([]*Host, error) {
 	content, err := readText(path)
 	if err != nil {

@@ -15,7 +15,7 @@ type Route struct {
 	Server *sshdial.Server
 }
 
-// Open gives a carrier of commands. Call loggedIn once it has no more to start.
+// Open returns a carrier of commands. Call loggedIn once it has no more to start.
 func (r Route) Open(a *attempt.Attempt) (_ pipe.Carrier, loggedIn func(), _ error) {
 	if r.Server == nil {
 		return &localCommand{shell: r.Shell}, func() {}, nil

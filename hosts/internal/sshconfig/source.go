@@ -85,7 +85,7 @@ func (s *Source) Args() []string {
 	return []string{"-F", s.file}
 }
 
-// Resolve gives the configuration of name and of the jump hosts before it.
+// Resolve returns the configuration of name and of the jump hosts before it.
 func (s *Source) Resolve(ctx context.Context, name Name) (*Config, error) {
 	return s.resolve(ctx, name, nil, 0)
 }

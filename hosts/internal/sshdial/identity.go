@@ -113,7 +113,7 @@ func (l *login) agentIdentities() []identity {
 	return ids
 }
 
-// fileIdentity gives the public key even on failure, if there is one: the ssh-agent may hold the private key.
+// fileIdentity returns the public key even on failure, if there is one: the ssh-agent may hold the private key.
 func (l *login) fileIdentity(path string) (identity, error) {
 	id := identity{name: path, public: publicHalf(path)}
 	content, err := os.ReadFile(path)

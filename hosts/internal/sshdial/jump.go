@@ -62,7 +62,7 @@ func (j *jump) leave() {
 	}
 }
 
-// connect gives the shared connection, dialling if there is none that answers.
+// connect returns the shared connection, dialling if there is none that answers.
 func (j *jump) connect(a *attempt.Attempt, dial func() (*Client, error)) (*Client, error) {
 	arrived := time.Now()
 	release, err := a.Take(j.mu)

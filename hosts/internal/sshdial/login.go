@@ -60,7 +60,7 @@ func (l *login) close() {
 	}
 }
 
-// next gives the next thing to try. The library takes a dead link for a refusal, so that is checked here.
+// next returns the next thing to try. The library takes a dead link for a refusal, so that is checked here.
 func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	if l.raw.broken.Load() || l.attempt.Ctx.Err() != nil {
 		return nil, io.EOF

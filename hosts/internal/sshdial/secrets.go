@@ -14,7 +14,7 @@ type secrets struct {
 	given map[string]string
 }
 
-// answer gives the remembered answer to a prompt the first time, and otherwise asks.
+// answer returns the remembered answer to a prompt the first time, and otherwise asks.
 func (s *secrets) answer(prompt string, ask func() (string, error)) (string, error) {
 	if !reusable(prompt) {
 		return ask()

@@ -55,7 +55,7 @@ func (s *Server) URL() string {
 	return (&url.URL{Scheme: "ssh", User: url.User(s.config.Get("user")), Host: s.config.Address()}).String()
 }
 
-// Open gives a carrier to the SSH host. Call loggedIn once it has no more commands to start.
+// Open returns a carrier to the SSH host. Call loggedIn once it has no more commands to start.
 func (s *Server) Open(a *attempt.Attempt) (_ pipe.Carrier, loggedIn func(), _ error) {
 	reason := s.NeedsSystemSSH()
 	if reason == "" {

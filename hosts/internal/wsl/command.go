@@ -13,13 +13,13 @@ import (
 // Program starts every argv that this package makes for WSL.
 const Program = "wsl.exe"
 
-// List gives the argv whose output Distros reads.
+// List returns the argv whose output Distros reads.
 func List() []string { return []string{Program, "--list", "--verbose"} }
 
-// ListRunning gives the argv whose output Lists reads. Neither listing starts a distro.
+// ListRunning returns the argv whose output Lists reads. Neither listing starts a distro.
 func ListRunning() []string { return []string{Program, "--list", "--running", "--quiet"} }
 
-// Exec gives the argv that runs words in the distro. Without --exec, a shell there would expand them.
+// Exec returns the argv that runs words in the distro. Without --exec, a shell there would expand them.
 func (n Name) Exec(words ...string) []string {
 	argv := []string{Program, "--distribution", n.Distro}
 	if n.User != "" {
@@ -49,7 +49,7 @@ func (n Name) Piped(token string, words []string) (argv []string, input string) 
 	return n.Exec("/bin/sh"), input + "\n"
 }
 
-// ThroughWMI gives the argv that has Windows' management service start argv, which
+// ThroughWMI returns the argv that has Windows' management service start argv, which
 // is then in no job of the caller's. It fails with that service's code.
 func ThroughWMI(argv []string) []string {
 	const breakAway = "0x1000000" // CREATE_BREAKAWAY_FROM_JOB, since the service has a job too.

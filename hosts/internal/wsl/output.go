@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-// Decode gives what wsl.exe itself has printed: UTF-16 without a mark, or UTF-8
+// Decode returns what wsl.exe itself has printed: UTF-16 without a mark, or UTF-8
 // with WSL_UTF8=1. Lines from the start-up files of an SSH login may come first.
 func Decode(output []byte) string {
 	zero := bytes.IndexByte(output, 0) // Every line of UTF-16 ends with one.

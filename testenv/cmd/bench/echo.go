@@ -9,7 +9,7 @@ const (
 	keyGap     = 2 * time.Millisecond
 )
 
-// echoTimer gives the function that times one key's echo.
+// echoTimer returns the function that times one key's echo.
 func (t *terminal) echoTimer() func() time.Duration {
 	typed := 0
 	return func() time.Duration {

@@ -55,7 +55,7 @@ func (t *byteCounter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// replayer gives the function that times a whole replay of a chat, and what that prints.
+// replayer returns the function that times a whole replay of a chat, and what that prints.
 func (u user) replayer(name string, events int) (replay func() time.Duration, lines []byte) {
 	lines = must(u.Command("logs", name, "--json").Output())
 	verify(bytes.Count(lines, []byte("\n")) >= events, "the replay of %s has fewer than %d events", name, events)

@@ -148,7 +148,7 @@ func (b *bench) namespaceHosts(count int) []*sshhost.Host {
 	return hosts
 }
 
-// findProcess gives this machine's pid of the one process whose arguments end so.
+// findProcess returns this machine's pid of the one process whose arguments end so.
 func findProcess(args ...string) int {
 	want := strings.Join(args, "\x00") + "\x00"
 	for _, path := range must(filepath.Glob("/proc/[0-9]*/cmdline")) {

@@ -77,7 +77,7 @@ func (s *stage) show(args ...string) {
 	})
 }
 
-// verdict gives the session as `ps` has it now.
+// verdict returns the session as `ps` has it now.
 func (s *stage) verdict() (found wire.Session) {
 	s.do(func() error {
 		result, err := s.user.Must("ps", "--all", "--timeout", "30s", host)

@@ -110,7 +110,7 @@ func readOpenCodeConfig(spec provider.Spec) (all openCodeConfig, err error) {
 	return all, err
 }
 
-// upToCheckout gives dir and its parents, up to the top of its checkout if it is in one.
+// upToCheckout returns dir and its parents, up to the top of its checkout if it is in one.
 func upToCheckout(dir string) (dirs []string) {
 	for ; ; dir = filepath.Dir(dir) {
 		dirs = append(dirs, dir)
@@ -120,7 +120,7 @@ func upToCheckout(dir string) (dirs []string) {
 	}
 }
 
-// toolRules gives what the older switches for whole tools forbid.
+// toolRules returns what the older switches for whole tools forbid.
 func (c openCodeConfig) toolRules() (off rules) {
 	for _, tool := range slices.Sorted(maps.Keys(c.Tools)) {
 		if c.Tools[tool] {

@@ -77,7 +77,7 @@ func (o offer) choice(category string) choice {
 
 var permissions = []wire.Permissions{wire.PermitAsk, wire.PermitEdits, wire.PermitPlan, wire.PermitFull}
 
-// mode gives the agent's id for a permission mode, if it has one.
+// mode returns the agent's id for a permission mode, if it has one.
 func (a *adapter) mode(wanted wire.Permissions) string {
 	for _, id := range a.offer.choice(categoryMode).values {
 		if slices.Contains(a.modes[wanted], id) {

@@ -54,7 +54,7 @@ func (a *adapter) ask(m jsonrpc.Message) {
 	}
 }
 
-// request gives what to show, and the key of what an approval for the run covers.
+// request returns what to show, and the key of what an approval for the run covers.
 func (c *toolCall) request() (asked wire.Request, scope string) {
 	tool := c.describe()
 	asked = wire.Request{

@@ -39,7 +39,7 @@ func decodeSettings(source string, data []byte, v any) error {
 	return nil
 }
 
-// systemFolder gives the folder of an administrator's settings, which has another name on a Mac.
+// systemFolder returns the folder of an administrator's settings, which has another name on a Mac.
 func systemFolder(env []string, name, onMac string) string {
 	switch runtime.GOOS {
 	case "darwin":

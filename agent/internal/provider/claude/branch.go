@@ -16,7 +16,7 @@ type node struct {
 	abandoned       bool
 }
 
-// abandonedRows gives the ids of the rows that a rewind has taken out of the conversation.
+// abandonedRows returns the ids of the rows that a rewind has taken out of the conversation.
 func abandonedRows(path string) map[string]bool {
 	var nodes []node
 	index := map[string]int{}

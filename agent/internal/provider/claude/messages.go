@@ -193,7 +193,7 @@ func (b blocks) startWith(prefix string) bool {
 	return len(b) > 0 && strings.HasPrefix(b[0].Text, prefix)
 }
 
-// output gives the text of a tool's result.
+// output returns the text of a tool's result.
 func (b block) output() string {
 	var content blocks
 	relay.Decode(b.Content, &content)

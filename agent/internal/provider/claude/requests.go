@@ -94,7 +94,7 @@ func (a *adapter) ask(id string, r request) (known bool) {
 	return true
 }
 
-// permission gives the request to show, and what an approval for the run would grant.
+// permission returns the request to show, and what an approval for the run would grant.
 func (a *adapter) permission(r request) (wire.Request, []grant) {
 	tool, in := describe(r.Tool, r.Input)
 	asked := wire.Request{Kind: wire.RequestApproval, Tool: r.Tool, Summary: relay.Join(": ", r.Tool, tool.Summary)}
@@ -172,7 +172,7 @@ func (a *adapter) narrow(suggestions []grant) (grants []grant, covers []string) 
 	return grants, covers
 }
 
-// preview gives the diff that a call would make. Claude sends only the new
+// preview returns the diff that a call would make. Claude sends only the new
 // text, so the file is read; failing that, the diff has no context.
 func (a *adapter) preview(tool string, in toolInput) string {
 	path, from := in.Path, in.Path

@@ -40,7 +40,7 @@ type row struct {
 	IsSidechain, IsMeta, IsCompactSummary, IsAPIErrorMessage bool
 }
 
-// find gives the path of a conversation's transcript, if it has one.
+// find returns the path of a conversation's transcript, if it has one.
 func find(root, conversation string) string {
 	if !relay.IsUUID(conversation) {
 		return ""
@@ -75,7 +75,7 @@ func prompted(path string) bool {
 	return false
 }
 
-// prompt gives what a person typed, if the row holds that.
+// prompt returns what a person typed, if the row holds that.
 func (r row) prompt() (text string, ok bool) {
 	content := r.Message.Content
 	switch {

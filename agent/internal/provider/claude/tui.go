@@ -37,7 +37,7 @@ var statuses = map[string]wire.Activity{"busy": wire.Working, "waiting": wire.Ne
 // watchPaths begins the output with which a hook asks Claude to watch files.
 const watchPaths = `{"hookSpecificOutput":{"hookEventName":"SessionStart","watchPaths":[`
 
-// watchStatus gives a command whose output asks Claude, its parent, to watch its own status.
+// watchStatus returns a command whose output asks Claude, its parent, to watch its own status.
 func watchStatus(root string) string {
 	folder := strings.TrimSuffix(string(relay.Encode(filepath.Join(root, "sessions")+"/")), `"`)
 	return relay.ShellLine([]string{"printf", `%s%s.json"]}}`, watchPaths + folder}) + ` "$PPID"`
@@ -55,7 +55,7 @@ type hookCommand struct {
 	Args []string `json:"args,omitempty"`
 }
 
-// tui gives its hooks through --settings, which Claude adds to the user's own.
+// tui returns its hooks through --settings, which Claude adds to the user's own.
 func tui(spec provider.Spec) (args []string, conversation string, err error) {
 	args, conversation, _ = conversationArgs(spec)
 	own, mode := withMode(spec.Options.Permissions, spec.Args)

@@ -86,7 +86,7 @@ func encodes(value any) bool {
 	return err == nil
 }
 
-// override gives the arguments that set a config key.
+// override returns the arguments that set a config key.
 func override(key string, value any) []string { return []string{"-c", key + "=" + inline(value)} }
 
 // inline writes a TOML value on one line. JSON's numbers and strings are TOML too, but for a raw DEL.

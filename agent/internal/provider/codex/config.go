@@ -162,7 +162,7 @@ func readLocalConfig(spec provider.Spec) (local localConfig, err error) {
 	return local, err
 }
 
-// readLayer gives nil for a file that is not there.
+// readLayer returns nil for a file that is not there.
 func readLayer(path string) (table, error) {
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
 		return nil, nil
@@ -187,7 +187,7 @@ func (l localConfig) combined() config {
 	return combine(slices.Concat([]table{l.system, l.user, l.named}, l.projects, []table{l.overrides, l.permissions})...)
 }
 
-// namedLayer gives what --profile adds, in two parts. Its permissions go on
+// namedLayer returns what --profile adds, in two parts. Its permissions go on
 // the app-server's command line, since older versions reload only those when a
 // mode changes. The rest may hold secrets, and goes to each thread through the pipe.
 // Both would outrank the project's config and -c, so what those set is left out.
@@ -214,7 +214,7 @@ func (l localConfig) namedLayer(root string) (args []string, thread table) {
 	return args, thread
 }
 
-// projectFolders gives the folders from the top of cwd's checkout down to cwd.
+// projectFolders returns the folders from the top of cwd's checkout down to cwd.
 func projectFolders(cwd string) []string {
 	var dirs []string
 	for dir := filepath.Clean(cwd); ; dir = filepath.Dir(dir) {

@@ -104,7 +104,7 @@ func (l limits) sealed() bool {
 	return (widest < fullAccess || !named) && (l.ownApproval() == never || own.Granular != nil && !own.Granular.Escalate)
 }
 
-// grant gives the stricter of a mode and the user's settings. Without a mode it gives those settings.
+// grant returns the stricter of a mode and the user's settings. Without a mode it gives those settings.
 func (l limits) grant(permissions wire.Permissions) grant {
 	widest, named := l.ceiling()
 	mode, ok := modes[permissions]

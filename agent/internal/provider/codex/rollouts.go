@@ -41,7 +41,7 @@ func listRollouts(root string) (rollouts, error) {
 	return all, err
 }
 
-// rolloutIDs gives the ids in a file's name. A thread's first file has the thread's own.
+// rolloutIDs returns the ids in a file's name. A thread's first file has the thread's own.
 func rolloutIDs(path string) (thread, rollout string) {
 	const idLength = 36
 	start, rollout, edited := strings.Cut(strings.TrimSuffix(filepath.Base(path), ".jsonl"), "_")
@@ -54,7 +54,7 @@ func rolloutIDs(path string) (thread, rollout string) {
 	return thread, rollout
 }
 
-// find gives the path of a conversation's transcript, if it has one.
+// find returns the path of a conversation's transcript, if it has one.
 func find(root, conversation string) string {
 	if conversation == "" {
 		return ""

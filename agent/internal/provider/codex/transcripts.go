@@ -109,7 +109,7 @@ func (transcripts) History(root, conversation string) iter.Seq2[wire.Event, erro
 	}
 }
 
-// replay gives a file's rows before the ordinal end. The file of a fork or an
+// replay returns a file's rows before the ordinal end. The file of a fork or an
 // edit holds only its own rows, and names the one that has the earlier.
 func (all rollouts) replay(path string, end int64, yield func(wire.Event, error) bool) (more bool) {
 	var calls map[string]wire.Tool

@@ -60,7 +60,7 @@ func tui(spec provider.Spec) (args []string, conversation string, err error) {
 	return slices.Concat(args, hookArgs(spec.Hook), local.rest, permissions), conversation, err
 }
 
-// permissionArgs gives the stricter of the mode and the user's settings.
+// permissionArgs returns the stricter of the mode and the user's settings.
 func permissionArgs(local localConfig, spec provider.Spec) (args []string, err error) {
 	own := limits{config: local.combined()}
 	own.distrusted = own.trust(spec.Cwd) == "untrusted"
@@ -129,7 +129,7 @@ func powerShellLine(argv []string) string {
 	return line
 }
 
-// quote gives a string that is both JSON and TOML.
+// quote returns a string that is both JSON and TOML.
 func quote(text string) string { return string(relay.Encode(text)) }
 
 func hook(_ []string, stdin []byte) (wire.Activity, string) {

@@ -20,7 +20,7 @@ var claudeModes = map[wire.Permissions]string{
 	wire.PermitAsk: "default", wire.PermitEdits: "acceptEdits", wire.PermitPlan: "plan", wire.PermitFull: "bypassPermissions",
 }
 
-// asUser gives the arguments with which Claude, under root, runs as the adapter runs it for any other user.
+// asUser returns the arguments with which Claude, under root, runs as the adapter runs it for any other user.
 func (h *host) asUser() []string {
 	if os.Geteuid() != 0 {
 		return nil

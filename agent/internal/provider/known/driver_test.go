@@ -84,7 +84,7 @@ func (h *host) exists(name string) bool {
 	return err == nil
 }
 
-// pick gives the value for this provider, from values in the order of every.
+// pick returns the value for this provider, from values in the order of every.
 func pick[T any](h *host, values ...T) T { return values[slices.Index(every, h.name)] }
 
 func (h *host) shell(command string) modelapi.Step {
@@ -232,7 +232,7 @@ func (r *run) until(what string, done func() bool) {
 	}
 }
 
-// await gives the first event since the last prompt that matches.
+// await returns the first event since the last prompt that matches.
 func (r *run) await(what string, match func(wire.Event) bool) (e wire.Event) {
 	r.Helper()
 	r.until(what, func() (ok bool) { e, ok = r.find(r.mark, match); return ok })

@@ -83,7 +83,7 @@ func newReplay(t testing.TB, name string, spec provider.Spec) *replay {
 	return r
 }
 
-// feed gives the events that the lines caused. The line "interrupt" is one.
+// feed returns the events that the lines caused. The line "interrupt" is one.
 func (r *replay) feed(lines ...string) []wire.Event {
 	from := len(r.events)
 	for _, line := range lines {

@@ -14,7 +14,7 @@ import (
 
 var builtIn = []provider.Provider{claude.Provider, codex.Provider, acp.Gemini, acp.OpenCode}
 
-// Lookup gives the provider called name, which program may make an ACP agent of the user's own.
+// Lookup returns the provider called name, which program may make an ACP agent of the user's own.
 func Lookup(name string, program wire.Program) (provider.Provider, error) {
 	if program.ACP {
 		return acp.Custom(name, cmp.Or(program.Path, name)), nil

@@ -114,7 +114,7 @@ func (h *host) configure(settings string) {
 	h.write(path, strings.Replace(string(old), "\n[", "\n"+settings+"\n[", 1))
 }
 
-// result gives the result of the latest tool call, of which there must have been more than before.
+// result returns the result of the latest tool call, of which there must have been more than before.
 func (h *host) result(before int) string {
 	h.Helper()
 	results := h.api.Results()

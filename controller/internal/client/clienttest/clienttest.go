@@ -95,7 +95,7 @@ func (l *Log) Add(entry string) int {
 	return len(l.entries) - 1
 }
 
-// Entries gives all that was noted.
+// Entries returns all that was noted.
 func (l *Log) Entries() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -25,7 +25,7 @@ func Platforms() []string {
 	return []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64"}
 }
 
-// Build gives the go command's arguments, and additions to its environment,
+// Build returns the go command's arguments, and additions to its environment,
 // for a static program that runs on every machine of the platform.
 func Build(platform, version, output string) (args, env []string) {
 	ldflags := "-s -w"
@@ -44,7 +44,7 @@ type File struct {
 	Sum  string
 }
 
-// List gives the folder's agents by platform.
+// List returns the folder's agents by platform.
 func List(folder fs.FS) map[string]File {
 	files := map[string]File{}
 	entries, _ := fs.ReadDir(folder, ".")
@@ -114,7 +114,7 @@ func (f File) Read(folder fs.FS) (*Agent, error) {
 	return &Agent{File: f, Gzip: content}, err
 }
 
-// Unpack gives the program. gzip's own checksum catches damage.
+// Unpack returns the program. gzip's own checksum catches damage.
 func (a *Agent) Unpack() ([]byte, error) {
 	zip, err := gzip.NewReader(bytes.NewReader(a.Gzip))
 	if err != nil {

@@ -15,10 +15,10 @@ const Nowhere = "/dev/null"
 // context is the number of unchanged lines around a change.
 const context = 3
 
-// Header gives the two lines that open a file's diff.
+// Header returns the two lines that open a file's diff.
 func Header(from, to string) string { return "--- " + from + "\n+++ " + to + "\n" }
 
-// Unified gives the diff between two texts, and nothing if they are the same file.
+// Unified returns the diff between two texts, and nothing if they are the same file.
 func Unified(from, to, before, after string) string {
 	if before == after && from == to {
 		return ""

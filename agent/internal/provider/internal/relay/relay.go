@@ -138,7 +138,7 @@ func (r *Relay) StartTool(id, parent string, tool wire.Tool) {
 	r.tools = append(r.tools, call)
 }
 
-// Tool gives an open call as StartTool was given it.
+// Tool returns an open call as StartTool was given it.
 func (r *Relay) Tool(id string) (tool wire.Tool, open bool) {
 	for _, call := range r.tools {
 		if call.ID == id {

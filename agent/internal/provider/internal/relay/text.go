@@ -13,7 +13,7 @@ import (
 // briefLength is how many bytes of a summary fill two lines of a terminal.
 const briefLength = 200
 
-// Brief gives the start of text on one line.
+// Brief returns the start of text on one line.
 func Brief(text string) string {
 	var line strings.Builder
 	gap := false
@@ -51,7 +51,7 @@ func Encode(v any) []byte {
 	return line
 }
 
-// Arguments gives a tool's arguments for a person to read, and nothing if there are none.
+// Arguments returns a tool's arguments for a person to read, and nothing if there are none.
 func Arguments(data json.RawMessage) string {
 	if text := string(data); text != "null" && text != "{}" {
 		return text
@@ -70,7 +70,7 @@ func Join(separator string, parts ...string) string {
 	return strings.Join(kept, separator)
 }
 
-// ShellLine gives a command line that any POSIX shell reads as argv.
+// ShellLine returns a command line that any POSIX shell reads as argv.
 func ShellLine(argv []string) string {
 	words := make([]string, len(argv))
 	for i, word := range argv {
@@ -91,7 +91,7 @@ func Command(prompt string) (name, rest string) {
 	return name, ""
 }
 
-// Unix gives a provider's time in seconds, and the zero time for one that an event could not carry.
+// Unix returns a provider's time in seconds, and the zero time for one that an event could not carry.
 func Unix(seconds int64) time.Time {
 	const year9000 = 221_845_392_000
 	if seconds <= 0 || seconds > year9000 {

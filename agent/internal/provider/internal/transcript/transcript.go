@@ -39,7 +39,7 @@ func Files(dir string, depth int) ([]string, error) {
 	return paths, err
 }
 
-// Rows gives a file's lines, each valid until the next.
+// Rows returns a file's lines, each valid until the next.
 func Rows(path string) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		file, err := os.Open(path)
@@ -82,7 +82,7 @@ func Holds(path, key string, proves func(row []byte) bool) bool {
 	return false
 }
 
-// List gives the conversations that describe finds in paths, newest first.
+// List returns the conversations that describe finds in paths, newest first.
 func List(paths []string, describe func(path string) (wire.Conversation, bool)) []wire.Conversation {
 	var found []wire.Conversation
 	for _, path := range paths {
