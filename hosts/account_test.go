@@ -46,7 +46,7 @@ func TestAccountsThatRunNoCommands(t *testing.T) {
 func TestForwardAgent(t *testing.T) {
 	t.Parallel()
 	h, u := openSSH(t)
-	u.carry(hostPlatform, strings.Replace(echoAgent, "$GREETING", "$(ssh-add -l 2>&1)", 1), 0)
+	u.bundleAgent(hostPlatform, strings.Replace(echoAgent, "$GREETING", "$(ssh-add -l 2>&1)", 1), 0)
 	env := u.origin.Env
 	for _, name := range []string{"other", "usual"} {
 		socket := filepath.Join(u.home, name+".sock")
@@ -70,7 +70,7 @@ func TestForwardAgent(t *testing.T) {
 func TestForwardAgentToDropbear(t *testing.T) {
 	t.Parallel()
 	h, u := hostWith(t, sshhost.Options{Kind: sshhost.BusyBox})
-	u.carry(hostPlatform, strings.Replace(echoAgent, "$GREETING", `$(stat -c %F "$SSH_AUTH_SOCK")`, 1), 0)
+	u.bundleAgent(hostPlatform, strings.Replace(echoAgent, "$GREETING", `$(stat -c %F "$SSH_AUTH_SOCK")`, 1), 0)
 	socket := filepath.Join(u.home, "a")
 	u.background("ssh-agent", "-D", "-a", socket)
 	u.configure("ForwardAgent "+socket, h.Stanza())

@@ -25,7 +25,7 @@ func TestContainerHereAndBehindSSH(t *testing.T) {
 	u.wantFailure("box", wire.CodeBadConfig, "add -i")
 	ways := []Settings{{Command: enter("-i")}, {Command: enter("-i"), Via: gate.Name}, {Command: enter("-i"), Via: gate.Name, SystemSSH: true}}
 	for _, u.settings = range ways {
-		u.carry(hostPlatform, echoAgent, 100<<10)
+		u.bundleAgent(hostPlatform, echoAgent, 100<<10)
 		g := u.connect("any label")
 		want(t, "upload", u.uploaded(), true)
 		want(t, "state folder", g.state, defaultState)

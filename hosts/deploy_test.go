@@ -38,7 +38,7 @@ func TestAgentIsUploadedOnlyWhenMissing(t *testing.T) {
 				u.connect(h.Name)
 				want(t, "second upload", u.uploaded(), false)
 
-				u.carry(hostPlatform, echoAgent, 10)
+				u.bundleAgent(hostPlatform, echoAgent, 10)
 				want(t, "another build has the same name", u.connect(h.Name).program == old.program, false)
 				u.must(old.echo())
 			})
@@ -113,7 +113,7 @@ func TestCutUploadInstallsNothing(t *testing.T) {
 	for name, sshd := range map[string]string{"sftp": "", "shell": "MaxSessions 1"} {
 		t.Run(name, func(t *testing.T) {
 			h, u := openSSH(t, sshd)
-			u.carry(hostPlatform, echoAgent, 4<<20)
+			u.bundleAgent(hostPlatform, echoAgent, 4<<20)
 			_, err := u.open(t.Context(), h.Name, Dialog{Progress: func(step string) {
 				if step == "uploading agent 10%" {
 					h.Relay.Cut()
@@ -133,7 +133,7 @@ func TestCutUploadInstallsNothing(t *testing.T) {
 func TestSilenceBehindAnUploadIsNotTakenForALongInstall(t *testing.T) {
 	t.Parallel()
 	h, u := openSSH(t, "MaxSessions 1")
-	u.carry(hostPlatform, echoAgent, 1<<20) // All of it fits in the channel's window.
+	u.bundleAgent(hostPlatform, echoAgent, 1<<20) // All of it fits in the channel's window.
 	_, err := u.open(t.Context(), h.Name, Dialog{Progress: func(step string) {
 		if step == "uploading agent 10%" {
 			h.Relay.SilenceReplies()
@@ -156,9 +156,9 @@ func TestFullDisk(t *testing.T) {
 	eachPipe(t, func(t *testing.T, settings Settings) {
 		h, u := hostWith(t, sshhost.Options{Kind: sshhost.Namespace, Tmpfs: map[string]int{"/home/dev/.local": 1 << 20}})
 		u.settings = settings
-		u.carry(hostPlatform, echoAgent, 3<<20)
+		u.bundleAgent(hostPlatform, echoAgent, 3<<20)
 		u.wantFailure(h.Name, wire.CodeDiskFull, "No space left", "free some space")
-		u.carry(hostPlatform, echoAgent, 10)
+		u.bundleAgent(hostPlatform, echoAgent, 10)
 		want(t, "state folder", u.connect(h.Name).state, defaultState)
 	})
 }
@@ -210,9 +210,9 @@ func TestHostsThatCannotRunTheAgent(t *testing.T) {
 	eachPipe(t, func(t *testing.T, settings Settings) {
 		h, u := openSSH(t)
 		u.settings = settings
-		u.carry(hostPlatform, "#!/bin/sh\nprintf 'no\\033[2Jway' >&2; exit 3\n", 0)
+		u.bundleAgent(hostPlatform, "#!/bin/sh\nprintf 'no\\033[2Jway' >&2; exit 3\n", 0)
 		u.wantFailure(h.Name, wire.CodeDeployFailed, "exit status 3", "no␛[2Jway")
-		u.carry("darwin/arm64", echoAgent, 0)
+		u.bundleAgent("darwin/arm64", echoAgent, 0)
 		u.wantFailure(h.Name, wire.CodeUnsupported, "runs Linux", "darwin/arm64")
 		h.RunRoot(t, `printf '#!/bin/sh\necho FreeBSD amd64' >/usr/local/bin/uname; chmod +x /usr/local/bin/uname`)
 		u.wantFailure(h.Name, wire.CodeUnsupported, "FreeBSD amd64")

@@ -60,7 +60,7 @@ func newUser(t testing.TB, config ...string) *user {
 		Env:       []string{"HOME=" + u.home, "PATH=/usr/bin:/bin"},
 		Dir:       u.home, Local: filepath.Join(u.home, "local"), Cache: filepath.Join(u.home, "cache"),
 	}
-	u.carry(deploy.LocalPlatform, echoAgent, 100<<10)
+	u.bundleAgent(deploy.LocalPlatform, echoAgent, 100<<10)
 	return u
 }
 
@@ -85,8 +85,8 @@ func (u *user) read(path string) string {
 
 func (u *user) configure(lines ...string) { u.write(".ssh/config", strings.Join(lines, "\n")+"\n") }
 
-// carry gives the user's orca-ctl one new agent.
-func (u *user) carry(platform, script string, bulk int) {
+// bundleAgent gives the user's orca-ctl one new agent.
+func (u *user) bundleAgent(platform, script string, bulk int) {
 	noise := make([]byte, bulk)
 	_, _ = rand.Read(noise)
 	dir := u.t.TempDir()
@@ -266,7 +266,7 @@ func hostWith(t testing.TB, opts sshhost.Options) (*sshhost.Host, *user) {
 	need.Program(t, "ssh")
 	h := sshhost.Start(t, opts)
 	u := newUser(t, h.Stanza())
-	u.carry("linux/"+runtime.GOARCH, echoAgent, 100<<10)
+	u.bundleAgent("linux/"+runtime.GOARCH, echoAgent, 100<<10)
 	return h, u
 }
 

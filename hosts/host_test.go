@@ -99,8 +99,8 @@ func TestLocalHost(t *testing.T) {
 	g.Close()
 	want(t, "Read fails after Close", <-ended != nil, true)
 
-	u.carry(deploy.LocalPlatform, echoAgent, 10)
+	u.bundleAgent(deploy.LocalPlatform, echoAgent, 10)
 	u.connectMany(8, func(int) string { return Local })
-	u.carry(deploy.LocalPlatform, "#!/bin/sh\necho broken >&2; exit 3\n", 0)
+	u.bundleAgent(deploy.LocalPlatform, "#!/bin/sh\necho broken >&2; exit 3\n", 0)
 	u.wantFailure(Local, wire.CodeDeployFailed, "exit status 3: broken")
 }

@@ -23,8 +23,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// awkward is text made of all that some shell or command line acts on.
-var awkward = rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{
+// specialText is text made of all that some shell or command line acts on.
+var specialText = rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{
 	" ", "\t", "\n", "\r\n", "'", `"`, `\`, "$HOME", "$(id)", "`id`", "%PATH%", "&", "^", "!", ";", "*", "~", "’", "‘", "é", "上", "😀", "a", "--",
 }), 0, 6), func(parts []string) string { return strings.Join(parts, "") })
 
@@ -53,7 +53,7 @@ func TestWordsReachADistroUnchangedOnEachWay(t *testing.T) {
 		return cmd.Run()
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		sent := rapid.SliceOfN(awkward, 0, 4).Draw(t, "words")
+		sent := rapid.SliceOfN(specialText, 0, 4).Draw(t, "words")
 		words := append([]string{"/bin/sh", "-c", `printf '%s\0' "$WSL_DISTRO_NAME" "$@" >~/arrived`, "sh"}, sent...)
 		argv, input := name.Exec(words...), ""
 		switch rapid.SampledFrom([]string{"arguments", "input", "WMI"}).Draw(t, "way") {
@@ -85,13 +85,13 @@ func TestWordsReachADistroUnchangedOnEachWay(t *testing.T) {
 
 func TestReportsAreFoundAmongAnyBanners(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		token, banner := rand.Text(), rapid.OneOf(awkward, rapid.String(), rapid.Just(strings.Repeat("long ", 2000)))
-		details := rapid.SliceOfN(awkward.Filter(func(s string) bool { return !strings.Contains(s, "\n") }), 0, 3).Draw(t, "details")
+		token, banner := rand.Text(), rapid.OneOf(specialText, rapid.String(), rapid.Just(strings.Repeat("long ", 2000)))
+		details := rapid.SliceOfN(specialText.Filter(func(s string) bool { return !strings.Contains(s, "\n") }), 0, 3).Draw(t, "details")
 		var output bytes.Buffer
 		for _, detail := range details {
 			output.WriteString(banner.Draw(t, "banner") + "\n" + token + " word " + detail + "\n")
 		}
-		stream := awkward.Draw(t, "stream")
+		stream := specialText.Draw(t, "stream")
 		output.WriteString(banner.Draw(t, "banner") + wire.Marker + stream)
 		p := &pipe.Process{Stdout: bufio.NewReader(&output)}
 		for _, detail := range details {

@@ -15,8 +15,8 @@ import (
 
 var small = wire.Size{Cols: 20, Rows: 6}
 
-// judge returns what tmux makes of output: history, screen, colours, and a mark at the cursor in its pen.
-func judge(t *testing.T, size wire.Size, output string, flags ...tmux.Flag) string {
+// renderInTmux returns what tmux makes of output: history, screen, colours, and a mark at the cursor in its pen.
+func renderInTmux(t *testing.T, size wire.Size, output string, flags ...tmux.Flag) string {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "output")
 	if err := os.WriteFile(file, []byte(output+"§"), 0o600); err != nil {
@@ -63,12 +63,12 @@ func TestPaintRestoresWhatTmuxShows(t *testing.T) {
 	for name, state := range states {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			want := judge(t, small, state[0]+state[1])
-			if got := judge(t, small, painted(written(small, state[0]))+state[1]); got != want {
+			want := renderInTmux(t, small, state[0]+state[1])
+			if got := renderInTmux(t, small, painted(written(small, state[0]))+state[1]); got != want {
 				t.Errorf("painted:\n%q\ndirect:\n%q", got, want)
 			}
 			show, hide := written(small, state[0]).Cover("a note")
-			if got := judge(t, small, state[0]+string(show)+string(hide)+state[1]); got != want {
+			if got := renderInTmux(t, small, state[0]+string(show)+string(hide)+state[1]); got != want {
 				t.Errorf("after a note:\n%q\ndirect:\n%q", got, want)
 			}
 		})
@@ -103,7 +103,7 @@ func TestRandomDrawingIsRestored(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, 0))
 			before, after := drawing(random, 60), drawing(random, 3)
-			if got, want := judge(t, small, painted(written(small, before))+after), judge(t, small, before+after); got != want {
+			if got, want := renderInTmux(t, small, painted(written(small, before))+after), renderInTmux(t, small, before+after); got != want {
 				t.Errorf("%q then %q\npainted:\n%q\ndirect:\n%q", before, after, got, want)
 			}
 		})
@@ -115,13 +115,13 @@ func TestWrappedLinesStayWhole(t *testing.T) {
 	s := written(small, strings.Repeat(line+"\r\n", 5))
 	s.Resize(wire.Size{Cols: 13, Rows: 9})
 	want := strings.Repeat(line+"\n", 5) + "§"
-	if got := judge(t, wire.Size{Cols: 31, Rows: 4}, string(s.Paint(wire.Size{Cols: 31, Rows: 4}, Parts{History: true})), tmux.Joined); strings.TrimSpace(got) != want {
+	if got := renderInTmux(t, wire.Size{Cols: 31, Rows: 4}, string(s.Paint(wire.Size{Cols: 31, Rows: 4}, Parts{History: true})), tmux.Joined); strings.TrimSpace(got) != want {
 		t.Errorf("got\n%s", got)
 	}
 }
 
 func TestPaintKeepsWhatTheTerminalShowed(t *testing.T) {
-	if got := judge(t, small, "$ one\r\n$ two\r\n"+painted(written(small, "new"))); got != "$ one\n$ two\nnew§" {
+	if got := renderInTmux(t, small, "$ one\r\n$ two\r\n"+painted(written(small, "new"))); got != "$ one\n$ two\nnew§" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -129,8 +129,8 @@ func TestPaintKeepsWhatTheTerminalShowed(t *testing.T) {
 func TestLeaveEndsBelowTheTextInDefaultModes(t *testing.T) {
 	const output = "a\r\nb\x1b[H\x1b[?1049h\x1b[2;3r\x1b[?6h\x1b[?7l\x1b[4h\x1b[31m\x1b(0\x1b[3g\x1b]0;unfinished"
 	const probe = "\tq34567890123456\r\n\r\n\r\n\r\n"
-	want := judge(t, small, "a\r\nb\r\n"+probe)
-	if got := judge(t, small, output+string(written(small, output).Leave())+probe); got != want {
+	want := renderInTmux(t, small, "a\r\nb\r\n"+probe)
+	if got := renderInTmux(t, small, output+string(written(small, output).Leave())+probe); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

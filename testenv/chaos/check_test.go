@@ -14,8 +14,8 @@ import (
 
 var provider = process{pid: 7, started: "100", role: roleProvider, session: "job1"}
 
-// sound is a session that was started, prompted, seen live and stopped.
-func sound() *History {
+// validHistory is a session that was started, prompted, seen live and stopped.
+func validHistory() *History {
 	idle, running := table{{pid: 1, role: roleInit}}, table{provider}
 	events := []wire.Event{
 		{Seq: 1, Kind: wire.KindDelivery, ID: "p1", State: wire.StateAccepted},
@@ -82,7 +82,7 @@ func TestEachRuleIsBrokenByItsOwnEvidence(t *testing.T) {
 		"words swapped":       {Reordered, inJournal(func(e []wire.Event) { e[1].Text, e[2].Text = e[2].Text, e[1].Text })},
 		"readers that differ": {Broken, func(h *History) { h.readings[0].events[0].Reason = "other" }},
 	} {
-		h := sound()
+		h := validHistory()
 		test.spoil(h)
 		found := h.check()
 		if test.rule == "" && len(found) > 0 || test.rule != "" && (len(found) != 1 || found[0].Rule != test.rule) {
@@ -92,7 +92,7 @@ func TestEachRuleIsBrokenByItsOwnEvidence(t *testing.T) {
 }
 
 func TestAFailureGivesItsHistoryAndItsCommand(t *testing.T) {
-	h := sound()
+	h := validHistory()
 	h.calls = append(h.calls, call{who: "FAULT reboot", host: "north"})
 	clear(h.notes)
 	text := Round{Seed: 42, Kinds: 2, Points: 1}.Failure(Result{History: h, Violations: h.check()})

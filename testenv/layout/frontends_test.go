@@ -40,7 +40,7 @@ func TestFrontEndsReachHostsOnlyThroughTheOperations(t *testing.T) {
 func wireCall(node ast.Node) string {
 	switch node := node.(type) {
 	case *ast.ImportSpec:
-		if node.Path.Value == `"`+ours+`controller/internal/client"` {
+		if node.Path.Value == `"`+modulePrefix+`controller/internal/client"` {
 			return "the package client"
 		}
 	case *ast.SelectorExpr:

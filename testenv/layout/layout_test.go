@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-const ours = "orca-ctl.invalid/orca-ctl/"
+const modulePrefix = "orca-ctl.invalid/orca-ctl/"
 
 func goTool(t *testing.T, env []string, args ...string) string {
 	t.Helper()
@@ -28,24 +28,24 @@ func TestImportsPointOneWay(t *testing.T) {
 		"charm.land/", "github.com/charmbracelet/", "github.com/yuin/goldmark", "github.com/spf13/",
 	}
 	for part, banned := range map[string][]string{
-		"wire":           {ours},
-		"agent":          append([]string{ours + "hosts", ours + "controller", ours + "testenv"}, sshAndUI...),
-		"cmd/orca-agent": append([]string{ours + "hosts", ours + "controller", ours + "testenv"}, sshAndUI...),
-		"hosts":          {ours + "agent", ours + "controller", ours + "testenv"},
-		"controller":     {ours + "agent", ours + "testenv"},
+		"wire":           {modulePrefix},
+		"agent":          append([]string{modulePrefix + "hosts", modulePrefix + "controller", modulePrefix + "testenv"}, sshAndUI...),
+		"cmd/orca-agent": append([]string{modulePrefix + "hosts", modulePrefix + "controller", modulePrefix + "testenv"}, sshAndUI...),
+		"hosts":          {modulePrefix + "agent", modulePrefix + "controller", modulePrefix + "testenv"},
+		"controller":     {modulePrefix + "agent", modulePrefix + "testenv"},
 	} {
 		for _, system := range []string{"linux", "darwin", "windows"} {
 			t.Run(part+"/"+system, func(t *testing.T) {
 				// With -deps, what is reached through another package counts too.
-				listed := goTool(t, []string{"GOOS=" + system}, "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ours+part+"/...")
-				if !strings.Contains(listed, ours+part+" ") {
+				listed := goTool(t, []string{"GOOS=" + system}, "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, modulePrefix+part+"/...")
+				if !strings.Contains(listed, modulePrefix+part+" ") {
 					t.Fatalf("go list does not know %s", part)
 				}
 				for line := range strings.Lines(listed) {
 					packages := strings.Fields(line)
 					for _, imported := range packages[1:] {
 						within := func(prefix string) bool { return strings.HasPrefix(imported, prefix) }
-						if !within(ours+part) && slices.ContainsFunc(banned, within) {
+						if !within(modulePrefix+part) && slices.ContainsFunc(banned, within) {
 							t.Errorf("%s must not depend on %s, which %s imports", part, imported, packages[0])
 						}
 					}

@@ -30,7 +30,7 @@ func TestProxyCommandAndAnAgentAtANamedPipe(t *testing.T) {
 			}()
 		}
 	}()
-	d.awaitVerdict(d.stay("winbox"), wire.Live)
+	d.awaitVerdict(d.startIdle("winbox"), wire.Live)
 	var forwarded int
 	d.server.locked(func() { forwarded = d.server.agentKeys })
 	want(t, "the keys that the host can use", forwarded, 1)

@@ -166,8 +166,8 @@ func (d *desk) refusal(code wire.Code, args ...string) string {
 	return outcome.Error.Message
 }
 
-// stay starts a session that does nothing.
-func (d *desk) stay(host string) wire.Session {
+// startIdle starts a session that does nothing.
+func (d *desk) startIdle(host string) wire.Session {
 	d.t.Helper()
 	return d.must("run", host, "--", self, "stay").Session
 }

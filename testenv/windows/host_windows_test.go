@@ -24,7 +24,7 @@ func TestSessionOutlivesItsLinkAndAnUpgrade(t *testing.T) {
 		t.Run(host, func(t *testing.T) {
 			d := newDesk(t)
 			state := filepath.Join(map[string]string{"local": d.Home, "winbox": d.server.home}[host], usualState)
-			session := d.stay(host)
+			session := d.startIdle(host)
 			if host == "winbox" {
 				d.server.cut()
 				d.awaitVerdict(session, wire.Unverifiable)
@@ -55,7 +55,7 @@ func TestNoDamagedAgentIsInstalledOrKept(t *testing.T) {
 	want(t, "the files left", len(agentsIn(t, state)), 0)
 
 	d.server.locked(func() { d.server.damage = false })
-	session := d.stay("winbox")
+	session := d.startIdle("winbox")
 	d.must("shutdown")
 	// The session's holder runs from this file, which can therefore be renamed but not written.
 	agent := filepath.Join(state, "bin", agentsIn(t, state)[0])

@@ -122,8 +122,8 @@ func TestSystemSSHOnLinuxFindsThatAHostIsWindows(t *testing.T) {
 	check(t, release(program, "test", "linux/amd64", "windows/amd64"))
 	key := newKey(t, filepath.Join(m.HomeOnDisk, "key"))
 	const address = "127.0.0.1:22"
-	stay := m.BuildTests(t, ".")
-	server := m.Command(stay)
+	startIdle := m.BuildTests(t, ".")
+	server := m.Command(startIdle)
 	server.Env = append(server.Env, serveVariable+"=key;"+address)
 	check(t, server.Start())
 	go func() { _ = server.Wait() }()
@@ -139,7 +139,7 @@ func TestSystemSSHOnLinuxFindsThatAHostIsWindows(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(l.State, "config.toml"), []byte("[hosts.winbox]\nsystem_ssh = true\n"), 0o600))
 	defer func() { must(l.Must("shutdown"))(t) }()
 
-	session := must(l.Must("run", "winbox", "--", stay, "stay"))(t).Session
+	session := must(l.Must("run", "winbox", "--", startIdle, "stay"))(t).Session
 	link.Cut()
 	awaitVerdict(t, l, session, wire.Unverifiable)
 	link.Heal()

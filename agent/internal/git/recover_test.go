@@ -18,8 +18,8 @@ func (h home) beginRemoval(dir string) {
 	check(h.t, h.state.BeginChange(change))
 }
 
-// beginMaking leaves what a crash does just after the making of the worktree b has been recorded.
-func (h home) beginMaking() {
+// interruptCreation leaves what a crash does just after the making of the worktree b has been recorded.
+func (h home) interruptCreation() {
 	head := h.Commit(h.t.Context(), "HEAD")
 	change := registry.Change{
 		Worktree: workspace.Planned(h.root+"/app.worktrees/b", h.Dir, "b"), Token: h.t.Name(), Branch: "b", Commit: head, Source: h.Dir, Copy: []string{".env"},
@@ -76,7 +76,7 @@ func TestNextCommandFinishesOrClearsAnyState(t *testing.T) {
 			h := newHome(t)
 			h.sh(`echo KEY >app/.env`)
 			if c.recorded {
-				h.beginMaking()
+				h.interruptCreation()
 			}
 			h.sh(c.script)
 			h.sh(`cd app/.git; printf '#!/bin/sh\necho $3 >>~/hooked\n' >hooks/post-checkout; chmod +x hooks/post-checkout`)
@@ -100,7 +100,7 @@ func TestNextCommandFinishesOrClearsAnyState(t *testing.T) {
 
 func TestForcedRemovalDoesNotFinishTheCheckoutFirst(t *testing.T) {
 	h := newHome(t)
-	h.beginMaking()
+	h.interruptCreation()
 	h.sh(killedInCheckout + `echo 'tool filter=bad' >~/app/.git/info/attributes; git config filter.bad.required true; git config filter.bad.smudge false`)
 	_, err := h.create("app", wire.Worktree{Branch: "b"})
 	wantRefusal(t, err, wire.CodeFailed, "interrupted checkout")

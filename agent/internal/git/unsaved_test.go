@@ -14,8 +14,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// untidy gives app a submodule with one of its own, a file in LFS, a hook, and settings that hide changes.
-func (h home) untidy() {
+// addComplications gives app a submodule with one of its own, a file in LFS, a hook, and settings that hide changes.
+func (h home) addComplications() {
 	need.Program(h.t, "git-lfs")
 	h.sh(commit + `git init -qb main deep; (cd deep; commit a)
 		git init -qb main lib; (cd lib; commit a; git submodule -q add ../deep deep; git commit -qm deep
@@ -27,8 +27,8 @@ func (h home) untidy() {
 		git config --global status.showUntrackedFiles no; git config --global diff.ignoreSubmodules all; git config --global advice.detachedHead false`)
 }
 
-// A deed is something that a person or an agent does in a worktree. $n is a name that no other deed uses.
-type deed struct {
+// An action is something that a person or an agent does in a worktree. $n is a name that no other deed uses.
+type action struct {
 	name, script string
 	// named is part of the refusal if the deed leaves work that only the worktree has, and else empty.
 	named string
@@ -39,7 +39,7 @@ const (
 	inIgnored = `mkdir -p build; git clone -q ~/lib build/$n; cd build/$n; `
 )
 
-var deeds = []deed{
+var userActions = []action{
 	{"ignored files", `mkdir -p build/$n; echo >build/$n/out; : >build/$n/.git; chmod 555 build/$n`, ""},
 	{"submodules with tags off their branches", `git submodule -q update --init --recursive`, ""},
 	{"clean clone in an ignored folder", inIgnored, ""},
@@ -81,15 +81,15 @@ var deeds = []deed{
 	{"repository of a worktree elsewhere", inIgnored + `git worktree add -q --detach ~/$n`, "the repository of these worktrees"},
 }
 
-func (h home) do(d deed, branch, name string) {
+func (h home) do(d action, branch, name string) {
 	h.t.Helper()
 	h.sh(fmt.Sprintf("%s n=%s; cd app.worktrees/%s; %s", commit, name, branch, d.script))
 }
 
 func TestRemovalFindsWorkThatGitStatusDoesNot(t *testing.T) {
 	h := newHome(t)
-	h.untidy()
-	for i, d := range deeds {
+	h.addComplications()
+	for i, d := range userActions {
 		branch := fmt.Sprint("b", i)
 		h.worktree(branch)
 		h.do(d, branch, "n"+branch)
@@ -111,7 +111,7 @@ func TestRemovalFindsWorkThatGitStatusDoesNot(t *testing.T) {
 // and file where it was, and after a removal each is in a repository elsewhere.
 func TestNoWorkIsLostWithoutForce(t *testing.T) {
 	h := newHome(t)
-	h.untidy()
+	h.addComplications()
 	// These end with a HEAD or an index on which not every other deed can be done.
 	last := []string{"rebase with an autostash", "merge", "file where a submodule is not checked out", "edit outside the sparse checkout"}
 	round := 0
@@ -120,14 +120,14 @@ func TestNoWorkIsLostWithoutForce(t *testing.T) {
 		branch := fmt.Sprint("r", round)
 		dir := "app.worktrees/" + branch
 		h.worktree(branch)
-		var done []deed
-		for i, d := range rapid.SliceOfNDistinct(rapid.SampledFrom(deeds), 1, 3, func(d deed) string { return d.name }).Draw(r, "deeds") {
-			h.do(deed{script: "(" + d.script + ") || :"}, branch, fmt.Sprintf("n%s-%d", branch, i))
+		var done []action
+		for i, d := range rapid.SliceOfNDistinct(rapid.SampledFrom(userActions), 1, 3, func(d action) string { return d.name }).Draw(r, "deeds") {
+			h.do(action{script: "(" + d.script + ") || :"}, branch, fmt.Sprintf("n%s-%d", branch, i))
 			if done = append(done, d); slices.Contains(last, d.name) {
 				break
 			}
 		}
-		before := h.holdings(dir)
+		before := h.reachableObjects(dir)
 		switch rapid.SampledFrom([]string{"none", "interrupted removal", "stale lock", "lost .git"}).Draw(r, "mishap") {
 		case "interrupted removal":
 			h.beginRemoval(dir)
@@ -140,7 +140,7 @@ func TestNoWorkIsLostWithoutForce(t *testing.T) {
 		var lost []string
 		switch wire.CodeOf(err) {
 		case wire.CodeUnsavedWork:
-			after := h.holdings(dir)
+			after := h.reachableObjects(dir)
 			lost = slices.DeleteFunc(before, func(item string) bool { return slices.Contains(after, item) })
 			check(t, h.remove(dir, true))
 		case "":
@@ -163,9 +163,9 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// holdings lists the ids of the commits of every ref in every repository below dir, and of every file's content
+// reachableObjects lists the ids of the commits of every ref in every repository below dir, and of every file's content
 // there that is not ignored. It uses plumbing, so no setting or flag hides one.
-func (h home) holdings(dir string) []string {
+func (h home) reachableObjects(dir string) []string {
 	return strings.Fields(h.sh(`cd ` + dir + `; own=$(git rev-parse --absolute-git-dir)
 		{ find . -name .git; find . "$own" -name objects ! -path '*/lfs/*'; } | while read -r found; do
 			(case $found in

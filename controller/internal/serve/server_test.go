@@ -128,13 +128,13 @@ func enrolment(secret string) []byte {
 	return must(wire.Marshal(pairing.Enrol{Key: pairing.Signer(secret).PublicKey().Marshal()}))
 }
 
-// claim names a key that it does not hold.
-type claim struct {
+// impostor names a key that it does not hold.
+type impostor struct {
 	ssh.Signer
 	named ssh.PublicKey
 }
 
-func (c claim) PublicKey() ssh.PublicKey { return c.named }
+func (c impostor) PublicKey() ssh.PublicKey { return c.named }
 
 func TestOnlyAKeyInTheBookLogsIn(t *testing.T) {
 	s := newSite(t)
@@ -142,7 +142,7 @@ func TestOnlyAKeyInTheBookLogsIn(t *testing.T) {
 	for what, auth := range map[string]ssh.AuthMethod{
 		"a password":             ssh.Password(""),
 		"another key":            ssh.PublicKeys(pairing.Signer("other")),
-		"a device's public half": ssh.PublicKeys(claim{pairing.Signer("other"), device.PublicKey()}),
+		"a device's public half": ssh.PublicKeys(impostor{pairing.Signer("other"), device.PublicKey()}),
 	} {
 		if _, err := s.login(auth); err == nil {
 			t.Errorf("%s logged in", what)
@@ -245,8 +245,8 @@ func (f from) RemoteAddr() net.Addr {
 	return net.TCPAddrFromAddrPort(netip.MustParseAddrPort(f.source))
 }
 
-// visit returns both ends of a connection in the lobby.
-func (l *loginQueue) visit(source string) (*clientConn, net.Conn) {
+// connectFrom returns both ends of a connection in the login queue.
+func (l *loginQueue) connectFrom(source string) (*clientConn, net.Conn) {
 	near, far := net.Pipe()
 	return l.enter(from{near, source}), far
 }
@@ -260,12 +260,12 @@ func isOpen(far net.Conn) bool {
 func TestCrowdPushesOutOnlyItsOwn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var l loginQueue
-		_, elsewhere := l.visit("192.0.2.1:1")
-		talker, talking := l.visit("[2001:db8::1]:1")
+		_, elsewhere := l.connectFrom("192.0.2.1:1")
+		talker, talking := l.connectFrom("[2001:db8::1]:1")
 		talker.received.Add(1)
-		_, first := l.visit("[2001:db8::2]:1")
+		_, first := l.connectFrom("[2001:db8::2]:1")
 		for i := range 1000 {
-			l.visit(fmt.Sprintf("[2001:db8::%x]:1", i))
+			l.connectFrom(fmt.Sprintf("[2001:db8::%x]:1", i))
 		}
 		if !isOpen(elsewhere) || !isOpen(talking) || isOpen(first) {
 			t.Errorf("open: another source's %v, one that talks %v, the crowd's first %v", isOpen(elsewhere), isOpen(talking), isOpen(first))
@@ -276,13 +276,13 @@ func TestCrowdPushesOutOnlyItsOwn(t *testing.T) {
 func TestLoginIsLimitedInTimeAndSize(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var l loginQueue
-		flooder, flooding := l.visit("192.0.2.1:1")
+		flooder, flooding := l.connectFrom("192.0.2.1:1")
 		go func() { _, _ = flooding.Write(make([]byte, 1<<20)) }()
 		if n, err := io.Copy(io.Discard, flooder); n > loginBytes || !errors.Is(err, errTooMuch) {
 			t.Errorf("read %d bytes: %v", n, err)
 		}
-		_, idle := l.visit("192.0.2.1:2")
-		device, admitted := l.visit("192.0.2.1:3")
+		_, idle := l.connectFrom("192.0.2.1:2")
+		device, admitted := l.connectFrom("192.0.2.1:3")
 		l.leave(device)
 		time.Sleep(loginTimeout + time.Second)
 		if isOpen(idle) || !isOpen(admitted) {

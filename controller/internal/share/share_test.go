@@ -12,8 +12,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// whole is a call with every payload, so that nothing but the grant can refuse it.
-func whole(op wire.Op, session string) wire.Call {
+// fullCall is a call with every payload, so that nothing but the grant can refuse it.
+func fullCall(op wire.Op, session string) wire.Call {
 	return wire.Call{
 		Op: op, ID: "whole-" + string(op), Session: session, Target: "t", Port: 1, Keys: []byte("x"),
 		Probe: &wire.Probe{Provider: "claude"}, Launch: &wire.Launch{}, Read: &wire.Read{}, Attach: &wire.Attach{},
@@ -28,11 +28,11 @@ func TestEachScopeGetsItsOwnOperationsAndNoOthers(t *testing.T) {
 	watching := []wire.Op{wire.OpWatch, wire.OpShow, wire.OpOutcome, wire.OpScreen, wire.OpRead, wire.OpAttach, wire.OpSearch}
 	for scope, allowed := range map[Scope][]wire.Op{Watch: watching, Answer: append(watching, wire.OpAnswer), "from a later version": nil} {
 		c := m.device(Grant{Device: "guest", Scope: scope})
-		if shown, err := c.ask(whole(wire.OpShow, shared.ID)); err == nil && shown.Session.Scope != string(scope) {
+		if shown, err := c.ask(fullCall(wire.OpShow, shared.ID)); err == nil && shown.Session.Scope != string(scope) {
 			t.Errorf("a device with the scope %s is told of %q", scope, shown.Session.Scope)
 		}
 		for op := range rules {
-			if _, err := c.ask(whole(op, shared.ID)); slices.Contains(allowed, op) == (wire.CodeOf(err) == wire.CodeForbidden) {
+			if _, err := c.ask(fullCall(op, shared.ID)); slices.Contains(allowed, op) == (wire.CodeOf(err) == wire.CodeForbidden) {
 				t.Errorf("%s with the scope %s: %v", op, scope, err)
 			}
 		}
@@ -40,14 +40,14 @@ func TestEachScopeGetsItsOwnOperationsAndNoOthers(t *testing.T) {
 	limited := m.device(Grant{Device: "guest", Scope: Control, Sessions: []string{shared.ID}})
 	for op, rule := range rules {
 		if rule.extent == wholeHost {
-			limited.refused(wire.CodeForbidden, whole(op, shared.ID))
+			limited.refused(wire.CodeForbidden, fullCall(op, shared.ID))
 		} else {
-			limited.refused(wire.CodeSessionNotFound, whole(op, private.ID))
+			limited.refused(wire.CodeSessionNotFound, fullCall(op, private.ID))
 		}
 	}
 	limited.refused(wire.CodeSessionNotFound, wire.Call{Op: wire.OpOutcome, ID: "start-private"})
 	for _, op := range []wire.Op{wire.OpUninstall, "settle", "report", "meet", "of-a-later-version"} {
-		m.owner.refused(wire.CodeForbidden, whole(op, shared.ID))
+		m.owner.refused(wire.CodeForbidden, fullCall(op, shared.ID))
 	}
 	for _, session := range []wire.Session{shared, private} {
 		for _, event := range m.owner.events(session.ID) {
@@ -169,7 +169,7 @@ func TestAClientWithoutChatsReadsOneAndCannotDamageIt(t *testing.T) {
 		}
 	}
 	for _, op := range []wire.Op{wire.OpType, wire.OpInterrupt, wire.OpStop, wire.OpRemove, wire.OpPrompt, wire.OpAnswer} {
-		old.refused(wire.CodeUnsupported, whole(op, session.ID))
+		old.refused(wire.CodeUnsupported, fullCall(op, session.ID))
 	}
 	check(t, v.Write(wire.TypeInput, []byte("\x03")))
 	if err := v.until("never"); wire.CodeOf(err) != wire.CodeForbidden {

@@ -78,10 +78,10 @@ func run(program string) (err error) {
 
 	ctx, cancel := context.WithTimeout(ctx, runTimeout)
 	defer cancel()
-	return tell(&stage{ctx: ctx, user: user}, cast)
+	return playStory(&stage{ctx: ctx, user: user}, cast)
 }
 
-func tell(s *stage, cast *agent) error {
+func playStory(s *stage, cast *agent) error {
 	s.scene("Connect. The host has nothing installed, so orca-ctl uploads its agent.")
 	s.claim(!deployed(cast.host), "the host has no agent yet")
 	s.show("attach", host)

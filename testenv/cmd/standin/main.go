@@ -59,14 +59,14 @@ func main() {
 		if err := json.Unmarshal(lines.Bytes(), &in); err != nil {
 			log.Fatal(err)
 		}
-		p.hear(in)
+		p.handle(in)
 	}
 	for p.lingers.Load() {
 		time.Sleep(time.Hour)
 	}
 }
 
-func (p *provider) hear(in input) {
+func (p *provider) handle(in input) {
 	switch in.Type {
 	case "control_request":
 		fmt.Printf(`{"type":"control_response","response":{"subtype":"success","request_id":%q,"response":{}}}`+"\n", in.RequestID)

@@ -29,7 +29,7 @@ func TestWhatOpenCodeRefusesAloneIsStillRefused(t *testing.T) {
 			h.shell(readSecret), h.shell("head secret/key"), h.shell("tail secret/key"),
 			modelapi.Tool("write", fmt.Sprintf(`{"filePath":%q,"content":"x"}`, filepath.Join(h.cwd, "a.lock"))),
 		}
-		h.alone(forbidden, "run")
+		h.runWithoutAdapter(forbidden, "run")
 		if results := fmt.Sprint(h.api.Results()); len(h.api.Results()) != len(forbidden) || strings.Contains(results, proof) || h.exists("a.lock") {
 			h.Fatalf("opencode alone does not refuse them: %s", results)
 		}
@@ -59,7 +59,7 @@ func TestGeminiWorksAndKeepsTheUsersRules(t *testing.T) {
 	conform(t, []string{"gemini"}, func(h *host) {
 		h.write(filepath.Join(h.cwd, "secret/key"), proof)
 		h.write(".gemini/policies/mine.toml", "[[rule]]\ntoolName = \"run_shell_command\"\ncommandPrefix = \"cat\"\ndecision = \"deny\"\npriority = 100\n")
-		if result := h.alone([]modelapi.Step{h.shell(readSecret)}, "--approval-mode=yolo", "-p"); strings.Contains(result, proof) {
+		if result := h.runWithoutAdapter([]modelapi.Step{h.shell(readSecret)}, "--approval-mode=yolo", "-p"); strings.Contains(result, proof) {
 			h.Fatalf("gemini alone does not refuse it: %s", result)
 		}
 
@@ -98,8 +98,8 @@ func TestGeminiWorksAndKeepsTheUsersRules(t *testing.T) {
 		h.write(path, strings.Replace(string(settings), `"security":{`, `"security":{"disableYoloMode":true, /* never */`, 1))
 		id := r.conversation
 		r = h.open(provider.Spec{Conversation: id, Options: withMode(wire.PermitAsk)})
-		if r.say("back again"); r.conversation != id || !h.heard("kumquat") || joined(r.events, wire.KindText) != modelapi.Echo("back again") {
-			h.Errorf("resumed as %s with text %q, remembers: %v", r.conversation, joined(r.events, wire.KindText), h.heard("kumquat"))
+		if r.say("back again"); r.conversation != id || !h.modelReceived("kumquat") || joined(r.events, wire.KindText) != modelapi.Echo("back again") {
+			h.Errorf("resumed as %s with text %q, remembers: %v", r.conversation, joined(r.events, wire.KindText), h.modelReceived("kumquat"))
 		}
 		if err := r.set(withMode(wire.PermitFull)); wire.CodeOf(err) != wire.CodeBadOption {
 			h.Errorf("a mode that the settings forbid gave %v", err)

@@ -56,7 +56,7 @@ func TestClaudeHistoryFollowsARewind(t *testing.T) {
 		})
 		// A repeated key may have gone back one prompt further. The history is what the model was given.
 		var kept []string
-		if h.heard(modelapi.Echo("the kumquat")) {
+		if h.modelReceived(modelapi.Echo("the kumquat")) {
 			kept = []string{"prompt: the kumquat", "text: " + modelapi.Echo("the kumquat")}
 		}
 		if len(got) != len(kept)+3 || !slices.Equal(got[:len(kept)], kept) || !strings.Contains(got[len(kept)], "rewound") {

@@ -38,7 +38,7 @@ func (r *run) refuseAll(steps ...modelapi.Step) (requests int) {
 	r.Helper()
 	p := r.play(steps...)
 	for {
-		e := r.await("a request or the end", func(e wire.Event) bool { return e.Kind == wire.KindRequest || settles(p.ID)(e) })
+		e := r.await("a request or the end", func(e wire.Event) bool { return e.Kind == wire.KindRequest || unblocksNext(p.ID)(e) })
 		if e.Kind != wire.KindRequest {
 			return requests
 		}
@@ -170,11 +170,11 @@ func TestClaudeRefusesWhatItRefusesAlone(t *testing.T) {
 				through := 0
 				for _, mode := range c.modes {
 					options := wire.Options{Permissions: mode}
-					alone := printing("alone-"+string(mode), append([]string{"--permission-mode=" + claudeModes[mode]}, c.args...))
-					through += len(alone)
+					runWithoutAdapter := printing("alone-"+string(mode), append([]string{"--permission-mode=" + claudeModes[mode]}, c.args...))
+					through += len(runWithoutAdapter)
 					compare := func(how string, got []string) {
-						if !slices.Equal(got, alone) {
-							h.Errorf("%s, %s: %q went through, and alone %q", mode, how, got, alone)
+						if !slices.Equal(got, runWithoutAdapter) {
+							h.Errorf("%s, %s: %q went through, and alone %q", mode, how, got, runWithoutAdapter)
 						}
 					}
 					tui, _, err := h.TUI(provider.Spec{Cwd: h.cwd, Root: h.root, Options: options, Args: c.args, Hook: []string{"true"}})

@@ -86,7 +86,7 @@ func TestClaudeIsAskedForThinkingAndGivenAFullModelID(t *testing.T) {
 	conform(t, claudeOnly, func(h *host) {
 		const dated = "claude-sonnet-4-5-20250929"
 		r := h.start(wire.PermitAsk)
-		if r.say("think"); !h.heard(`"display":"summarized"`) {
+		if r.say("think"); !h.modelReceived(`"display":"summarized"`) {
 			h.Error("no summary of the thinking was asked for")
 		}
 		for _, model := range []string{dated, "opus"} {

@@ -124,8 +124,8 @@ func TestCodexSecretAnswerIsInNoEvent(t *testing.T) {
 		asked := r.answer(wire.Answer{State: wire.StateAnswered, Answers: [][]string{{"a"}, {secret}}})
 		r.end(p, wire.StateCompleted)
 		r.stop()
-		if asked.Questions[0].Secret || !asked.Questions[1].Secret || !h.heard(secret) {
-			h.Errorf("asked %+v; the model heard the answer: %v", asked.Questions, h.heard(secret))
+		if asked.Questions[0].Secret || !asked.Questions[1].Secret || !h.modelReceived(secret) {
+			h.Errorf("asked %+v; the model heard the answer: %v", asked.Questions, h.modelReceived(secret))
 		}
 		events, err := json.Marshal(r.events)
 		h.must(err)
@@ -154,8 +154,8 @@ func (r *run) call(method, params string, result any) {
 	r.Fatalf("no answer to %s", method)
 }
 
-// takeBack does what Codex's own interface does when the prompt that is so many turns back is edited.
-func (r *run) takeBack(turns int) {
+// rewind does what Codex's own interface does when the prompt that is so many turns back is edited.
+func (r *run) rewind(turns int) {
 	if providers.Old() {
 		r.call("thread/rollback", fmt.Sprintf(`{"threadId":%q,"numTurns":%d}`, r.conversation, turns), new(struct{}))
 		return
@@ -181,10 +181,10 @@ func TestCodexHistoryIsTheCurrentBranch(t *testing.T) {
 		r.say("one")
 		r.say("two")
 		r.say("three")
-		r.takeBack(2)
+		r.rewind(2)
 		r.say("deux")
 		r.say("trois")
-		r.takeBack(1)
+		r.rewind(1)
 		last := r.say("drei")
 		r.stop()
 		if got := h.promptsOf(r.conversation); got != "one deux drei" || !h.Transcripts.Arrived(h.root, r.conversation, last.Key) {

@@ -28,15 +28,15 @@ func TestResumeContinuesAndForkBranches(t *testing.T) {
 		r = h.open(provider.Spec{Conversation: id, Fork: true})
 		r.say("only in the fork")
 		fork := r.conversation
-		if usage := *r.want("usage", is(wire.KindUsage)).Usage; fork == id || !h.heard("kumquat") || !sameUsage(usage, spent) {
-			h.Errorf("fork %s of %s used %+v, remembers: %v", fork, id, usage, h.heard("kumquat"))
+		if usage := *r.want("usage", is(wire.KindUsage)).Usage; fork == id || !h.modelReceived("kumquat") || !sameUsage(usage, spent) {
+			h.Errorf("fork %s of %s used %+v, remembers: %v", fork, id, usage, h.modelReceived("kumquat"))
 		}
 		r.stop()
 
 		r = h.open(provider.Spec{Conversation: id, Spent: spent, Options: wire.Options{Permissions: wire.PermitAsk}})
 		r.say("back again")
-		if text := joined(r.events, wire.KindText); r.conversation != id || !h.heard("kumquat") || h.heard("only in the fork") || text != modelapi.Echo("back again") {
-			h.Errorf("resumed as %s with text %q, remembers: %v", r.conversation, text, h.heard("kumquat"))
+		if text := joined(r.events, wire.KindText); r.conversation != id || !h.modelReceived("kumquat") || h.modelReceived("only in the fork") || text != modelapi.Echo("back again") {
+			h.Errorf("resumed as %s with text %q, remembers: %v", r.conversation, text, h.modelReceived("kumquat"))
 		}
 		if usage := *r.want("usage", is(wire.KindUsage)).Usage; !sameUsage(usage, spent) {
 			h.Errorf("like turns used %+v and, after a resume, %+v", spent, usage)

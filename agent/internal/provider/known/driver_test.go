@@ -94,8 +94,8 @@ func (h *host) shell(command string) modelapi.Step {
 	return modelapi.Shell(command)
 }
 
-// heard reports whether the model's latest request holds text.
-func (h *host) heard(text string) bool {
+// modelReceived reports whether the model's latest request holds text.
+func (h *host) modelReceived(text string) bool {
 	requests := slices.DeleteFunc(h.api.Requests(), func(r modelapi.Request) bool { return r.Side })
 	return len(requests) > 0 && strings.Contains(string(requests[len(requests)-1].Body), text)
 }
@@ -279,10 +279,10 @@ func (r *run) end(p provider.Prompt, state wire.State) wire.Event {
 		if asked, ok := r.find(from, is(wire.KindRequest)); ok {
 			r.Fatalf("unexpected request: %+v", asked.Request)
 		}
-		_, ok := r.find(r.mark, settles(p.ID))
+		_, ok := r.find(r.mark, unblocksNext(p.ID))
 		return ok
 	})
-	e := r.want("the end of the turn", settles(p.ID))
+	e := r.want("the end of the turn", unblocksNext(p.ID))
 	if e.State != state {
 		r.Fatalf("%q was %s (%s), want %s", p.Text, e.State, e.Reason, state)
 	}

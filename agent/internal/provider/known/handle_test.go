@@ -97,7 +97,7 @@ func (r *replay) feed(lines ...string) []wire.Event {
 				r.adapter.Answer(wire.Answer{Request: e.ID, State: wire.StateApproved})
 			}
 		}
-		if _, settled := r.find(0, settles(fmt.Sprint("p", r.prompts))); r.ready && (settled || r.prompts == 0) {
+		if _, settled := r.find(0, unblocksNext(fmt.Sprint("p", r.prompts))); r.ready && (settled || r.prompts == 0) {
 			r.prompts++
 			r.adapter.Prompt(provider.Prompt{ID: fmt.Sprint("p", r.prompts), Key: key(r.prompts), Prompt: wire.Prompt{Text: "go"}})
 		}
@@ -148,7 +148,7 @@ func TestUnknownLinesAreJournaledAndHarmNothing(t *testing.T) {
 			t.Errorf("%s: an unknown request was answered with %s", name, reply)
 		}
 		r.feed(rest...)
-		if end, _ := r.find(0, settles("p2")); end.State != wire.StateCompleted {
+		if end, _ := r.find(0, unblocksNext("p2")); end.State != wire.StateCompleted {
 			t.Errorf("%s: the session did not go on: %+v", name, end)
 		}
 	}

@@ -92,8 +92,8 @@ func is(kind wire.Kind, states ...wire.State) func(wire.Event) bool {
 	}
 }
 
-// settles matches the event after which a holder sends the prompt that follows id.
-func settles(id string) func(wire.Event) bool {
+// unblocksNext matches the event after which a holder sends the prompt that follows id.
+func unblocksNext(id string) func(wire.Event) bool {
 	return func(e wire.Event) bool {
 		return e.ID == id && (e.Kind == wire.KindTurn && e.State != wire.StateStarted || e.State == wire.StateRejected)
 	}

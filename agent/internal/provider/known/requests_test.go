@@ -66,8 +66,8 @@ func TestAskModeAndPlanModeAskFirst(t *testing.T) {
 		r.answer(wire.Answer{State: wire.StateDenied, Reason: "not on a Friday"})
 		r.end(p, wire.StateCompleted)
 		r.want("the denied call's end", is(wire.KindTool, wire.StateFailed))
-		if h.exists("denied") || !h.heard("not on a Friday") {
-			h.Errorf("denied: ran %v, the model heard why: %v", h.exists("denied"), h.heard("not on a Friday"))
+		if h.exists("denied") || !h.modelReceived("not on a Friday") {
+			h.Errorf("denied: ran %v, the model heard why: %v", h.exists("denied"), h.modelReceived("not on a Friday"))
 		}
 
 		p = r.play(h.shell("touch often"), h.shell("touch often"))
@@ -123,7 +123,7 @@ func (r *run) wantPlanModeToChangeNothing() {
 	r.must(r.set(wire.Options{Permissions: wire.PermitPlan}))
 	p := r.play(append(r.edit("frozen"), r.shell("touch x"))...)
 	for {
-		e := r.await("a request or the end", func(e wire.Event) bool { return e.Kind == wire.KindRequest || settles(p.ID)(e) })
+		e := r.await("a request or the end", func(e wire.Event) bool { return e.Kind == wire.KindRequest || unblocksNext(p.ID)(e) })
 		if e.Kind != wire.KindRequest {
 			break
 		}
@@ -144,8 +144,8 @@ func TestQuestionsAndPlansWaitForAPerson(t *testing.T) {
 			modelapi.Tool("request_user_input", `{"questions":[{"id":"colour",`+options+`}]}`)))
 		asked := r.answer(wire.Answer{State: wire.StateAnswered, Answers: [][]string{{"chartreuse"}}})
 		r.end(p, wire.StateCompleted)
-		if asked.Kind != wire.RequestQuestion || asked.Questions[0].Text != "Which colour?" || asked.Questions[0].Choices[1] != (wire.Choice{Label: "Blue", Description: "cold"}) || !h.heard("chartreuse") {
-			h.Errorf("asked %+v; the model heard the answer: %v", asked, h.heard("chartreuse"))
+		if asked.Kind != wire.RequestQuestion || asked.Questions[0].Text != "Which colour?" || asked.Questions[0].Choices[1] != (wire.Choice{Label: "Blue", Description: "cold"}) || !h.modelReceived("chartreuse") {
+			h.Errorf("asked %+v; the model heard the answer: %v", asked, h.modelReceived("chartreuse"))
 		}
 
 		propose := []modelapi.Step{modelapi.Text("<proposed_plan>\n# Paint it\n</proposed_plan>\n")}
@@ -158,8 +158,8 @@ func TestQuestionsAndPlansWaitForAPerson(t *testing.T) {
 		p = r.play(propose...)
 		asked = r.answer(wire.Answer{State: wire.StateDenied, Reason: "two coats"})
 		r.end(p, wire.StateCompleted)
-		if asked.Kind != wire.RequestPlan || !strings.Contains(asked.Detail, "# Paint it") || !h.heard("two coats") {
-			h.Errorf("asked %+v; the model heard the objection: %v", asked, h.heard("two coats"))
+		if asked.Kind != wire.RequestPlan || !strings.Contains(asked.Detail, "# Paint it") || !h.modelReceived("two coats") {
+			h.Errorf("asked %+v; the model heard the objection: %v", asked, h.modelReceived("two coats"))
 		}
 
 		p = r.play(propose...)

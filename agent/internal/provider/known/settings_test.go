@@ -79,8 +79,8 @@ var codexRules = map[string]rule{
 	},
 }
 
-// impose writes a rule's settings, and gives its command.
-func (h *host) impose(rule rule) (command string) {
+// applyRule writes a rule's settings, and gives its command.
+func (h *host) applyRule(rule rule) (command string) {
 	out, err := os.MkdirTemp("/var/tmp", "orca-ctl-test")
 	h.must(err)
 	h.Cleanup(func() { _ = os.RemoveAll(out) })
@@ -130,7 +130,7 @@ func (r *run) attempt(call modelapi.Step, answer wire.State) (result string, ask
 	before := len(r.api.Results())
 	p := r.play(call)
 	for {
-		e := r.await("a request or the end", func(e wire.Event) bool { return e.Kind == wire.KindRequest || settles(p.ID)(e) })
+		e := r.await("a request or the end", func(e wire.Event) bool { return e.Kind == wire.KindRequest || unblocksNext(p.ID)(e) })
 		if e.Kind != wire.KindRequest {
 			return r.result(before), asked
 		}
@@ -139,8 +139,8 @@ func (r *run) attempt(call modelapi.Step, answer wire.State) (result string, ask
 	}
 }
 
-// alone runs the provider without an adapter, and gives the result of the model's last call.
-func (h *host) alone(calls []modelapi.Step, args ...string) string {
+// runWithoutAdapter runs the provider without an adapter, and gives the result of the model's last call.
+func (h *host) runWithoutAdapter(calls []modelapi.Step, args ...string) string {
 	h.Helper()
 	before := len(h.api.Results())
 	h.api.On("on its own", calls...)
@@ -163,11 +163,11 @@ func TestWhatCodexRefusesAloneIsRefusedInEveryMode(t *testing.T) {
 	for name, rule := range codexRules {
 		t.Run(name, func(t *testing.T) {
 			conform(t, onlyCodex, func(h *host) {
-				command, answer := h.impose(rule), wire.StateApproved
+				command, answer := h.applyRule(rule), wire.StateApproved
 				if rule.asks {
 					answer = wire.StateDenied
 				}
-				if result := h.alone([]modelapi.Step{sandboxed(command)}, append(slices.Clone(rule.args), "exec", "--skip-git-repo-check")...); strings.Contains(result, proof) {
+				if result := h.runWithoutAdapter([]modelapi.Step{sandboxed(command)}, append(slices.Clone(rule.args), "exec", "--skip-git-repo-check")...); strings.Contains(result, proof) {
 					h.Fatalf("codex alone does not refuse it: %s", result)
 				}
 				// Each run begins in its first mode, and changes to the others.
@@ -194,7 +194,7 @@ func TestWhatCodexRefusesAloneIsRefusedInEveryMode(t *testing.T) {
 
 func TestCodexModesKeepTheGrantsOfAProfile(t *testing.T) {
 	conform(t, onlyCodex, func(h *host) {
-		write := sandboxed(h.impose(rule{config: denyProfile, command: writeOutside}))
+		write := sandboxed(h.applyRule(rule{config: denyProfile, command: writeOutside}))
 		r := h.start(wire.PermitPlan)
 		for _, mode := range []wire.Permissions{wire.PermitPlan, wire.PermitEdits, wire.PermitPlan, wire.PermitFull} {
 			h.must(r.set(withMode(mode)))
@@ -218,7 +218,7 @@ func TestCodexModesKeepTheGrantsOfAProfile(t *testing.T) {
 
 func TestCodexThatMayNeverAskStillWorksInItsFolder(t *testing.T) {
 	conform(t, onlyCodex, func(h *host) {
-		outside := sandboxed(h.impose(rule{config: `approval_policy = "never"`, command: writeOutside}))
+		outside := sandboxed(h.applyRule(rule{config: `approval_policy = "never"`, command: writeOutside}))
 		r := h.start(wire.PermitAsk)
 		if result, asked := r.attempt(sandboxed(writeInside), wire.StateApproved); !asked || !strings.Contains(result, proof) {
 			h.Errorf("asked %v, result %s", asked, result)
@@ -279,7 +279,7 @@ func TestCodexReviewerDecidesOnlyWhereTheUserIsTold(t *testing.T) {
 func TestCodexTUIKeepsTheUsersProfile(t *testing.T) {
 	conform(t, onlyCodex, func(h *host) {
 		rule := codexRules["a config profile"]
-		h.impose(rule)
+		h.applyRule(rule)
 		r := h.open(provider.Spec{Args: rule.args, Options: withMode(wire.PermitEdits)})
 		r.say("remember the kumquat")
 		r.stop()

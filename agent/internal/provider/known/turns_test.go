@@ -221,8 +221,8 @@ func TestSteerReachesTheModelWithinTheTurn(t *testing.T) {
 		h.must(r.set(wire.Options{Effort: "low"}))
 		r.adapter.Interrupt()
 		r.end(p, wire.StateInterrupted)
-		r.want("the dropped steer's rejection", settles(dropped.ID))
-		if r.say("afterwards"); h.heard(dropped.Text) {
+		r.want("the dropped steer's rejection", unblocksNext(dropped.ID))
+		if r.say("afterwards"); h.modelReceived(dropped.Text) {
 			h.Error("the model saw a rejected steer")
 		}
 		r.stop()
@@ -240,9 +240,9 @@ func TestInterruptEndsWhateverRuns(t *testing.T) {
 
 		p := r.play(modelapi.Text("half"), modelapi.NewGate())
 		r.adapter.Interrupt()
-		early := r.await("the end of a turn that was interrupted at once", settles(p.ID))
-		if r.say("next"); early.State != wire.StateInterrupted && (h.name != "claude" || early.State != wire.StateRejected || h.heard(p.Text)) {
-			h.Errorf("interrupted at once, the prompt was %s; the model heard it: %v", early.State, h.heard(p.Text))
+		early := r.await("the end of a turn that was interrupted at once", unblocksNext(p.ID))
+		if r.say("next"); early.State != wire.StateInterrupted && (h.name != "claude" || early.State != wire.StateRejected || h.modelReceived(p.Text)) {
+			h.Errorf("interrupted at once, the prompt was %s; the model heard it: %v", early.State, h.modelReceived(p.Text))
 		}
 
 		p = r.play(modelapi.Text("half"), modelapi.NewGate())
@@ -319,7 +319,7 @@ func TestSlashCommandsAreTurns(t *testing.T) {
 		}
 		r.say("/compact")
 		r.want("word of the compaction", func(e wire.Event) bool { return strings.Contains(e.Text, "compacted") })
-		if r.say("/etc/hosts is no command"); !h.heard("/etc/hosts is no command") {
+		if r.say("/etc/hosts is no command"); !h.modelReceived("/etc/hosts is no command") {
 			h.Error("a path was taken for a command")
 		}
 		old := r.conversation
@@ -327,7 +327,7 @@ func TestSlashCommandsAreTurns(t *testing.T) {
 			h.Fatal("/clear kept the conversation id")
 		}
 		fresh := r.say("a clean slate")
-		if h.heard("kumquat") {
+		if h.modelReceived("kumquat") {
 			h.Error("/clear kept the history")
 		}
 		r.stop()
@@ -361,7 +361,7 @@ func TestSubagentWorkHasAParent(t *testing.T) {
 		if foreground {
 			r.end(p, wire.StateCompleted)
 		} else if h.name == "claude" {
-			r.await("the turn that Claude begins itself", settles(""))
+			r.await("the turn that Claude begins itself", unblocksNext(""))
 		}
 	})
 }
