@@ -43,8 +43,8 @@ type Journal struct {
 	session string
 	last    atomic.Uint64
 	// broken, once set, is the error that made db unusable.
-	broken   atomic.Pointer[error]
-	salvaged salvageIndex
+	broken    atomic.Pointer[error]
+	recovered recoveryIndex
 
 	// Owned by the goroutine that commits.
 	span   span

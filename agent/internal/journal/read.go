@@ -48,7 +48,7 @@ func (j *Journal) ReadInto(buffer []byte, after, until uint64, size int) (lines 
 	case last > after:
 		return lines, last, nil
 	case wire.CodeOf(err) == wire.CodeJournalDamaged && after < min(until, j.Last()):
-		return j.salvage(after, until, size, err)
+		return j.readDamaged(after, until, size, err)
 	}
 	return nil, after, err
 }
@@ -62,7 +62,7 @@ func (j *Journal) gap(after, last uint64, beside []byte, why string) []byte {
 	at.Seq = last
 	which := fmt.Sprintf("events %d to %d are", after+1, last)
 	switch {
-	case j.salvaged.openEnded && last == j.Last():
+	case j.recovered.openEnded && last == j.Last():
 		which = fmt.Sprintf("any events from %d on are", after+1)
 	case last == after+1:
 		which = fmt.Sprintf("event %d is", last)

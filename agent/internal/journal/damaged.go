@@ -15,9 +15,9 @@ import (
 // eventStart begins every event and nothing else, since JSON escapes the quotes of a text.
 var eventStart = []byte(`{"seq":`)
 
-// salvageIndex locates the intact events in a damaged file. They are found by scanning for their bytes and checksums,
+// recoveryIndex locates the intact events in a damaged file. They are found by scanning for their bytes and checksums,
 // without relying on bbolt's pages.
-type salvageIndex struct {
+type recoveryIndex struct {
 	// openEnded is set if the journal's last number is not a real event's, but stands for any that may have followed.
 	openEnded bool
 
@@ -34,13 +34,13 @@ type location struct {
 }
 
 // firstAfter returns the index of the first location after the event seq.
-func (r *salvageIndex) firstAfter(seq uint64) int {
+func (r *recoveryIndex) firstAfter(seq uint64) int {
 	return sort.Search(len(r.locations), func(i int) bool { return r.locations[i].seq > seq })
 }
 
-// markDamaged switches a journal that is being opened to salvage only. It is known to have had events up to seen.
+// markDamaged switches a journal that is being opened to readDamaged only. It is known to have had events up to seen.
 func (j *Journal) markDamaged(how error, seen uint64) error {
-	err, r := j.damaged(how), &j.salvaged
+	err, r := j.damaged(how), &j.recovered
 	j.broken.Store(&err)
 	if r.locations = scanEvents(j.path); len(r.locations) > 0 {
 		seen = max(seen, r.locations[len(r.locations)-1].seq)
@@ -50,9 +50,9 @@ func (j *Journal) markDamaged(how error, seen uint64) error {
 	return err
 }
 
-// salvage is Read for a damaged part of the file.
-func (j *Journal) salvage(after, until uint64, size int, damage error) (lines []byte, last uint64, err error) {
-	r := &j.salvaged
+// readDamaged is Read for a damaged part of the file.
+func (j *Journal) readDamaged(after, until uint64, size int, damage error) (lines []byte, last uint64, err error) {
+	r := &j.recovered
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if after >= r.upTo {
