@@ -59,7 +59,7 @@ func TestPanelFromFirstRunToADraftThatOutlastsEverything(t *testing.T) {
 	term.Wait("❯ read @notes.txt edited")
 	term.Keys("Enter")
 	term.Wait(modelapi.Echo("read @notes.txt edited"))
-	// Until the open tab has marked the turn's end as seen, the session is listed among those that need a person.
+	// Until the open tab has marked the turn's end as seen, the session is listed under News.
 	talked := w.wait("codex-1", "idle")
 	eventually(t, "the finished turn to be seen", func() (bool, any) { now := w.ps(talked); return now.News == nil, now })
 
@@ -72,7 +72,7 @@ func TestPanelFromFirstRunToADraftThatOutlastsEverything(t *testing.T) {
 	term.Keys("Enter")
 	term.Wait("Not sent")
 	term.Keys("C-]")
-	panelShows(term, `gpu1 ! .*reconnecting.*\? read @notes.txt edited ✎.*unverifiable.*Last known`)
+	panelShows(term, `gpu1 ! .*reconnecting.*\? read @notes.* ✎.*unverifiable.*Last known`)
 	w.host.Relay.Heal()
 	check(t, syscall.Kill(w.controller(), syscall.SIGKILL))
 	panelShows(term, chatIdle+`.*project \(topic\)`)

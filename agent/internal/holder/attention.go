@@ -3,6 +3,7 @@ package holder
 import (
 	"cmp"
 	"strings"
+	"unicode"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/journal"
 	"orca-ctl.invalid/orca-ctl/agent/internal/queue"
@@ -57,7 +58,11 @@ func (h *holder) trackLastLine(event wire.Event) {
 	default:
 		h.lastLine = strings.Clone(line)
 	}
-	h.state.Last = cmp.Or(plain.Brief(line, maxSummary), h.state.Last)
+	// A line without letters or digits, such as the fence that ends a code block, says nothing.
+	if end := strings.LastIndexFunc(said, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }); end >= 0 {
+		line, _, _ = strings.Cut(said[strings.LastIndexByte(said[:end], '\n')+1:], "\n")
+		h.state.Last = plain.Brief(line, maxSummary)
+	}
 }
 
 // announce makes news for the inbox.

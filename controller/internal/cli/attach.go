@@ -77,7 +77,7 @@ func attachHost(ctx context.Context, a *app, name, only string, readOnly bool) e
 				host.Sessions = host.Sessions[i : i+1]
 			}
 		}
-		return printListing(a.console, []api.Host{host}, only != "")
+		return printListing(a.console, []api.Host{host}, listView{closedToo: only != ""})
 	}
 	session, err := picker.Run(ctx, a.client, name)
 	if session == nil {

@@ -20,7 +20,7 @@ func addPanel(a *app, root *cobra.Command) {
 			if err != nil {
 				return err
 			}
-			return printListing(a.console, found, false)
+			return printListing(a.console, found, listView{})
 		}
 		key, err := termview.DetachKey(a.client.Config)
 		if err != nil {

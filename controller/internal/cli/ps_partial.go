@@ -14,7 +14,7 @@ import (
 const batchDelay = 100 * time.Millisecond
 
 // listAsTheyAnswer prints each host's sessions as it answers, without waiting for the slow ones.
-func listAsTheyAnswer(ctx context.Context, a *app, words []string, timeout time.Duration, closedToo bool) error {
+func listAsTheyAnswer(ctx context.Context, a *app, words []string, timeout time.Duration, view listView) error {
 	var err error
 	states := make(chan []api.Host)
 	var last []api.Host
@@ -35,14 +35,14 @@ func listAsTheyAnswer(ctx context.Context, a *app, words []string, timeout time.
 				return err
 			}
 			if !more {
-				return printRest(a.console, unshown(last, false), shown, closedToo)
+				return printRest(a.console, unshown(last, false), shown, view)
 			}
 			if now := unshown(found, true); len(now) != len(ready) {
 				ready, quiet = now, time.After(batchDelay)
 			}
 		case <-quiet:
-			if len(ops.Flatten(ready, closedToo).Sessions) > 0 {
-				_ = printRest(a.console, ready, shown, closedToo)
+			if len(ops.Flatten(ready, view.closedToo).Sessions) > 0 {
+				_ = printRest(a.console, ready, shown, view)
 				ready = nil
 			}
 		}
@@ -50,11 +50,11 @@ func listAsTheyAnswer(ctx context.Context, a *app, words []string, timeout time.
 }
 
 // printRest lists more hosts, without the sessions that have been shown, and adds the names and ids to shown.
-func printRest(out *console, found []api.Host, shown map[string]bool, closedToo bool) error {
-	if len(shown) == 0 && len(ops.Flatten(found, closedToo).Sessions) == 0 {
-		return printListing(out, found, closedToo)
+func printRest(out *console, found []api.Host, shown map[string]bool, view listView) error {
+	if len(shown) == 0 && len(ops.Flatten(found, view.closedToo).Sessions) == 0 {
+		return printListing(out, found, view)
 	}
-	result := ops.Flatten(found, closedToo)
+	result := ops.Flatten(found, view.closedToo)
 	result.Sessions = slices.DeleteFunc(result.Sessions, func(session wire.Session) bool { return shown[session.ID] })
 	for _, session := range result.Sessions {
 		shown[session.ID] = true
@@ -62,5 +62,5 @@ func printRest(out *console, found []api.Host, shown map[string]bool, closedToo 
 	for _, host := range found {
 		shown[host.Name] = true
 	}
-	return out.show(result, func() { printSessions(out, result) })
+	return out.show(result, func() { printSessions(out, result, view) })
 }

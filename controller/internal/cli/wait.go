@@ -29,7 +29,7 @@ func waitCommand(a *app) *cobra.Command {
 			return failure(result, err)
 		}
 		return a.show(result, func() {
-			row := sessionRow(*result.Session)
+			row := sessionRow(*result.Session, true)
 			say("%s is %s: %s", row[0].text, strings.TrimSuffix(row[1].text+" and "+row[2].text, " and -"), row[len(row)-1].text)
 		})
 	})

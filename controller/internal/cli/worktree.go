@@ -151,7 +151,7 @@ func worktreePsCommand(a *app) *cobra.Command {
 				rows = append(rows, cells(w.Path, w.Branch, "-", "", ""))
 			}
 			for _, session := range w.Sessions {
-				rows = append(rows, append(cells(w.Path, w.Branch), sessionRow(session)[:3]...))
+				rows = append(rows, append(cells(w.Path, w.Branch), sessionRow(session, false)[:3]...))
 			}
 		}
 		return a.show(result, func() { a.table([]string{"WORKSPACE", "BRANCH", "SESSION", "VERDICT", "ACTIVITY"}, rows) })

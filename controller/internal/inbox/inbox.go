@@ -23,7 +23,8 @@ type Item struct {
 	// Ticket is the whole of a ready ticket, once it has been read.
 	Ticket *wire.Ticket `json:"ticket,omitempty"`
 	// Folder is the session's, where a ticket is read and given Go.
-	Folder string `json:"-"`
+	Folder   string `json:"-"`
+	priority Priority
 }
 
 // Key tells the item from every other.
@@ -57,15 +58,17 @@ func Sessions(hosts []api.Host) []api.Placed {
 	return all
 }
 
-// Items lists all that the sessions need a person for, oldest first.
+// Items lists all that the sessions need a person for: by priority, and then oldest first.
 func Items(sessions []api.Placed) []Item {
 	items := []Item{}
 	for _, s := range sessions {
 		for _, item := range s.Items() {
-			items = append(items, Item{Host: s.On.Name, Session: s.ID, Name: s.Name, Verdict: s.Verdict, Item: item, Folder: s.Cwd})
+			items = append(items, Item{Host: s.On.Name, Session: s.ID, Name: s.Name, Verdict: s.Verdict, Item: item, Folder: s.Cwd, priority: priorityOf(s.Session, item)})
 		}
 	}
-	slices.SortStableFunc(items, func(a, b Item) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Session, b.Session)) })
+	slices.SortStableFunc(items, func(a, b Item) int {
+		return cmp.Or(cmp.Compare(b.priority, a.priority), a.Time.Compare(b.Time), cmp.Compare(a.Session, b.Session))
+	})
 	return items
 }
 

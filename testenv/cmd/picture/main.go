@@ -112,7 +112,7 @@ func photograph(ctx context.Context, user *laptop.Laptop, lost *sshhost.Host) (s
 		return "", fmt.Errorf("start tmux: %w: %s", err, output)
 	}
 	defer func() { _, _ = tmux("kill-server") }()
-	if _, err := await("needs input", "finished", "working", "Allow", "idle"); err != nil {
+	if _, err := await("needs input", "finished", "working", "Allow", "idle", "+14 -0"); err != nil {
 		return "", err
 	}
 	lost.Relay.Cut()

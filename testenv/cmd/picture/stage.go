@@ -18,6 +18,9 @@ func expired(token Token) bool {
 }
 `
 
+// commit gives a new repository its first commit, which changes are counted from.
+const commit = "cd %[2]s && git add . && git -c user.name=Dev -c user.email=dev@example.com commit -qm first"
+
 // part is one session of the picture.
 type part struct {
 	host, name, provider, folder, branch string
@@ -40,7 +43,7 @@ func parts(home string) []part {
 			modelapi.Text("The migration is written."), modelapi.Shell("touch .migrated && make migrate"),
 		}, "input"},
 		{"studio", "changelog", "claude", "site", "main", "Write the release notes.", []modelapi.Step{
-			modelapi.Text("The notes cover all 14 changes since 2.3."),
+			modelapi.Shell("seq 14 >NOTES.md"), modelapi.Text("The notes cover all 14 changes since 2.3."),
 		}, "idle"},
 		{"gpu1", "loader", "codex", "vision", "prefetch", "Why is the GPU idle between batches?", []modelapi.Step{
 			modelapi.Text("Timing the loader first."), modelapi.NewGate(),
@@ -54,11 +57,15 @@ func stage(ctx context.Context, api *modelapi.Server, hosts map[string]*sshhost.
 	commands := [][]string{}
 	for _, p := range parts(hosts["gpu1"].Home) {
 		api.On(p.prompt, p.reply...)
-		script := fmt.Sprintf("git init -q -b %s %s && cat >%[2]s/auth.go <<'END'\n%sEND", p.branch, p.folder, source)
+		script := fmt.Sprintf("git init -q -b %s %s && cat >%[2]s/auth.go <<'END'\n%sEND\n"+commit, p.branch, p.folder, source)
 		if output, err := hosts[p.host].Command(script).CombinedOutput(); err != nil {
 			return fmt.Errorf("make a repository on %s: %w: %s", p.host, err, output)
 		}
-		commands = append(commands, []string{"run", p.host, "--structured", "--provider", p.provider, "--name", p.name, "--cwd", p.folder, "--prompt", p.prompt})
+		run := []string{"run", p.host, "--structured", "--provider", p.provider, "--name", p.name, "--cwd", p.folder, "--prompt", p.prompt}
+		if p.until == "idle" {
+			run = append(run, "--permissions", "full")
+		}
+		commands = append(commands, run)
 		if p.until != "" {
 			commands = append(commands, []string{"wait", p.name, "--for", p.until, "--timeout", runTimeout.String()})
 		}

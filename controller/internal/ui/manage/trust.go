@@ -3,6 +3,7 @@ package manage
 import (
 	"context"
 	"strings"
+	"sync"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -30,9 +31,12 @@ type trust struct {
 // Launch is Request for work that may make a worktree. It asks
 // about the set-up command, and then shows its warnings. done may take some of them away.
 func (a *Actions) Launch(doing string, run func(context.Context, *ops.Client) error, done func(warnings []string, err error) []string) {
+	var mu sync.Mutex
 	var warnings []string
 	l, c := a.Loop, a.Client.Copy()
 	c.Warn = func(text string) {
+		mu.Lock()
+		defer mu.Unlock()
 		warnings = append(warnings, strings.Replace(text, "; add --trust to allow it", "", 1))
 	}
 	c.Trust = func(repo, command string) bool {

@@ -2,6 +2,7 @@ package panel
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
@@ -27,9 +28,11 @@ func (m *model) actOn(r row, a action) bool {
 	case a == "open":
 		m.open(r.session)
 		return true
-	}
-	if a == "diff" {
+	case a == "diff":
 		m.showDiff(r.session)
+		return true
+	case a == "evidence":
+		m.Notice = plain.Line(fmt.Sprintf("%s is %s: %s", label(r.session.Session), r.session.Verdict, r.session.Evidence))
 		return true
 	}
 	s := *r.session.Session
@@ -126,15 +129,23 @@ func (m *model) reopen() {
 	}
 }
 
-// tabs lists the open ones in their order, without those in the background, and the one with this id in any case.
+// tabs lists those of the tab bar in their order: the open ones that are neither ended nor a command,
+// and the one with this id in any case.
 func (m *model) tabs(id string) (tabs []api.Placed, at int) {
-	tabs = slices.DeleteFunc(slices.Clone(m.fleet.sessions), func(s api.Placed) bool { return (s.Tab.Closed || background(s)) && s.ID != id })
+	return m.openTabs(id, func(s api.Placed) bool {
+		return s.Verdict == wire.Exited || s.LastKnown != nil && s.LastKnown.Verdict == wire.Exited || len(s.Command) > 0
+	})
+}
+
+// openTabs lists the one with this id, and the open ones that are neither in the background nor skipped.
+func (m *model) openTabs(id string, skip func(api.Placed) bool) (tabs []api.Placed, at int) {
+	tabs = slices.DeleteFunc(slices.Clone(m.fleet.sessions), func(s api.Placed) bool { return (s.Tab.Closed || background(s) || skip(s)) && s.ID != id })
 	return tabs, slices.IndexFunc(tabs, func(s api.Placed) bool { return s.ID == id })
 }
 
 // move puts a tab just past its neighbour, so that no other has to change.
 func (m *model) move(s wire.Session, by int) {
-	tabs, at := m.tabs(s.ID)
+	tabs, at := m.openTabs(s.ID, func(api.Placed) bool { return false })
 	beside := func(i int) bool { return i >= 0 && i < len(tabs) && tabs[i].On == tabs[at].On }
 	if !beside(at + by) {
 		return

@@ -215,6 +215,7 @@ func (v *fleetView) draw(a area) look.Frame {
 func (v *fleetView) drawList(a area) look.Frame {
 	var f look.Frame
 	inner := v.inside(a)
+	f.Add(v.drawRestore(inner)...)
 	if v.search != nil {
 		if f.Join(v.search.Frame(look.Accent.On("/ "), inner.width)); !v.searching {
 			f.Cursor = nil

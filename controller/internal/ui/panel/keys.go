@@ -73,6 +73,8 @@ func defaultKeys() keymap {
 		b("show_closed", inFleet, ".", "show or hide the closed tabs"),
 		b("stop", inFleet, "s", "stop the session"),
 		b("resume", inFleet, "r", "resume the session; without a link, connect now"),
+		b("restore", inFleet, "ctrl+r", "resume all that ended in a reboot"),
+		b("evidence", inFleet, "v", "show the evidence for the session's verdict"),
 		b("remove", inFleet, "x", "remove the session, or forget the host"),
 		b("add_host", inFleet, "+", "add hosts"),
 

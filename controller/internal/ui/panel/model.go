@@ -48,6 +48,8 @@ type model struct {
 	fleet
 	// listed says that the controller has sent the list of hosts.
 	listed bool
+	// restoring says that lost sessions are being resumed.
+	restoring bool
 	// focused is the time of the last `terminal switch` that has been handled.
 	focused time.Time
 
@@ -181,6 +183,14 @@ func (m *model) show(v view) {
 	}
 }
 
+// switchTo is show at the user's wish. The inbox opens on its most urgent item.
+func (m *model) switchTo(v view) {
+	if v == m.inbox && m.view != m.inbox {
+		m.inbox.at = 0
+	}
+	m.show(v)
+}
+
 func (m *model) press(press tea.KeyPressMsg) {
 	m.Notice = ""
 	a := m.keys.find(m.view.scope(), press.String())
@@ -218,7 +228,7 @@ func (m *model) do(a action) {
 	case "help", "tab_help":
 		m.show(&helpView{model: m, from: m.view})
 	case "inbox", "tab_inbox":
-		m.show(m.inbox)
+		m.switchTo(m.inbox)
 	case "back":
 		m.show(m.sessions)
 	case "new", "new_tab":
@@ -227,6 +237,8 @@ func (m *model) do(a action) {
 		m.newSessionLike(m.target(m.view).session)
 	case "find":
 		m.showSearch()
+	case "restore":
+		m.restore()
 	case "add_host":
 		m.show(newHostsView(m))
 	case "scroll_up":

@@ -176,12 +176,15 @@ type fleet struct {
 	sessions []api.Placed
 	byID     map[string]api.Placed
 	items    []inbox.Item
+	// lost are the sessions that can be restored.
+	lost []api.Placed
 }
 
 func gather(hosts []api.Host) fleet {
 	f := fleet{hosts: hosts, sessions: inbox.Sessions(hosts)}
 	f.items, f.byID = inbox.Items(f.sessions), make(map[string]api.Placed, len(f.sessions))
 	sortTabs(f.sessions)
+	f.lost = restorable(f.sessions)
 	for _, s := range f.sessions {
 		f.byID[s.ID] = s
 	}

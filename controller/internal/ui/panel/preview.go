@@ -219,8 +219,8 @@ func facts(s api.Placed, width int) []string {
 		parts = append(parts, look.Warn.On(permit.Only(s.Scope)))
 	}
 	where := plain.Line(s.Cwd)
-	if branch := branchOf(s); branch != "" {
-		where += " (" + plain.Line(branch) + ")"
+	if branch := look.Branch(s.Session); branch != "" {
+		where += " (" + branch + ")"
 	}
 	parts = append(parts, look.Provider(s.Session))
 	more := []string{plain.Line(s.Options.Model), plain.Line(string(s.Options.Permissions)), look.Clip(where, width)}

@@ -174,7 +174,7 @@ func (m *model) header() string {
 		if entry.view == m.view {
 			title = look.Reverse.On("[" + entry.title + "]")
 		}
-		m.button(&line, 0, title, func() { m.show(entry.view) })
+		m.button(&line, 0, title, func() { m.switchTo(entry.view) })
 		line += " "
 	}
 	totals := m.sessions.totals
@@ -237,14 +237,6 @@ func (m *model) outage(host *api.Host) string {
 	now := time.Now()
 	m.countdown = m.countdown || host.Contact == api.Unreachable && host.RetryAt.After(now)
 	return look.Outage(*host, now)
-}
-
-// age is true to the minute, so that an idle screen stands still.
-func age(since time.Time) string {
-	if d := time.Since(since); d >= time.Minute {
-		return look.Span(d)
-	}
-	return "now"
 }
 
 // scroller keeps the selected one of rows of any height in sight.

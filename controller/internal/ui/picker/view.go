@@ -86,7 +86,7 @@ func (m *model) cells(s wire.Session) []string {
 	if s.Verdict == wire.Live {
 		state += " " + look.Activity(look.Doing(&s))
 	}
-	about := look.Faint.On(plain.Line(s.Cwd))
+	about := look.Faint.On(strings.Join(strings.Fields(look.Where(&s)+" "+look.Changes(&s)), " ") + "  " + look.LastLine(&s))
 	if len(s.Pending) > 0 {
 		about = plain.Line(s.Pending[0].Summary)
 	}
