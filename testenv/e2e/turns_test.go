@@ -48,7 +48,7 @@ func TestPromptsQueueSteerFailAndAreCounted(t *testing.T) {
 		if provider == "claude" && providers.Old() { // It gives the running prompt's receipt only with its first whole block.
 			queue = slices.DeleteFunc(queue, func(q wire.Queued) bool { return q.State == wire.StateSent })
 		}
-		want(t, "the queue", fmt.Sprint(queue), "[{kept queued the kept one} {dropped queued the dropped one}]")
+		want(t, "the queue", fmt.Sprint(queue), "[{kept queued the kept one false false} {dropped queued the dropped one false false}]")
 		want(t, "the withdrawn prompt", w.ok("queue", "rm", provider, "dropped").Delivery.State, wire.StateRejected)
 		w.ok("send", provider, "the steering one", "--steer", "--id", "steer")
 		// Codex abandons its response for a steer, and counts no tokens for it. Claude and an old Codex finish their own.

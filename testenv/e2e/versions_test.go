@@ -92,9 +92,14 @@ func TestVersionsMixOverSSH(t *testing.T) {
 		w.upgrade(controller)
 		w.useEach("gpu1", controller.name, versions)
 	}
+	for _, needsHolds := range [][]string{{"send", "chat-earlier", "later", "--hold-on-failure"}, {"queue", "hold", "chat-earlier"}} {
+		wantText(t, "the earlier holder's refusal", w.fails(1, wire.CodeUnsupported, needsHolds...).Error.Message, `"queue"`)
+	}
 	// Today's holder now takes up the earlier one's journal.
 	w.ok("stop", "chat-earlier")
 	want(t, "the run after the upgrade", w.ok("resume", "chat-earlier").Session.Fence, 2)
+	want(t, "its hold", w.ok("queue", "hold", "chat-earlier").Session.Hold.Reason, wire.HoldUser)
+	w.ok("queue", "go", "chat-earlier")
 	w.useEach("gpu1", "resumed", versions[:1])
 	want(t, "what the providers heard", strings.Join(strings.Fields(w.host.Run(t, "cat heard")), " "), "earlier earlier today today resumed")
 }

@@ -36,6 +36,9 @@ func (c *Client) Start(ctx context.Context, start Start) (*Result, error) {
 	if route.CodeOf(session.Reason) == route.Off && start.Session.Options != (wire.Options{}) {
 		c.warn("with structured = false the provider gets no options from orca-ctl")
 	}
+	if start.Wait == nil && result.Delivery != nil {
+		c.warnOfHold(session, "")
+	}
 	switch err := result.undelivered(); {
 	case err != nil || start.Wait == nil:
 		return result, err

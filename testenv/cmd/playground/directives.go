@@ -18,6 +18,7 @@ const directiveHelp = `  run: touch x       a shell command, which needs approva
   markdown           a reply with most of Markdown
   think              thinking, then a reply
   fail: 500          that HTTP status
+  limit: 60          a usage limit that resets in that many seconds
 `
 
 const maxLines = 100_000
@@ -55,6 +56,11 @@ func direct(prompt string) (steps []modelapi.Step) {
 		case "think":
 			steps = append(steps, wordByWord(modelapi.Think, strings.Repeat("Let me weigh this with some care. ", 8))...)
 			steps = append(steps, modelapi.Text("I have thought about it.\n"))
+		case "limit":
+			if n < 1 {
+				return misuse(line)
+			}
+			return []modelapi.Step{modelapi.UsageLimit(time.Now().Add(time.Duration(n) * time.Second))}
 		case "fail":
 			if n < 400 || n > 599 {
 				return misuse(line)
