@@ -73,6 +73,7 @@ func TestSearchFindsAllThatWasSaidAndDone(t *testing.T) {
 	want(t, "what logs --grep finds", w.events("chat", "--grep", `fé "NOIR`)[0].Text, "Le CAFÉ \"noir\".\n")
 	prompt := w.search("please", "gpu1").Matches[0]
 	want(t, "the later matches", w.search("café", "gpu1", "--since", prompt.Time.Format("2006-01-02T15:04:05.000Z07:00")).lines(), "ended prompt one café please\nterm text café au lait")
+	want(t, "our own words", w.search("runs in a terminal", "gpu1").lines(), "")
 	want(t, "the numbers", len(w.search("--regexp", `^\d+$`, "gpu1").Matches), 20000)
 	if few := w.search("1", "gpu1", "--limit", "3"); len(few.Matches) != 3 || !few.Limited {
 		t.Errorf("a limit of 3 gives %+v", few)

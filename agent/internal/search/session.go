@@ -28,7 +28,8 @@ func (s *search) searchSession(ctx context.Context, in session) {
 	scanner := &match.Scanner{
 		Pattern: s.pattern,
 		Found: func(event *wire.Event, line string) {
-			if !event.Terminal && event.Time.Before(s.Since) {
+			// The text of a launch is our own words on its route, which every session has.
+			if event.State == wire.StateLaunched || !event.Terminal && event.Time.Before(s.Since) {
 				return
 			}
 			if text := s.pattern.Excerpt(line, maxExcerpt); !seen.repeated(event, text) {
