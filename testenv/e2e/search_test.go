@@ -47,7 +47,8 @@ func TestSearchFindsAllThatWasSaidAndDone(t *testing.T) {
 	w := standInWorld(t)
 	w.plant("play", assistantLine("First.\nLe CA")+assistantLine("FÉ \"no")+assistantLine("ir\".")+
 		`{"type":"assistant","message":{"content":[{"type":"tool_use","id":"t1","name":"Bash","input":{"command":"brew café"}}]}}`+"\n"+
-		`{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"t1","content":"wait\nno Café left"}]}}`+"\n")
+		`{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"t1","content":"wait\nno Café left"}]}}`+"\n"+
+		strings.Repeat(assistantLine("Later.\n\n"), 1000))
 	// These keep their holders of the released version.
 	versions := bothVersions(t)
 	w.upgrade(versions[0])
@@ -80,6 +81,16 @@ func TestSearchFindsAllThatWasSaidAndDone(t *testing.T) {
 	}
 	w.fails(2, wire.CodeUsage, "search", "--regexp", "(")
 	w.fails(2, wire.CodeUsage, "search", "")
+
+	panel := w.terminal()
+	panel.Wait("chat")
+	panel.Type("FNOIR")
+	panel.Keys("Enter")
+	panel.Wait("1 found")
+	panel.Keys("Enter")
+	panel.Wait("brew café")
+	panel.Keys("C-]", "C-c", "q")
+	panel.WaitExit()
 
 	w.host.Run(t, "echo damaged >"+hostSessions+prompt.Session+"/journal.db")
 	// A holder that has the file open from before would still serve it.

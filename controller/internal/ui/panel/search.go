@@ -122,7 +122,7 @@ func (v *searchView) search() {
 	})
 }
 
-// open shows a match's tab, from which leaving comes back to the results.
+// open shows a match's tab, with a chat at that place. Leaving it comes back to the results.
 func (v *searchView) open(m wire.Match) {
 	if _, listed := v.byID[m.Session]; !listed {
 		v.Warn("That session has been removed, or its host forgotten.")
@@ -130,6 +130,10 @@ func (v *searchView) open(m wire.Match) {
 	}
 	v.showTab(m.Session)
 	v.tab.from = v
+	// Drawing the tab makes its pane, if it is a chat.
+	if v.model.draw(); v.previews.shown != nil {
+		v.previews.shown.ShowEvent(m.Seq, m.Cursor)
+	}
 }
 
 func (v *searchView) draw(a area) look.Frame {
