@@ -3,6 +3,8 @@
 // Bench measures orca-ctl beside OpenSSH, tmux and dtach, and prints a Markdown
 // table. docs/performance.md gives the method of each row. A missed target is
 // a result; only a measurement that could not be made is a failure.
+//
+// To add a row, write it in its group's file. A new group is a new file and an entry in groups.
 package main
 
 import (
