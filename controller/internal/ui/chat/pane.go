@@ -202,6 +202,9 @@ func (p *Pane) layOut() {
 		m.feed = m.newFeed()
 		events := p.live.events
 		for _, n := range p.notes {
+			if len(events) > 0 && n.after+1 < events[0].Seq {
+				continue // It has left the window.
+			}
 			before := indexAfter(events, n.after)
 			m.feed.AddAll(events[:before], highlightBytes)
 			m.feed.Insert(n.draw(m.width))

@@ -48,8 +48,9 @@ func (p *Pane) ShowEvent(seq uint64, cursor wire.Cursor) {
 	m := p.m
 	p.cancelRead()
 	if events := p.live.events; m.phase == following && len(events) > 0 && seq >= events[0].Seq && seq > 0 && seq <= m.feed.Last() {
-		p.past = nil
-		p.showMatch(seq)
+		p.past, m.marks.Found = nil, seq
+		p.layOut()
+		p.scrollToMatch()
 		return
 	}
 	c, target := m.client, api.Of(m.session)
@@ -67,12 +68,6 @@ func (p *Pane) ShowEvent(seq uint64, cursor wire.Cursor) {
 		}
 		return &window{events: append(fromPrompt(before), after...)}, seq, err
 	})
-}
-
-func (p *Pane) showMatch(seq uint64) {
-	p.m.marks.Found = seq
-	p.layOut()
-	p.scrollToMatch()
 }
 
 func (p *Pane) scrollToMatch() {

@@ -15,9 +15,11 @@ import (
 )
 
 const (
-	// shellBytes is how much of the end of a command's output is kept, and shellRows how much is shown while it runs.
+	// shellBytes and shellLines bound the end of a command's output that is shown. More would push the conversation out of the scrollback.
 	shellBytes = 256 << 10
-	shellRows  = 8
+	shellLines = 500
+	// shellRows is how much is shown while it runs.
+	shellRows = 8
 
 	mayHaveRun = "The link was lost, so this may or may not have run. Entering it again unchanged runs it only once."
 )
@@ -131,10 +133,11 @@ func (s *shellCommand) title(width int) []string {
 // block draws the command once it has ended.
 func (s *shellCommand) block(outcome string, width int) []string {
 	var body []string
-	if s.dropped > 0 {
-		body = append(body, look.Faint.On("… "+plain.Count(s.dropped, "earlier line")))
+	lines := strings.Split(strings.TrimRight(plain.Text(string(s.output)), "\n"), "\n")
+	if earlier := s.dropped + max(len(lines)-shellLines, 0); earlier > 0 {
+		body = append(body, look.Faint.On("… "+plain.Count(earlier, "earlier line")))
 	}
-	if output := strings.TrimRight(plain.Text(string(s.output)), "\n"); output != "" {
+	if output := strings.Join(look.Last(lines, shellLines), "\n"); output != "" {
 		body = append(body, look.Fold(output, width-2)...)
 	}
 	return slices.Concat([]string{""}, s.title(width), look.Indent("  ", append(body, look.Wrap(outcome, width-2)...)))

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -48,8 +49,9 @@ func TestFloodFromACommandKeepsItsEnd(t *testing.T) {
 	for range 100 {
 		command.write(strings.Repeat("line\n", 10_000))
 	}
-	if kept := strings.Count(string(command.output), "line\n"); len(command.output) > shellBytes || kept+command.dropped != 1_000_000 {
-		t.Errorf("%d lines are kept in %d bytes, and %d dropped", kept, len(command.output), command.dropped)
+	block := strings.Join(command.block("", 80), "\n")
+	if len(command.output) > shellBytes || strings.Count(block, "  line") != shellLines || !strings.Contains(block, fmt.Sprint(1_000_000-shellLines, " earlier lines")) {
+		t.Errorf("%d bytes are kept, and shown as:\n%.200s", len(command.output), block)
 	}
 }
 

@@ -41,7 +41,7 @@ func FoundRule(width int) string {
 
 // noteFound is called with each event, before its changes are drawn.
 func (f *Feed) noteFound(e wire.Event) {
-	if f.Found == 0 || e.Seq < f.Found || f.rules.foundSeen {
+	if f.Found == 0 || e.Seq != f.Found || f.rules.foundSeen {
 		return
 	}
 	f.rules.foundSeen = true

@@ -110,3 +110,9 @@ func TestLogsPrintsAPromptWhereItRan(t *testing.T) {
 	})
 	want(t, printed(events...), "first reply\n❯ second\nsecond reply\n◌ queued: third\n")
 }
+
+func TestFeedThatBeginsBehindTheMatchHasNoRule(t *testing.T) {
+	f := &Feed{Width: 40, Marks: Marks{Found: 5}}
+	f.AddAll([]wire.Event{{Seq: 9, Kind: wire.KindText, Text: "later\n\n"}, {Seq: 10, Kind: wire.KindText, Text: "still\n\n"}}, 0)
+	want(t, strings.Join(f.Take(), "\n"), "\n● later\n\n  still")
+}
