@@ -14,7 +14,7 @@ func TestFlaggedRequestSaysWhyAndTakesTwoKeys(t *testing.T) {
 		flagged := approval(1, "r1", "rm -rf ~")
 		flagged.Request.Reason, flagged.Request.DefaultToNo = "Dangerous rm", true
 		m.Update(newEvents{flagged})
-		m.pass(SettleTime)
+		m.pass(AnswerDelay)
 		if !strings.Contains(m.screen(), "Flagged as risky · Dangerous rm") {
 			t.Errorf("the card is:\n%s", m.screen())
 		}

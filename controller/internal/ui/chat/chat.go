@@ -34,8 +34,8 @@ const (
 	highlightBytes = 32 << 10
 	// firstScreenTimeout is how long the first screen waits for its events before it opens without them.
 	firstScreenTimeout = 300 * time.Millisecond
-	// SettleTime is how long a request is on screen, with no typing, before a key can answer it.
-	SettleTime = 600 * time.Millisecond
+	// AnswerDelay is how long a request is on screen, with no typing, before a key can answer it.
+	AnswerDelay = 600 * time.Millisecond
 	// detachTimeout is how long a detach waits for the commands that are on their way.
 	detachTimeout = 2 * time.Second
 	// spinInterval is one step of the spinner.

@@ -63,7 +63,7 @@ func TestTypingNeverAnswersARequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := open(t)
 		m.Update(newEvents{approval(1, "r", "rm -r x")})
-		m.pass(SettleTime / 2)
+		m.pass(AnswerDelay / 2)
 		m.keys("y")
 		m.pass(time.Hour)
 		m.keys("ay")
@@ -81,17 +81,17 @@ func TestKeyForOneRequestDoesNotAnswerTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := open(t)
 		m.Update(newEvents{approval(1, "r1", "ls"), approval(2, "r2", "rm -r x")})
-		m.pass(SettleTime)
+		m.pass(AnswerDelay)
 		m.keys("y")
 		m.Update(newEvents{{Kind: wire.KindResolution, ID: "r1", State: wire.StateApproved}})
 		for range 40 {
-			m.pass(SettleTime / 10)
+			m.pass(AnswerDelay / 10)
 			m.keys("y")
 		}
 		if m.calls != 1 || m.request.id != "r2" || !m.composer.Empty() {
 			t.Fatalf("a held key made %d calls:\n%s", m.calls, m.screen())
 		}
-		m.pass(SettleTime)
+		m.pass(AnswerDelay)
 		if m.keys("y"); m.calls != 2 {
 			t.Fatalf("a fresh key did not answer:\n%s", m.screen())
 		}
@@ -236,7 +236,7 @@ func TestPairedDeviceIsOfferedOnlyItsScope(t *testing.T) {
 			}
 
 			m.Update(newEvents{approval(1, "r", "make")})
-			m.pass(SettleTime)
+			m.pass(AnswerDelay)
 			if offered := strings.Contains(m.screen(), "y approve"); offered != (scope == "answer") {
 				t.Fatalf("the card for %s:\n%s", scope, m.screen())
 			}

@@ -89,7 +89,7 @@ func (p *Pane) SetStatus(status ops.Status) {
 	p.source.observe(status)
 }
 
-// Focus says whether the pane gets keys. A request then waits for SettleTime again before it takes one.
+// Focus says whether the pane gets keys. A request then waits for AnswerDelay again before it takes one.
 func (p *Pane) Focus(focused bool) {
 	if p.m.passive != focused {
 		return

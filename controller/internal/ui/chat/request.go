@@ -56,7 +56,7 @@ func (r *request) question() *wire.Question {
 
 func (r *request) asksSecret() bool { return r.question() != nil && r.question().Secret }
 
-func (r *request) answerable() bool { return !r.since.IsZero() && time.Since(r.since) >= SettleTime }
+func (r *request) answerable() bool { return !r.since.IsZero() && time.Since(r.since) >= AnswerDelay }
 
 // present puts the oldest pending request on screen, and focuses it when that is safe.
 func (m *model) present() {
@@ -80,7 +80,7 @@ func (m *model) present() {
 	if r.focused || r.timing || m.menu != nil || !m.composer.Empty() {
 		return
 	}
-	if wait := SettleTime - min(time.Since(r.since), time.Since(m.typed)); wait > 0 {
+	if wait := AnswerDelay - min(time.Since(r.since), time.Since(m.typed)); wait > 0 {
 		r.timing = true
 		m.loop.After(wait, func() { r.timing = false })
 	} else {
@@ -129,7 +129,7 @@ func (m *model) pressInRequest(press tea.KeyPressMsg) bool {
 			return true
 		}
 		// A key that bounced, or is held down, belongs neither to the next request nor to a prompt.
-		bounced := time.Since(m.answered) < SettleTime && name == m.answerKey
+		bounced := time.Since(m.answered) < AnswerDelay && name == m.answerKey
 		if bounced {
 			m.answered = time.Now()
 			r.since = time.Time{}

@@ -13,12 +13,12 @@ import (
 func TestSecretAnswerIsNeverShownOrKept(t *testing.T) {
 	for name, enter := range map[string]func(*model){
 		"typed": func(m *model) {
-			m.pass(SettleTime)
+			m.pass(AnswerDelay)
 			m.keys("hunter2x")
 			m.Update(tea.KeyPressMsg{Code: tea.KeyBackspace})
 		},
 		"typed at once":  func(m *model) { m.keys("hunter2") },
-		"pasted":         func(m *model) { m.pass(SettleTime); m.Update(tea.PasteMsg{Content: "hunter2\n"}) },
+		"pasted":         func(m *model) { m.pass(AnswerDelay); m.Update(tea.PasteMsg{Content: "hunter2\n"}) },
 		"pasted at once": func(m *model) { m.Update(tea.PasteMsg{Content: "hunter2"}) },
 	} {
 		for _, send := range []bool{true, false} {

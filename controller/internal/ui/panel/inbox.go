@@ -22,7 +22,7 @@ import (
 )
 
 // inboxView lists what needs a person, beside the whole of the selected item.
-// A key decides only the request that has been on screen for chat.SettleTime.
+// A key decides only the request that has been on screen for chat.AnswerDelay.
 type inboxView struct {
 	*model
 	items []inbox.Item
@@ -91,7 +91,7 @@ func (v *inboxView) concerns(a action, press tea.KeyPressMsg) bool {
 func (v *inboxView) disarm() { v.card.since = time.Time{} }
 
 func (v *inboxView) armed() bool {
-	return !v.card.since.IsZero() && time.Since(v.card.since) >= chat.SettleTime && !v.handled[v.card.key]
+	return !v.card.since.IsZero() && time.Since(v.card.since) >= chat.AnswerDelay && !v.handled[v.card.key]
 }
 
 func (v *inboxView) act(a action) bool {
@@ -322,7 +322,7 @@ func (v *inboxView) drawCard(s api.Placed, a area) []string {
 	}
 	if v.drawn = a.height > 0; c.since.IsZero() {
 		c.since = time.Now()
-		v.Loop.After(chat.SettleTime, func() {})
+		v.Loop.After(chat.AnswerDelay, func() {})
 	}
 	v.onWheel(a, func(notches int) { c.top += notches * wheelLines })
 	if len(c.lines) <= a.height {

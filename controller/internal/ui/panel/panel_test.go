@@ -81,21 +81,21 @@ func TestKeyDecidesOnlyTheRequestThatWasSeen(t *testing.T) {
 		time.Sleep(time.Hour)
 		wantDecided("before the request has been read", "map[]")
 		m.arrive("ls")
-		time.Sleep(chat.SettleTime)
+		time.Sleep(chat.AnswerDelay)
 
 		m.push(asking(3))
 		m.arrive("rm -r x")
 		for range 20 {
-			time.Sleep(chat.SettleTime / 2)
+			time.Sleep(chat.AnswerDelay / 2)
 			wantDecided("with the key held, after another has taken its place", "map[]")
 		}
-		time.Sleep(chat.SettleTime)
+		time.Sleep(chat.AnswerDelay)
 		m.key("?")
 		time.Sleep(time.Hour)
 		m.key("esc")
 		wantDecided("just after it was out of sight", "map[]")
 
-		time.Sleep(chat.SettleTime)
+		time.Sleep(chat.AnswerDelay)
 		m.push(asking(1, 3))
 		wantDecided("after an older one has arrived", "map[s3/r1:true]")
 		if m.key("y"); m.Calls != 1 {
@@ -348,7 +348,7 @@ func TestPairedDeviceIsOfferedOnlyItsScope(t *testing.T) {
 
 			m.key("tab")
 			m.arrive("ls")
-			time.Sleep(chat.SettleTime)
+			time.Sleep(chat.AnswerDelay)
 			m.proceed()
 			if offers(scope == "answer", "y approve", "N deny"); scope == "watch" {
 				refused("y N a m M", "answer")
