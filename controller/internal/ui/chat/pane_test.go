@@ -43,9 +43,10 @@ func numbered(first, last int) (events []wire.Event) {
 func openPane(t *testing.T, status ops.Status, length int) *paneRig {
 	r := &paneRig{t: t}
 	c := &ops.Client{Client: clienttest.New(t, func(x clienttest.Exchange) {
-		x.Reply(wire.Reply{Session: &idle.Session})
 		if x.Call.Op == wire.OpTab {
 			r.marks.Add(fmt.Sprint(x.Call.Tab.Viewed))
+		}
+		if x.Reply(wire.Reply{Session: &idle.Session}); x.Call.Op != wire.OpRead {
 			return
 		}
 		after, _ := strconv.Atoi(string(x.Call.Read.After))
