@@ -23,6 +23,7 @@ type Call struct {
 	Answer  *Answer    `json:"answer,omitempty"`
 	Options *Options   `json:"options,omitempty"`
 	Tab     *TabChange `json:"tab,omitempty"`
+	Query   *Query     `json:"query,omitempty"`
 	// Target is the id of an earlier prompt.
 	Target   string    `json:"target,omitempty"`
 	Place    *Place    `json:"place,omitempty"`
@@ -71,6 +72,8 @@ type Reply struct {
 	Made          *Made          `json:"made,omitempty"`
 	Diff          *Diff          `json:"diff,omitempty"`
 	Tickets       []Ticket       `json:"tickets,omitempty"`
+	Recaps        []Recap        `json:"recaps,omitempty"`
+	Usage         *HostUsage     `json:"usage,omitempty"`
 	// Warning says why a start's handoff failed.
 	Warning string `json:"warning,omitempty"`
 	// Warnings are for the user of a call that succeeded.

@@ -31,6 +31,8 @@ const (
 	CapResumeCwd Capability = "resume.cwd"
 	// CapViewed lets a tab's change say how far a person has read.
 	CapViewed Capability = "tab.viewed"
+	// CapReports allows a recap of the sessions, and the sums of their usage.
+	CapReports Capability = "reports"
 	// CapTasks allows stopping one background task.
 	CapTasks Capability = "tasks"
 	// CapProviders allows asking which providers a host has, and what each can do.
@@ -42,7 +44,7 @@ const (
 
 // Capabilities lists all that this version has.
 func Capabilities() []Capability {
-	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapTicketEdit, CapSearch, CapResumeCwd, CapViewed, CapTasks, CapQueue}
+	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapReports, CapTicketEdit, CapSearch, CapResumeCwd, CapViewed, CapTasks, CapQueue}
 }
 
 // Hello is the first frame of a gateway's link and of a holder's connection.

@@ -28,6 +28,9 @@ const (
 	OpInspect       Op = "inspect"       // Launch → Checks
 	OpUninstall     Op = "uninstall"     // Force →
 
+	OpRecap Op = "recap" // Query → Recaps
+	OpUsage Op = "usage" // Query → Usage
+
 	OpRepoFile       Op = "repo_file"       // Place → RepoFile, its Workspace
 	OpAddWorktree    Op = "add_worktree"    // ID, Place, Worktree → Made
 	OpRemoveWorktree Op = "remove_worktree" // Place, Force, an ID if it may be repeated → its Workspace
@@ -79,6 +82,7 @@ type operation struct {
 
 func hasLaunch(c *Call) bool { return c.Launch != nil }
 func hasPlace(c *Call) bool  { return c.Place != nil }
+func hasQuery(c *Call) bool  { return c.Query != nil }
 func hasTarget(c *Call) bool { return c.Target != "" }
 
 func hasSession(_ *Call, r *Reply) bool  { return r.Session != nil }
@@ -127,6 +131,9 @@ var operations = map[Op]operation{
 	OpForward:    {capability: CapHost, streams: true, validCall: func(c *Call) bool { return c.Port != 0 }},
 	OpInspect:    {capability: CapHost, validCall: hasLaunch},
 	OpUninstall:  {capability: CapHost},
+
+	OpRecap: {capability: CapReports, validCall: hasQuery},
+	OpUsage: {capability: CapReports, validCall: hasQuery, validReply: func(_ *Call, r *Reply) bool { return r.Usage != nil }},
 
 	OpRepoFile:       {capability: CapWork, validCall: hasPlace, validReply: func(_ *Call, r *Reply) bool { return r.RepoFile != nil && len(r.Workspaces) > 0 }},
 	OpAddWorktree:    {capability: CapWork, validCall: func(c *Call) bool { return c.ID != "" && c.Place != nil && c.Worktree != nil }, validReply: func(_ *Call, r *Reply) bool { return r.Made != nil }},

@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// UsageDays is how many days a host keeps its usage for.
+const UsageDays = 400
+
 // Limit is one window of a subscription, as its provider last reported it.
 type Limit struct {
 	// Host is the controller's name for the host. A host leaves it empty.
@@ -59,4 +62,32 @@ func (s Spent) Plus(other Spent) Spent {
 		s.CostUSD = new(*s.CostUSD + *other.CostUSD)
 	}
 	return s
+}
+
+// Query asks a host for a recap, or for its usage.
+type Query struct {
+	// Since leaves out what is older. Without it a recap begins at each session's Viewed.
+	Since time.Time `json:"since,omitzero"`
+	// Sessions, if set, holds the ids of the only sessions to count.
+	Sessions []string `json:"sessions,omitempty"`
+	// Unchanged has a recap list the sessions in which nothing has happened too.
+	Unchanged bool `json:"unchanged,omitempty"`
+	// Days holds the Unix times, rising, at which the viewer's days begin. The last one has no end.
+	Days []int64 `json:"days,omitempty"`
+}
+
+// HostUsage is what a host's sessions have used, removed ones included.
+type HostUsage struct {
+	// Registry is as in Hello. Two hosts that share it have one ledger.
+	Registry string     `json:"registry"`
+	Days     []DayUsage `json:"days,omitempty"`
+	Limits   []Limit    `json:"limits,omitempty"`
+}
+
+// DayUsage is what was spent with one provider on one day.
+type DayUsage struct {
+	// Start is one of Query.Days.
+	Start    int64  `json:"start"`
+	Provider string `json:"provider"`
+	Spent
 }

@@ -38,6 +38,7 @@ func (g *gateway) remove(ctx context.Context, call wire.Call) (*wire.Reply, erro
 	if err != nil {
 		return nil, err
 	}
+	defer g.reporter.BeforeRemoval(context.WithoutCancel(ctx), folder)()
 	reply, err := g.ask(ctx, folder, holder.Call{Call: call})
 	if code := wire.CodeOf(err); err == nil || code == wire.CodeSessionLive || code == wire.CodeSessionNotFound {
 		return reply, err

@@ -13,6 +13,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/agent/internal/launch"
 	"orca-ctl.invalid/orca-ctl/agent/internal/logind"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
+	"orca-ctl.invalid/orca-ctl/agent/internal/report"
 	"orca-ctl.invalid/orca-ctl/agent/internal/wsl"
 	"orca-ctl.invalid/orca-ctl/agent/internal/wsl/keeper"
 	"orca-ctl.invalid/orca-ctl/internal/build"
@@ -27,6 +28,9 @@ type gateway struct {
 	planner   launch.Planner
 	publisher *publisher
 	sshAgent  sshAgent
+	reporter  report.Reporter
+	// registryID is Hello's Registry.
+	registryID string
 }
 
 // Serve is the `serve` command. It returns when the link ends.
@@ -44,6 +48,7 @@ func Serve(agent string, reg registry.Registry, pipe io.ReadWriteCloser) error {
 		return errors.Join(err, refusal)
 	}
 	g := &gateway{agent: agent, registry: reg, planner: launch.Planner{Agent: agent}}
+	g.registryID, g.reporter.Registry, g.reporter.Journal = id, reg, report.ThroughHolder(agent)
 	ctx, cancel := context.WithCancel(context.Background())
 	g.publisher = newPublisher(ctx, g)
 	g.offerSSHAgent()

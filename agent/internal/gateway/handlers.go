@@ -31,6 +31,8 @@ var handlers = map[wire.Op]handler{
 	wire.OpForward:        streamNoContext((*gateway).forward),
 	wire.OpInspect:        unary((*gateway).inspect),
 	wire.OpUninstall:      unary((*gateway).uninstall),
+	wire.OpRecap:          unary((*gateway).recap),
+	wire.OpUsage:          unary((*gateway).usage),
 	wire.OpRepoFile:       unaryNoContext((*gateway).repoFile),
 	wire.OpAddWorktree:    unary((*gateway).addWorktree),
 	wire.OpRemoveWorktree: unary((*gateway).removeWorktree),

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/holder"
+	"orca-ctl.invalid/orca-ctl/agent/internal/ledger"
 	"orca-ctl.invalid/orca-ctl/agent/internal/upkeep"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -23,6 +24,7 @@ func (g *gateway) removeExpired(ctx context.Context) {
 		}
 	}
 	g.registry.Sweep()
+	_ = ledger.Tidy(g.registry, time.Now()) // What it leaves undone still counts.
 	upkeep.RemoveOldAgents(g.agent, g.registry)
 }
 

@@ -126,7 +126,10 @@ func (h *holder) remove(call Call) (err error) {
 	case h.run != nil:
 		return wire.Remedy{Action: wire.ActionStop, Session: h.record.Session.Name}.Errorf(wire.CodeSessionLive, "%s is live", h.record.Session.Name)
 	default:
-		err = h.folder.Remove(call.ID)
+		if err = h.folder.Remove(call.ID); wire.CodeOf(err) == wire.CodeDiskFull && h.journal != nil {
+			h.journal.Close() // A deleted file keeps its room for as long as it is open.
+			err = h.folder.NoteRemoval(call.ID)
+		}
 	}
 	if err == nil {
 		h.removed, h.writeErr = true, nil

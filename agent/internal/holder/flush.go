@@ -124,7 +124,7 @@ func (h *holder) publish() (err error) {
 
 	h.mu.Lock()
 	changed := h.view.running != (h.run != nil) || !reflect.DeepEqual(h.view.record, record)
-	before := h.view.record.Session
+	before, wasDue := h.view.record.Session, h.view.record.LedgerDue
 	becameIdle := idle && isMoving(h.view.record.Session)
 	if err == nil {
 		record = h.record
@@ -134,6 +134,9 @@ func (h *holder) publish() (err error) {
 	if changed {
 		h.notifier.notify(before, record.Session)
 		h.changed.Fire()
+	}
+	if record.LedgerDue != wasDue {
+		h.wakeLedger()
 	}
 	if becameIdle {
 		// An idle holder has no allocations that would lead to a collection.

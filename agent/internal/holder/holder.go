@@ -52,7 +52,9 @@ type holder struct {
 
 	tasks          chan func()
 	lastCallerLeft chan struct{}
-	changed        notify.Signal
+	// ledgerDue wakes keepLedger.
+	ledgerDue chan struct{}
+	changed   notify.Signal
 	// followers counts the paired devices' streams that follow the history.
 	followers atomic.Int32
 
@@ -89,6 +91,7 @@ func Main(agent string, folder registry.Folder) error {
 	}
 	h := &holder{agent: agent, folder: folder, tasks: make(chan func()), lastCallerLeft: make(chan struct{}, 1)}
 	h.wakeups.alarm = alarm.Set
+	h.ledgerDue = make(chan struct{}, 1)
 	h.refusal = h.open()
 
 	proc.AdoptOrphans()
@@ -99,6 +102,7 @@ func Main(agent string, folder registry.Folder) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	var server sync.WaitGroup
 	server.Go(func() { endpoint.Serve(ctx, listener, h.serve) })
+	server.Go(func() { h.keepLedger(ctx) })
 	h.loop()
 	cancel()
 	server.Wait()

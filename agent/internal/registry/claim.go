@@ -124,14 +124,19 @@ type tombstone struct {
 
 // Remove deletes a session, and keeps its command ids claimed. by is the id of the command that removes it.
 func (f Folder) Remove(by string) error {
-	path := f.tombstone()
 	// A rename needs no space, so a full disk can be cleared this way.
-	if err := rename(f.record(), path); err != nil {
+	if err := rename(f.record(), f.tombstone()); err != nil {
 		return err
 	}
 	if err := f.erase(); err != nil {
 		return err
 	}
+	return f.NoteRemoval(by)
+}
+
+// NoteRemoval is the last step of Remove, and the only one that needs room on the disk.
+func (f Folder) NoteRemoval(by string) error {
+	path := f.tombstone()
 	gone := readTombstone(path)
 	gone.Version, gone.RemovedBy = formatVersion, by
 	content, err := wire.Marshal(gone)

@@ -16,10 +16,11 @@ import (
 
 // Frame types beside the wire's.
 const (
-	TypeRequest wire.Type = 'q' // Request
-	TypeNotice  wire.Type = 'n' // Notice
-	TypeAnswer  wire.Type = 'a' // Answer
-	TypeView    wire.Type = 'v' // View
+	TypeRequest  wire.Type = 'q' // Request
+	TypeNotice   wire.Type = 'n' // Notice
+	TypeAnswer   wire.Type = 'a' // Answer
+	TypeView     wire.Type = 'v' // View
+	TypeGathered wire.Type = 'g' // Gathered
 )
 
 // Hello is the controller's greeting.
@@ -50,6 +51,7 @@ type Op string
 const (
 	OpCall     Op = "call"     // Target, Call → the host's Reply, then the rest of its stream
 	OpWatch    Op = "watch"    // Hosts → Views
+	OpGather   Op = "gather"   // Hosts, Call → a View that names the hosts, then Gathered until each is Done
 	OpFind     Op = "find"     // Target.Session → Reply with the session as last seen
 	OpIdentify Op = "identify" // as OpFind, but the Reply is empty if the word names a host
 	OpAddHosts Op = "add"      // Added → Reply
@@ -128,6 +130,16 @@ type View struct {
 	Dropped []string `json:"dropped,omitempty"`
 	// More says that the next frame has more of the same view.
 	More bool `json:"more,omitempty"`
+}
+
+// Gathered is one host's part in an OpGather. One that is not Done says that the host is at work on its answer.
+type Gathered struct {
+	// Index is the host's place in the first View.
+	Index int  `json:"index"`
+	Host  Host `json:"host"`
+	Done  bool `json:"done,omitempty"`
+	// Reply is nil if the host gave none, and then Host says why.
+	Reply *wire.Reply `json:"reply,omitempty"`
 }
 
 // Way is how a host that was added is reached. The zero Way is by its name, over SSH.

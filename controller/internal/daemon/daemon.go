@@ -87,6 +87,8 @@ func (d *daemon) answer(c *caller) error {
 		return d.call(c)
 	case api.OpWatch:
 		return d.watch(c)
+	case api.OpGather:
+		return d.gather(c)
 	case api.OpHosts:
 		err = d.sendCached(c)
 	case api.OpFind:

@@ -145,10 +145,8 @@ func (f *fleet) describe(w *watched) api.Host {
 	case r != nil && r.conn != nil && r.conn != w.stale:
 		host.Contact = api.Connected
 	case failure == nil, r != nil && (r.dialling != nil || r.dials < w.firstDial):
-	case wire.CodeOf(failure) == wire.CodeHostUnreachable, wire.CodeOf(failure) == wire.CodeHostUnknown:
-		host.Contact = api.Unreachable
 	default:
-		host.Contact = api.Refused
+		host.Contact = contactAfter(failure)
 	}
 	if failure != nil {
 		host.Reason, host.Code = truncate(failure.Error(), maxText), wire.Code(truncate(string(wire.CodeOf(failure)), maxItemID))

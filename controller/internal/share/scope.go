@@ -67,6 +67,8 @@ var rules = map[wire.Op]rule{
 	wire.OpRead:    {Watch, oneSession, []wire.Type{wire.TypeControl}},
 	wire.OpAttach:  {Watch, oneSession, []wire.Type{wire.TypeControl, wire.TypeInput}},
 	wire.OpSearch:  {Watch, unrestricted, []wire.Type{wire.TypeControl}},
+	wire.OpRecap:   {Watch, unrestricted, nil},
+	wire.OpUsage:   {Watch, unrestricted, nil},
 
 	wire.OpAnswer: {Answer, oneSession, nil},
 
@@ -138,14 +140,21 @@ func (g Grant) allows(call wire.Call) error {
 	return nil
 }
 
-// confine keeps a search to the sessions that the device sees.
-func (g Grant) confine(search *wire.Search) error {
-	switch {
-	case search == nil:
-	case len(search.Sessions) == 0:
-		search.Sessions = g.Sessions
-	case slices.ContainsFunc(search.Sessions, func(id string) bool { return !g.sees(id) }):
-		return errNotShared
+// confine keeps a search or a query to the sessions that the device sees.
+func (g Grant) confine(call *wire.Call) error {
+	var lists []*[]string
+	if call.Search != nil {
+		lists = append(lists, &call.Search.Sessions)
+	}
+	if call.Query != nil {
+		lists = append(lists, &call.Query.Sessions)
+	}
+	for _, sessions := range lists {
+		if len(*sessions) == 0 {
+			*sessions = g.Sessions
+		} else if slices.ContainsFunc(*sessions, func(id string) bool { return !g.sees(id) }) {
+			return errNotShared
+		}
 	}
 	return nil
 }

@@ -192,7 +192,7 @@ func (x *exchange) authorize() error {
 	if needed := call.Op.Capability(); !x.understands(needed) {
 		return wire.Errorf(wire.CodeUnsupported, "this client lacks the capability %q; upgrade orca-ctl on it", needed)
 	}
-	if err := x.confine(call.Search); err != nil {
+	if err := x.confine(call); err != nil {
 		return err
 	}
 	call.Caller.Device = x.Device

@@ -19,13 +19,14 @@ func fullCall(op wire.Op, session string) wire.Call {
 		Probe: &wire.Probe{Provider: "claude"}, Launch: &wire.Launch{}, Read: &wire.Read{}, Attach: &wire.Attach{},
 		Start: &wire.Start{Provider: "claude"}, Prompt: &wire.Prompt{Text: "hi"}, Answer: &wire.Answer{}, Options: &wire.Options{},
 		Tab: &wire.TabChange{Closed: new(true)}, Place: &wire.Place{Path: "~"}, Worktree: &wire.Worktree{}, Ticket: &wire.Ticket{}, Search: &wire.Search{Text: "hi"},
+		Query: &wire.Query{},
 	}
 }
 
 func TestEachScopeGetsItsOwnOperationsAndNoOthers(t *testing.T) {
 	m := newMachine(t)
 	shared, private := m.chat("shared"), m.chat("private")
-	watching := []wire.Op{wire.OpWatch, wire.OpShow, wire.OpOutcome, wire.OpScreen, wire.OpRead, wire.OpAttach, wire.OpSearch}
+	watching := []wire.Op{wire.OpWatch, wire.OpShow, wire.OpOutcome, wire.OpScreen, wire.OpRead, wire.OpAttach, wire.OpSearch, wire.OpRecap, wire.OpUsage}
 	for scope, allowed := range map[Scope][]wire.Op{Watch: watching, Answer: append(watching, wire.OpAnswer), "from a later version": nil} {
 		c := m.device(Grant{Device: "guest", Scope: scope})
 		if shown, err := c.ask(fullCall(wire.OpShow, shared.ID)); err == nil && shown.Session.Scope != string(scope) {
@@ -180,9 +181,10 @@ func TestAClientWithoutChatsReadsOneAndCannotDamageIt(t *testing.T) {
 	}
 }
 
-func TestASearchCannotNameASessionThatIsNotShared(t *testing.T) {
+func TestASearchOrARecapCannotNameASessionThatIsNotShared(t *testing.T) {
 	m := newMachine(t)
 	shared, private := m.chat("shared"), m.chat("private")
 	guest := m.device(Grant{Device: "guest", Scope: Watch, Sessions: []string{shared.ID}})
 	guest.refused(wire.CodeSessionNotFound, wire.Call{Op: wire.OpSearch, Search: &wire.Search{Text: "hi", Sessions: []string{shared.ID, private.ID}}})
+	guest.refused(wire.CodeSessionNotFound, wire.Call{Op: wire.OpRecap, Query: &wire.Query{Sessions: []string{private.ID}}})
 }

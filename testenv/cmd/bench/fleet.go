@@ -96,6 +96,7 @@ func fleet(b *bench) {
 
 	warm()
 	b.panel(hosts, u)
+	b.reports(hosts, u)
 }
 
 var (

@@ -91,7 +91,7 @@ func Clock(t time.Time) string {
 
 // Usage gives tokens, and cost where the provider gave one.
 func Usage(usage wire.Usage) string {
-	text := fmt.Sprintf("%s in, %s out", tokens(usage.InputTokens), tokens(usage.OutputTokens))
+	text := fmt.Sprintf("%s in, %s out", Tokens(usage.InputTokens), Tokens(usage.OutputTokens))
 	if cost := Cost(usage); cost != "" {
 		text += ", " + cost
 	}
@@ -126,7 +126,8 @@ func LastKnown(known wire.LastKnown) string {
 	return "Last known at " + Clock(known.Time) + ": " + plain.Line(was)
 }
 
-func tokens(n int64) string {
+// Tokens writes a count in a few characters.
+func Tokens(n int64) string {
 	switch {
 	case n < 1000:
 		return fmt.Sprint(n)

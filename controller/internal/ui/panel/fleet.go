@@ -171,6 +171,8 @@ func (v *fleetView) hints() []hint {
 		add("rename", "title")
 		add("close", map[bool]string{false: "close", true: "reopen"}[s.Tab.Closed])
 	}
+	add("recap", "recap")
+	add("usage", "usage")
 	add("filter", "filter")
 	add("group", "group")
 	add("quit", "quit")

@@ -22,7 +22,9 @@ const (
 	inTab
 	inHelp
 	inDiff
-	inLists = inFleet | inInbox | inHelp | inDiff
+	inRecap
+	inUsage
+	inLists = inRecap | inUsage | inFleet | inInbox | inHelp | inDiff
 )
 
 // action is what a key does, by its name in config.toml.
@@ -40,6 +42,9 @@ type binding struct {
 // alsoInInbox are the session list's actions that work in the inbox too, unless the user has bound their key to something there.
 var alsoInInbox = []action{"find", "new", "new_like", "diff"}
 
+// alsoInReports are the actions of other lists that work in the recap, and the last in the usage too.
+var alsoInReports = []action{"dismiss", "dismiss_all", "refresh"}
+
 // defaultKeys gives a key the same meaning in every list, so that a habit from one does no harm in another.
 func defaultKeys() keymap {
 	b := func(name action, where scope, keys, does string) binding {
@@ -54,6 +59,8 @@ func defaultKeys() keymap {
 		b("scroll_down", inLists|inTab, "pgdown", "scroll it down"),
 		b("open", inLists, "enter", "open the session"),
 		b("inbox", inLists, "tab i", "go to the inbox and back"),
+		b("recap", inLists&^inHelp, "w", "show what has happened since you last looked"),
+		b("usage", inLists&^inHelp, "$", "show tokens, cost and the subscriptions' meters"),
 		b("back", inLists, "esc", "go back; end a search or a filter"),
 		b("help", inLists, "?", "show the keys"),
 		b("quit", inLists, "q ctrl+c", "quit, which stops nothing"),
@@ -87,7 +94,7 @@ func defaultKeys() keymap {
 
 		b("next_file", inDiff, "]", "go to the next file"),
 		b("previous_file", inDiff, "[", "go to the previous file"),
-		b("refresh", inDiff, "ctrl+l", "read the changes again"),
+		b("refresh", inDiff, "ctrl+l", "read the changes, the recap or the usage again"),
 
 		// Mac terminals type characters for Option, and keep Ctrl-PgUp for themselves, so each of these has a function key too.
 		b("leave", inTab, "ctrl+] ctrl+q", "go back to the list"),
@@ -201,6 +208,13 @@ func (k keymap) find(where scope, key string) action {
 	a := k.bound(where, key)
 	if shared := k.bound(inFleet, key); a == "" && where == inInbox && slices.Contains(alsoInInbox, shared) {
 		return shared
+	}
+	if a == "" && where&(inRecap|inUsage) != 0 {
+		for _, from := range []scope{inInbox, inDiff} {
+			if shared := k.bound(from, key); slices.Contains(alsoInReports, shared) {
+				return shared
+			}
+		}
 	}
 	return a
 }

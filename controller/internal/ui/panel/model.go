@@ -239,6 +239,10 @@ func (m *model) do(a action) {
 		m.showSearch()
 	case "restore":
 		m.restore()
+	case "recap":
+		m.showRecap()
+	case "usage":
+		m.showUsage()
 	case "add_host":
 		m.show(newHostsView(m))
 	case "scroll_up":

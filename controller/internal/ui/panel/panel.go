@@ -22,8 +22,10 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/morning"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
+	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 const (
@@ -177,12 +179,14 @@ type fleet struct {
 	byID     map[string]api.Placed
 	items    []inbox.Item
 	// lost are the sessions that can be restored.
-	lost []api.Placed
+	lost   []api.Placed
+	limits []wire.Limit
 }
 
 func gather(hosts []api.Host) fleet {
 	f := fleet{hosts: hosts, sessions: inbox.Sessions(hosts)}
 	f.items, f.byID = inbox.Items(f.sessions), make(map[string]api.Placed, len(f.sessions))
+	f.limits = morning.LimitsOf(f.sessions)
 	sortTabs(f.sessions)
 	f.lost = restorable(f.sessions)
 	for _, s := range f.sessions {

@@ -177,7 +177,7 @@ func (m *model) header() string {
 		m.button(&line, 0, title, func() { m.switchTo(entry.view) })
 		line += " "
 	}
-	totals := m.sessions.totals
+	totals := m.withMeter(m.sessions.totals)
 	for len(totals) > 0 && look.Width(line)+look.Width(strings.Join(totals, " · "))+2 > m.width {
 		totals = totals[:len(totals)-1]
 	}
