@@ -80,7 +80,7 @@ func printSessions(out *console, result ops.Listing, view listView) {
 		}
 	}
 	if !view.evidence {
-		clipLastWords(heading, rows, int(out.size().Cols))
+		clipDetails(heading, rows, int(out.size().Cols))
 	}
 	if len(rows) > 0 {
 		out.table(heading, rows)
@@ -90,9 +90,9 @@ func printSessions(out *console, result ops.Listing, view listView) {
 	}
 }
 
-// clipLastWords cuts the details that are faint, and so say nothing urgent, where they would pass the terminal's width.
-func clipLastWords(heading []string, rows [][]cell, width int) {
-	last := len(heading) - 1
+// clipDetails cuts the last column at the terminal's width, except where it says what waits for a person.
+func clipDetails(heading []string, rows [][]cell, width int) {
+	last, activityColumn := len(heading)-1, slices.Index(heading, "ACTIVITY")
 	for column, title := range heading[:last] {
 		widest := len(title)
 		for _, row := range rows {
@@ -101,7 +101,7 @@ func clipLastWords(heading []string, rows [][]cell, width int) {
 		width -= widest + 2
 	}
 	for _, row := range rows {
-		if width >= minDetail && row[last].colour == faint {
+		if width >= minDetail && row[last].colour != yellow && row[activityColumn].colour != yellow {
 			row[last].text = look.Clip(row[last].text, width)
 		}
 	}
@@ -141,7 +141,7 @@ func sessionRow(session wire.Session, evidence bool) []cell {
 		if detail.colour == faint {
 			detail.text = ""
 		}
-		detail = cell{addDetail(detail.text, "a turn failed: "+news.Summary), red}
+		detail = cell{addDetail(detail.text, "a turn failed: "+look.Summary(*news)), red}
 	}
 	if inbox.DeliveryUnknown(&session) {
 		detail = cell{addDetail(detail.text, "a prompt's delivery is unknown: see `orca-ctl queue ls`"), yellow}
@@ -154,7 +154,11 @@ func sessionRow(session wire.Session, evidence bool) []cell {
 		}
 	}
 	if title := session.Tab.Title; title != session.Name && title != look.Branch(&session) && title != "" {
-		detail.text = "“" + plain.Brief(title, titleWidth) + "” " + detail.text
+		if title = "“" + plain.Brief(title, titleWidth) + "”"; detail.colour == faint {
+			detail.text = title + " " + detail.text
+		} else {
+			detail.text += " " + title
+		}
 	}
 	if session.Tab.Closed {
 		detail.text = "(tab closed) " + detail.text

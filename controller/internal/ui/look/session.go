@@ -1,6 +1,7 @@
 package look
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -66,7 +67,7 @@ func Age(since time.Time) string {
 func LastLine(s *wire.Session) string {
 	words := s.Command
 	if len(words) == 0 {
-		return Prose(s.Last)
+		return withoutMarkdown(s.Last)
 	}
 	if len(words) == 3 && words[0] == "/bin/sh" && words[1] == "-c" {
 		words = words[2:]
@@ -74,8 +75,21 @@ func LastLine(s *wire.Session) string {
 	return plain.Brief("$ "+strings.Join(words, " "), maxLastLine)
 }
 
-// Prose takes the marks of headings, bullets, quotes and bold text off a line of Markdown.
-func Prose(line string) string {
+// Summary gives an item's summary without the Markdown of a model's words, or the JSON around an API's error.
+// That of a request is left as it is.
+func Summary(item wire.Item) string {
+	var body struct{ Error struct{ Message string } }
+	switch {
+	case item.Kind == wire.ItemFinished, item.Kind == wire.ItemBackground:
+		return withoutMarkdown(item.Summary)
+	case item.Kind == wire.ItemFailed && json.Unmarshal([]byte(item.Summary), &body) == nil && body.Error.Message != "":
+		return plain.Line(body.Error.Message)
+	}
+	return plain.Line(item.Summary)
+}
+
+// withoutMarkdown takes the marks of headings, bullets, quotes and bold text off a line of Markdown.
+func withoutMarkdown(line string) string {
 	line = plain.Brief(line, maxLastLine)
 	if mark, rest, found := strings.Cut(line, " "); found && strings.Trim(mark, "#>*-") == "" {
 		line = rest

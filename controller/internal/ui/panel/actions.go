@@ -139,7 +139,7 @@ func (m *model) tabs(id string) (tabs []api.Placed, at int) {
 
 // openTabs lists the one with this id, and the open ones that are neither in the background nor skipped.
 func (m *model) openTabs(id string, skip func(api.Placed) bool) (tabs []api.Placed, at int) {
-	tabs = slices.DeleteFunc(slices.Clone(m.fleet.sessions), func(s api.Placed) bool { return (s.Tab.Closed || background(s) || skip(s)) && s.ID != id })
+	tabs = slices.DeleteFunc(slices.Clone(m.fleet.sessions), func(s api.Placed) bool { return (s.Tab.Closed || isOrchestrator(s) || skip(s)) && s.ID != id })
 	return tabs, slices.IndexFunc(tabs, func(s api.Placed) bool { return s.ID == id })
 }
 

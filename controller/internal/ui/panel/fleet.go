@@ -59,7 +59,7 @@ func (v *fleetView) arrange() {
 	case v.chosen:
 		v.pick(min(v.at, len(v.rows)-1), 1)
 	default:
-		v.at = max(slices.IndexFunc(v.rows, func(r row) bool { return r.session.Session != nil && !background(r.session) }), 0)
+		v.at = max(slices.IndexFunc(v.rows, func(r row) bool { return r.session.Session != nil && !isOrchestrator(r.session) }), 0)
 	}
 }
 

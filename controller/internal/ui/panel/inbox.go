@@ -267,13 +267,9 @@ func (v *inboxView) drawList(a area) (f look.Frame) {
 		if item.Verdict == wire.Unverifiable {
 			mark, kind = "?", look.Warn.On("last known")
 		}
-		summary := plain.Line(item.Summary)
-		if item.Kind == wire.ItemFinished || item.Kind == wire.ItemBackground {
-			summary = look.Prose(summary)
-		}
 		v.onClick(inner.rows(len(f.Lines), 2), func() { v.at = i })
 		title := look.Pointer(i == v.at) + style.On(mark) + " " + look.Faint.On(plain.Line(item.Host)+"/") + name
-		f.Add(look.Apart(title, kind+look.Faint.On(fmt.Sprintf(" %3s", look.Age(item.Time))), inner.width), bar+"  "+summary)
+		f.Add(look.Apart(title, kind+look.Faint.On(fmt.Sprintf("  %3s", look.Age(item.Time))), inner.width), bar+"  "+look.Summary(item.Item))
 	}
 	v.onWheel(a, func(notches int) { v.at = max(min(v.at+notches, len(v.items)-1), 0) })
 	return v.box(a, look.Bold.On("Inbox")+look.Faint.On(fmt.Sprintf(" %d of %d, requests first", v.at+1, len(v.items))), look.Accent, f)

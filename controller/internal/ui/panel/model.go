@@ -151,7 +151,7 @@ func (m *model) every(period time.Duration, set *bool, wanted bool) {
 func (m *model) setFleet(now fleet) {
 	first := !m.listed
 	m.fleet, m.listed = now, true
-	if first && background(m.byID[m.place.Selected]) {
+	if first && isOrchestrator(m.byID[m.place.Selected]) {
 		m.place.Selected = ""
 	}
 	m.previews.update()

@@ -81,9 +81,9 @@ func lastOf(s api.Placed) string {
 	case s.Hold != nil && s.Verdict == wire.Live:
 		return inbox.HoldText(s.Session)
 	case hasFailed(s) && (s.Verdict != wire.Live || s.Activity == wire.Working):
-		return "A turn failed: " + plain.Line(s.News.Summary)
+		return "A turn failed: " + look.Summary(*s.News)
 	case s.News != nil:
-		return look.Prose(s.News.Summary)
+		return look.Summary(*s.News)
 	case s.Verdict != wire.Live, s.HolderPID == 0:
 		return look.Faint.On(joinParts(plain.Brief(s.Evidence, maxEvidence), look.LastLine(s.Session)))
 	}
@@ -150,7 +150,7 @@ func (m *model) drawSession(r row, width int, selected bool) []string {
 	title, bar := titleOf(s), "  "
 	if selected {
 		title, bar = look.Accent.On(look.Bold.On(title)), look.Accent.On("│ ")
-	} else if background(s) && priority(s) == inbox.Quiet {
+	} else if isOrchestrator(s) && priority(s) == inbox.Quiet {
 		title, style = look.Faint.On(title), look.Faint
 	}
 	if !r.underHost {
@@ -172,14 +172,14 @@ func (m *model) drawSession(r row, width int, selected bool) []string {
 	if s.Usage != nil {
 		amounts = strings.TrimSpace(amounts + " " + look.Faint.On(look.Cost(*s.Usage)))
 	}
-	age := look.Faint.On(fmt.Sprintf(" %3s", look.Age(s.Updated)))
+	age := look.Faint.On(fmt.Sprintf("  %3s", look.Age(s.Updated)))
 	if width >= tableWidth {
 		line := look.Pad(look.Clip(title, 32-look.Width(flags))+flags, 32) + " " + look.Fit(style.On(state), 14) + " " + look.Faint.On(look.Fit(plain.Line(s.Provider), 8)+" "+look.Fit(where, 24)) + " " + lastOf(s)
 		return []string{look.Apart(line, amounts+age, width)}
 	}
 	right := style.On(state) + age
 	// The provider gives way first, and then a long title shares the line with the repository.
-	room := width - look.Width(right+flags) - 3
+	room := width - look.Width(right+flags) - 4
 	if withProvider := joinParts(where, plain.Line(s.Provider)); look.Width(title)+look.Width(withProvider) <= room {
 		where = withProvider
 	}

@@ -39,8 +39,8 @@ func hostKey(name string) string { return "host " + name }
 func sortTabs(sessions []api.Placed) {
 	slices.SortStableFunc(sessions, func(a, b api.Placed) int {
 		switch {
-		case background(a) == background(b):
-		case background(a):
+		case isOrchestrator(a) == isOrchestrator(b):
+		case isOrchestrator(a):
 			return 1
 		default:
 			return -1

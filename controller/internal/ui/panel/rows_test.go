@@ -57,7 +57,7 @@ func TestOnlyAHoldThatWaitsForAPersonNeedsOne(t *testing.T) {
 func TestFailureStaysMarkedWhileTheSessionGoesOnOrEnds(t *testing.T) {
 	m, host := open(t, t.TempDir()), idle(2)
 	for i := range host.Sessions {
-		host.Sessions[i].News = &wire.Item{ID: "n", Kind: wire.ItemFailed, Summary: "overloaded"}
+		host.Sessions[i].News = &wire.Item{ID: "n", Kind: wire.ItemFailed, Summary: []string{"overloaded", `{"error":{"message":"overloaded"}}`}[i]}
 	}
 	host.Sessions[0].Activity, host.Sessions[1].Verdict = wire.Working, wire.Exited
 	m.push(host)

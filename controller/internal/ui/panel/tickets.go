@@ -18,8 +18,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// background reports whether a session is shown only to those who look for it.
-func background(s api.Placed) bool { return s.Session != nil && s.Role == wire.Orchestrator }
+// isOrchestrator reports whether a session stays in the background: last in its group, and out of the tab bar.
+func isOrchestrator(s api.Placed) bool { return s.Session != nil && s.Role == wire.Orchestrator }
 
 func offersIntake(s api.Placed) bool { return ops.HasTickets(s.Session) && s.Route == wire.Structured }
 
