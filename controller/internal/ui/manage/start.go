@@ -3,12 +3,12 @@ package manage
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/client"
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/composer"
@@ -46,7 +46,7 @@ type FormOptions struct {
 func (a *Actions) NewSession(options FormOptions) {
 	a.prompt = cmp.Or(a.prompt, composer.New())
 	f := &form{
-		actions: a, FormOptions: options, probed: map[[2]string]*wire.Proof{}, asked: map[[2]string]*hostProviders{}, branchSuffix: client.NewID()[:4],
+		actions: a, FormOptions: options, probed: map[[2]string]*wire.Proof{}, asked: map[[2]string]*hostProviders{}, branchSuffix: strings.ToLower(rand.Text()[:4]),
 		quick:       row{label: "Quick", blank: "none", options: append([]string{""}, slices.Sorted(maps.Keys(a.Client.Config.Quick))...)},
 		host:        row{label: "Host", options: options.Hosts},
 		folder:      row{label: "Folder", field: NewField("", "")},
