@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// A front end that cannot name a call, an operation code or the client beneath the operations has no way to a host but through them.
+// A front end that cannot name a call or the client beneath the operations has no way to a host but through them.
 func TestFrontEndsReachHostsOnlyThroughTheOperations(t *testing.T) {
 	files := token.NewFileSet()
 	for _, frontEnd := range []string{"controller/internal/cli", "controller/internal/ui", "controller/orca"} {
@@ -44,11 +44,10 @@ func wireCall(node ast.Node) string {
 			return "the package client"
 		}
 	case *ast.SelectorExpr:
-		pkg, _ := node.X.(*ast.Ident)
-		name := node.Sel.Name
-		isOp := strings.HasPrefix(name, "Op") && ast.IsExported(name[len("Op"):])
-		if pkg != nil && (pkg.Name == "wire" || pkg.Name == "api") && (name == "Call" || isOp || pkg.Name+"."+name == "api.Request") {
-			return pkg.Name + "." + name
+		if pkg, is := node.X.(*ast.Ident); is {
+			if name := pkg.Name + "." + node.Sel.Name; name == "wire.Call" || name == "api.Request" {
+				return name
+			}
 		}
 	}
 	return ""

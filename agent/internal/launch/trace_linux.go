@@ -26,7 +26,7 @@ func (s shell) askAtExec(deadline time.Time) (answer, error) {
 	var env []string
 	for execs := 0; ; {
 		var status syscall.WaitStatus
-		if _, err := syscall.Wait4(pid, &status, 0, nil); err == syscall.EINTR { //nolint:errorlint // It is a bare errno.
+		if _, err := syscall.Wait4(pid, &status, 0, nil); err == syscall.EINTR {
 			continue
 		} else if err != nil || !status.Stopped() {
 			break

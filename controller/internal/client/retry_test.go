@@ -16,10 +16,10 @@ func TestCommandIsCalledUnknownExactlyWhenItMayHaveRun(t *testing.T) {
 	resolved := api.Target{Host: "gpu1", Session: "0123"}
 	type step = func(clienttest.Exchange)
 	var (
-		breaksEarly step = func(clienttest.Exchange) {}
-		breaksLate  step = func(x clienttest.Exchange) { x.Bind(resolved) }
-		noLink      step = func(x clienttest.Exchange) { x.Refuse(wire.CodeHostUnreachable) }
-		succeeds    step = func(x clienttest.Exchange) { x.Bind(resolved); x.Reply(wire.Reply{}) }
+		breaksEarly = func(clienttest.Exchange) {}
+		breaksLate  = func(x clienttest.Exchange) { x.Bind(resolved) }
+		noLink      = func(x clienttest.Exchange) { x.Refuse(wire.CodeHostUnreachable) }
+		succeeds    = func(x clienttest.Exchange) { x.Bind(resolved); x.Reply(wire.Reply{}) }
 	)
 	refuses := func(code wire.Code) step { return func(x clienttest.Exchange) { x.Bind(resolved); x.Refuse(code) } }
 	for name, row := range map[string]struct {
