@@ -37,6 +37,10 @@ var limitRows = map[string]string{
 	"Heartbeats":                 "internal/link/guard.go:maxPings",
 	"A Markdown":                 "controller/internal/ui/markdown/limits.go:maxBlockBytes controller/internal/ui/markdown/limits.go:maxBlockLines controller/internal/ui/markdown/limits.go:maxDepth controller/internal/ui/markdown/limits.go:maxIndent",
 	"Marks":                      "controller/internal/ui/markdown/limits.go:maxMarks controller/internal/ui/markdown/limits.go:maxColumns controller/internal/ui/markdown/limits.go:maxLinkGrowth",
+	"Highlighted code":           "controller/internal/ui/highlight/highlight.go:maxLineBytes controller/internal/ui/highlight/highlight.go:maxBytes controller/internal/ui/chat/chat.go:highlightBytes",
+	"Tool calls that":            "controller/internal/ui/transcript/marks.go:maxCalls controller/internal/ui/transcript/tool.go:expandedLines",
+	"The output of a `!`":        "controller/internal/ui/chat/shell.go:shellBytes controller/internal/ui/chat/shell.go:shellLines",
+	"The text of a `search`":     "wire/search.go:maxSearch internal/match/scanner.go:maxLine",
 	"Events that the panel":      "controller/internal/ui/chat/source.go:maxHeld",
 	"Notifications":              "controller/internal/inbox/notify.go:maxRemembered controller/internal/inbox/notify.go:maxWaiting",
 }

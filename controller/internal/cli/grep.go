@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
 	"orca-ctl.invalid/orca-ctl/internal/match"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -35,5 +36,8 @@ func (g *grepPrinter) found(event *wire.Event, line string) {
 	case event != g.last:
 		g.last = event
 		g.out.Print(*event)
+		if text, is := g.out.(*transcript.Printer); is && event.Kind == wire.KindPrompt {
+			text.Close() // It would hold the prompt until its delivery, which is not passed on.
+		}
 	}
 }

@@ -26,9 +26,9 @@ type viewedState struct {
 	sending, unsupported bool
 }
 
-// note leaves out a paired device's tab commands, since each mark from such a device adds one.
+// note leaves out a paired device's commands, since each mark from such a device adds one.
 func (v *viewedState) note(e wire.Event) {
-	if e.Kind != wire.KindCommand || e.Op != wire.OpTab {
+	if e.Kind != wire.KindCommand {
 		v.latest = max(v.latest, e.Seq)
 	}
 }

@@ -17,8 +17,8 @@ import (
 const (
 	// maxLineBytes keeps minified code from the lexers, whose work grows faster than the line.
 	maxLineBytes = 400
-	// MaxBytes bounds the code that is highlighted in one reply.
-	MaxBytes = 64 << 10
+	// maxBytes bounds the code that is highlighted in one reply.
+	maxBytes = 64 << 10
 	// maxTime bounds the time for one reply, since a lexer's patterns can backtrack.
 	maxTime = 750 * time.Millisecond
 	// maxLanguageBytes is longer than any language's name.
@@ -52,7 +52,7 @@ func (c *Code) Begin(info string) {
 
 // Line colours the block's next line, which must be plain text.
 func (c *Code) Line(line string) string {
-	if c.language == "" || len(line) > maxLineBytes || c.bytes > MaxBytes || c.spent > maxTime || look.Colourless() {
+	if c.language == "" || len(line) > maxLineBytes || c.bytes > maxBytes || c.spent > maxTime || look.Colourless() {
 		return look.Accent.On(line)
 	}
 	began := time.Now()

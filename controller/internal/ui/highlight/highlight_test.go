@@ -33,7 +33,7 @@ func TestLinesAreColouredInTheirContext(t *testing.T) {
 		"a diff":                     {"diff", "+a\n-b", look.Bad.On("-b")},
 		"an unknown language":        {"nonesuch", "return 1", look.Accent.On("return 1")},
 		"a minified line":            {"go", strings.Repeat("1+", maxLineBytes), look.Accent.On(strings.Repeat("1+", maxLineBytes))},
-		"past the limit of a reply":  {"go", strings.Repeat("// "+strings.Repeat("x", 300)+"\n", MaxBytes/300) + "return", look.Accent.On("return")},
+		"past the limit of a reply":  {"go", strings.Repeat("// "+strings.Repeat("x", 300)+"\n", maxBytes/300) + "return", look.Accent.On("return")},
 	} {
 		if got := lastLine(c.language, c.code); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
