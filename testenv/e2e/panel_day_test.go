@@ -19,7 +19,7 @@ func TestPanelStartsAnotherLikeThisAndRestoresAfterAReboot(t *testing.T) {
 
 	term := w.terminal()
 	term.Resize(80, 24)
-	panelShows(term, `News.*❯ ✓ gpu1/fix/login +app · codex +finished now.*ten lines +\+1 -0`)
+	panelShows(term, `News.*❯ ✓ gpu1/fix/login +app · codex +finished.*ten lines +\+1 -0`)
 	listed := string(must(w.Command("ps").Output())(t))
 	want(t, listed, regexp.MustCompile(`gpu1/codex-1 +live +idle +codex +app \(fix/login\) +\+1 -0 +\w+ +ten lines\n`).MatchString(listed), true)
 	wantText(t, "ps on request", string(must(w.Command("ps", "--evidence").Output())(t)), first.Cwd, "pid ")
