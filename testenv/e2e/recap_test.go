@@ -82,6 +82,7 @@ func TestRecapAndUsageOfANight(t *testing.T) {
 
 		w.api.On("doomed", modelapi.Fail(400))
 		w.fails(1, wire.CodeTurnFailed, "send", provider, "doomed", "--wait")
+		wantText(t, "the recap after a failure", w.printed("recap"), "! failed: ", "First done.")
 		gate := modelapi.NewGate()
 		w.api.On("endless", modelapi.Text("Working"), gate)
 		w.ok("send", provider, "endless")
@@ -175,6 +176,11 @@ func TestReportsNeedNoJournalAndNameSilentHosts(t *testing.T) {
 	want(t, "the cost", *w.spent().CostUSD, 1)
 	wantText(t, "the usage for people", w.printed("usage", "--timeout", patience.String()), "$1.00", "7d", "90%", "broken is left out")
 	w.host.Run(t, "mv kept "+journal+"; mv kept.git app/.git")
+	record := hostSessions + session.ID + ".json"
+	w.host.Run(t, "cp "+record+" kept; echo garbage >"+record)
+	wantText(t, "the recap of a damaged record", w.recapCounts(), session.ID, "is damaged")
+	want(t, "its cost", *w.spent().CostUSD, 1)
+	w.host.Run(t, "mv kept "+record)
 	w.ok("host", "rm", "alias")
 	w.ok("host", "rm", "broken")
 

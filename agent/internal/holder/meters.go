@@ -22,13 +22,15 @@ type meters struct {
 	Context *wire.ContextUse `json:"context,omitempty"`
 	Changes *wire.Changes    `json:"changes,omitempty"`
 	Limits  []wire.Limit     `json:"limits,omitempty"`
-	// LedgerDue is registry.Record's.
+	// LedgerDue and LastSaid are registry.Record's.
+	LastSaid  string `json:"lastSaid,omitempty"`
 	LedgerDue uint64 `json:"ledgerDue,omitempty"`
 }
 
 func (m *meters) describeMeters(record *registry.Record) {
 	session := &record.Session
-	session.Context, session.Changes, session.Limits, record.LedgerDue = m.Context, m.Changes, m.Limits, m.LedgerDue
+	session.Context, session.Changes, session.Limits = m.Context, m.Changes, m.Limits
+	record.LedgerDue, record.LastSaid = m.LedgerDue, m.LastSaid
 }
 
 func (s sink) Meter(reading provider.Reading) {
@@ -61,6 +63,9 @@ func (h *holder) noteCountable(event wire.Event) {
 	}
 	_, end := h.snapshot()
 	h.state.LedgerDue, h.state.dirty = end.Seq+uint64(len(h.batch.Events)), true
+	if turnEnded {
+		h.state.LastSaid = cmp.Or(h.state.Last, h.state.LastSaid)
+	}
 	if turnEnded && h.run != nil && h.run.exit == nil {
 		h.run.changes.request(changes.Turn{Seq: h.state.LedgerDue, Time: event.Time})
 	}

@@ -33,6 +33,8 @@ type Record struct {
 	Commit string `json:"commit,omitempty"`
 	// LedgerDue is the number of the last event that the ledger must have. A holder that keeps no ledger leaves it zero.
 	LedgerDue uint64 `json:"ledgerDue,omitempty"`
+	// LastSaid is Session.Last as the last turn that had any left it. It outlasts a turn that fails without a word.
+	LastSaid string `json:"lastSaid,omitempty"`
 	// KeepDays is wire.Launch.KeepDays.
 	KeepDays int `json:"keepDays,omitempty"`
 	// Login says that the session runs its provider's login.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -22,14 +23,32 @@ func (r *Reporter) Recap(ctx context.Context, ask wire.Query, findGit FindGit) (
 			recaps[i] = recap
 		}
 	})
-	return slices.DeleteFunc(recaps, func(recap wire.Recap) bool { return recap.ID == "" }), err
+	recaps = slices.DeleteFunc(recaps, func(recap wire.Recap) bool { return recap.ID == "" })
+	return append(recaps, r.unreadable(ask, records)...), err
+}
+
+// unreadable names the sessions whose records cannot be read, so that they do not pass for quiet ones.
+func (r *Reporter) unreadable(ask wire.Query, read []*registry.Record) (recaps []wire.Recap) {
+	known := map[string]bool{}
+	for _, record := range read {
+		known[record.Session.ID] = true
+	}
+	folders, _ := r.Registry.Folders()
+	for _, folder := range folders {
+		if id := folder.ID(); !known[id] && covers(ask, id) {
+			if _, err := folder.Read(); err != nil && wire.CodeOf(err) != wire.CodeSessionNotFound {
+				recaps = append(recaps, wire.Recap{ID: id, Name: id, Verdict: wire.Unverifiable, Activity: wire.Idle, Incomplete: err.Error()})
+			}
+		}
+	}
+	return recaps
 }
 
 func (r *Reporter) recap(ctx context.Context, since time.Time, folder registry.Folder, record *registry.Record, findGit FindGit) (recap wire.Recap, changed bool) {
 	session := folder.Judge(record)
 	end, _ := journal.ParseCursor(session.ID, session.Cursor)
 	recap = describe(&session)
-	recap.Through = max(end.Seq, record.LedgerDue)
+	recap.Through, recap.Last = max(end.Seq, record.LedgerDue), cmp.Or(session.Last, record.LastSaid)
 
 	// A last look is a place in the journal, which no clock can blur.
 	var viewed uint64
@@ -66,7 +85,7 @@ func (r *Reporter) recap(ctx context.Context, since time.Time, folder registry.F
 func describe(session *wire.Session) wire.Recap {
 	recap := wire.Recap{
 		ID: session.ID, Name: session.Name, Provider: session.Provider, Verdict: session.Verdict, Activity: session.Activity,
-		Updated: session.Updated, Queued: len(session.Queue), Hold: session.Hold, Last: session.Last,
+		Updated: session.Updated, Queued: len(session.Queue), Hold: session.Hold,
 	}
 	failed := session.ExitCode == nil || *session.ExitCode != 0
 	if session.Verdict == wire.Exited && !session.Stopped && (session.Lost || failed) {

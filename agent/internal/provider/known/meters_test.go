@@ -3,9 +3,14 @@
 package known_test
 
 import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/testenv/modelapi"
 	"orca-ctl.invalid/orca-ctl/testenv/providers"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -38,4 +43,22 @@ func TestSubscriptionWindowsAreReported(t *testing.T) {
 			h.Errorf("at the limit, the windows are %+v", l)
 		}
 	})
+}
+
+// Older versions give only the conversation's running total, so these lines follow the SDK's types.
+func TestClaudeCountsNoCostFromBeforeAnAdoption(t *testing.T) {
+	const conversation = "11111111-1111-4111-8111-111111111111"
+	root := t.TempDir()
+	folder := filepath.Join(root, "projects", "app")
+	if err := errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, conversation+".jsonl"), []byte(`{"type":"user","uuid":"u","message":{"role":"user","content":"hi"}}`+"\n"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	r := newReplay(t, "claude", provider.Spec{Root: root, Conversation: conversation})
+	for _, row := range []struct{ total, want float64 }{{40, 0}, {40.5, 0.5}} {
+		from := len(r.events)
+		r.feed(fmt.Sprintf(`{"type":"result","subtype":"success","total_cost_usd":%v,"usage":{"input_tokens":1}}`, row.total))
+		if e, ok := r.find(from, is(wire.KindUsage)); !ok || *e.Usage != (wire.Usage{InputTokens: 1, CostUSD: row.want}) {
+			t.Errorf("a total of %v is reported as %+v", row.total, e.Usage)
+		}
+	}
 }

@@ -26,6 +26,9 @@ func Recap(r wire.Recap, now time.Time) (heading string, details []string) {
 		state = strings.ReplaceAll(string(r.Activity), "_", " ")
 	}
 	heading = look.Bold.On(plain.Line(r.Host+"/"+r.Name)) + "  " + look.Faint.On(plain.Line(r.Provider+" · "+state)+" · since "+Moment(r.Since, now))
+	if r.Provider == "" { // Its record cannot be read.
+		return look.Bold.On(plain.Line(r.Host + "/" + r.Name)), []string{look.Alert(plain.Line(r.Incomplete))}
+	}
 	if r.Provider != wire.ProviderTerminal {
 		details = append(details, counts(r))
 	}
