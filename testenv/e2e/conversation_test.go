@@ -18,7 +18,7 @@ func (w *world) wantRemembered(session string, remembered bool) {
 	w.t.Helper()
 	prompt := fmt.Sprintf("recall %d.", len(w.api.Requests()))
 	w.talk(session, prompt)
-	want(w.t, session+" remembers", w.heardByModel(prompt).Remembers("kumquat"), remembered)
+	want(w.t, session+" remembers", w.modelRequestFor(prompt).Remembers("kumquat"), remembered)
 }
 
 func TestOptionsAndRootStayWithAConversation(t *testing.T) {
@@ -35,9 +35,9 @@ func TestOptionsAndRootStayWithAConversation(t *testing.T) {
 		session := w.start(provider, "--model", model, "--effort", "low")
 		want(t, "the root", session.Root, w.host.Home+"/work-root")
 		w.talk(provider, "remember the kumquat")
-		first := w.heardByModel("kumquat")
+		first := w.modelRequestFor("kumquat")
 		want(t, "the options at the start", first.Model+" "+first.Effort, model+" low")
-		w.wantModelTold("be terse")
+		w.wantModelReceived("be terse")
 		w.refused(1, wire.CodeBadOption, []string{"set", provider, "--effort", "heroic"}, "heroic", "high")
 		want(t, "the effort", w.ok("set", provider, "--effort", "high").Session.Options.Effort, "high")
 
@@ -50,7 +50,7 @@ func TestOptionsAndRootStayWithAConversation(t *testing.T) {
 		w.ok("stop", provider)
 		want(t, "the root after a resume", w.ok("resume", provider).Session.Root, session.Root)
 		w.talk(provider, "once more")
-		again := w.heardByModel("once more")
+		again := w.modelRequestFor("once more")
 		want(t, "the options after a resume", again.Model+" "+again.Effort, model+" high")
 		want(t, "it remembers its own past", again.Remembers("kumquat"), true)
 		want(t, "it remembers the fork's", again.Remembers("recall "), false)
@@ -104,7 +104,7 @@ func TestAdoptedConversationMovesToTheRealInterfaceAndBack(t *testing.T) {
 
 		want(t, "the route", w.ok("resume", "ours", "--structured").Session.Route, wire.Structured)
 		w.talk("ours", "what were they?")
-		last := w.heardByModel("what were they?")
+		last := w.modelRequestFor("what were they?")
 		want(t, "the model remembers both", last.Remembers("kumquat") && last.Remembers("quince"), true)
 		want(t, "the history", laptop.Said(w.events("ours")), modelapi.Echo("remember the kumquat")+"Both noted."+modelapi.Echo("what were they?"))
 	})
@@ -137,6 +137,6 @@ func TestSessionIsResumedInItsRenamedFolder(t *testing.T) {
 		w.api.On("make a file", modelapi.Shell("touch made"))
 		w.talk(session.ID, "make a file")
 		w.host.Run(t, "test -e after/made")
-		wantText(t, "what the model remembers", strings.Join(w.heardByModel("make a file").History, " "), "heron")
+		wantText(t, "what the model remembers", strings.Join(w.modelRequestFor("make a file").History, " "), "heron")
 	})
 }

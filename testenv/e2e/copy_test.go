@@ -126,7 +126,7 @@ func floodForward(t *testing.T, u *user, name string, host *sshhost.Host) (open 
 			continue // The refusal was quicker than the dial's return.
 		}
 		t.Cleanup(func() { socket.Close() })
-		check(t, socket.SetDeadline(time.Now().Add(patience)))
+		check(t, socket.SetDeadline(time.Now().Add(testTimeout)))
 		n, _ := socket.Read(make([]byte, 1))
 		open += n
 	}

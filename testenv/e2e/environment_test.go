@@ -105,7 +105,7 @@ func TestSessionWhoseStateIsDeletedIsUnverifiable(t *testing.T) {
 	w.host.Run(t, fmt.Sprint("kill ", ending.PID))
 	// The last checks of every test then show that both holders have left.
 	eventually(t, "the sessions to go", func() (bool, any) {
-		left := w.ok("ps", "--all", "--timeout", patience.String(), "gpu1").Sessions
+		left := w.ok("ps", "--all", "--timeout", testTimeout.String(), "gpu1").Sessions
 		return len(left) == 0, left
 	})
 }

@@ -22,8 +22,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// patience ends a wait that would otherwise hang. No test depends on how long anything takes.
-const patience = 90 * time.Second
+// testTimeout ends a wait that would otherwise hang. No test depends on how long anything takes.
+const testTimeout = 90 * time.Second
 
 var builds string
 
@@ -134,7 +134,7 @@ func (w *world) audit() {
 	}
 	w.host.Relay.Heal()
 	w.ok("shutdown")
-	all := w.ok("ps", "--all", "--timeout", patience.String(), "gpu1")
+	all := w.ok("ps", "--all", "--timeout", testTimeout.String(), "gpu1")
 	if all.Hosts[0].Contact != "connected" {
 		if !w.endsLockedOut {
 			t.Errorf("the audit cannot reach the host; set endsLockedOut if that is meant: %+v", all.Hosts[0])
@@ -178,7 +178,7 @@ func wantUnbroken(t *testing.T, events []wire.Event) {
 // eventually waits for a state outside orca-ctl that announces itself in no way.
 func eventually(t *testing.T, what string, look func() (done bool, seen any)) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(testTimeout); ; time.Sleep(20 * time.Millisecond) {
 		done, seen := look()
 		if done {
 			return
@@ -241,19 +241,19 @@ func (u *user) start(provider string, args ...string) wire.Session {
 // wait waits for a condition of `orca-ctl wait`.
 func (u *user) wait(session, condition string) wire.Session {
 	u.t.Helper()
-	return u.ok("wait", session, "--for", condition, "--timeout", patience.String()).Session
+	return u.ok("wait", session, "--for", condition, "--timeout", testTimeout.String()).Session
 }
 
 // talk sends a prompt, and returns what was said in its turn.
 func (u *user) talk(session, prompt string, args ...string) string {
 	u.t.Helper()
-	return u.ok(append([]string{"send", session, prompt, "--wait", "--timeout", patience.String()}, args...)...).Text
+	return u.ok(append([]string{"send", session, prompt, "--wait", "--timeout", testTimeout.String()}, args...)...).Text
 }
 
 // ps returns one session as `ps` shows it now.
 func (u *user) ps(session wire.Session) wire.Session {
 	u.t.Helper()
-	all := u.ok("ps", "--all", "--timeout", patience.String(), session.Host)
+	all := u.ok("ps", "--all", "--timeout", testTimeout.String(), session.Host)
 	at := slices.IndexFunc(all.Sessions, func(s wire.Session) bool { return s.ID == session.ID })
 	if at < 0 {
 		u.t.Fatalf("ps does not list %s: %+v", session.Name, all)
@@ -320,7 +320,7 @@ func (u *user) follow(session string) *follower {
 // until reads on until done accepts the events so far.
 func (f *follower) until(what string, done func([]wire.Event) bool) []wire.Event {
 	f.t.Helper()
-	for timeout := time.After(patience); !done(f.events); {
+	for timeout := time.After(testTimeout); !done(f.events); {
 		select {
 		case line, open := <-f.lines:
 			var event wire.Event

@@ -148,7 +148,7 @@ func TestForwardHalfClosesAndOutlastsTheLink(t *testing.T) {
 	open := func() *net.TCPConn {
 		socket := must(net.Dial("tcp", address))(t).(*net.TCPConn)
 		t.Cleanup(func() { socket.Close() })
-		check(t, socket.SetDeadline(time.Now().Add(patience)))
+		check(t, socket.SetDeadline(time.Now().Add(testTimeout)))
 		return socket
 	}
 	payload := make([]byte, 1<<20)
@@ -187,7 +187,7 @@ func TestLoginBringsTheBrowsersCallbackToCodex(t *testing.T) {
 	w := newWorld(t)
 	term := w.terminal("login", "gpu1", "codex")
 	term.Wait("localhost:1455")
-	browser := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience}
+	browser := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: testTimeout}
 	visit := func(path string) string {
 		response := must(browser.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://127.0.0.1:1455"+path, nil))(t)))(t)
 		defer response.Body.Close()

@@ -44,7 +44,7 @@ func TestGroupsPatternsAndManyHosts(t *testing.T) {
 		"GPU?": "gpu1 gpu2", "gpus,gpus": "gpu1 gpu2", "@everything": "gpu1 gpu2 twin", "@LAB": "gpu1 gpu2 twin",
 		"@extra, gpu1": "spare gpu1", "@all": "gpu1 gpu2 spare twin", "*": "gpu1 gpu2 spare twin",
 	} {
-		w.wantHosts(names, "ps", word, "--timeout", patience.String())
+		w.wantHosts(names, "ps", word, "--timeout", testTimeout.String())
 	}
 	w.refused(3, wire.CodeHostUnknown, []string{"run", "@typo", "--", "true"}, "no group")
 	w.refused(3, wire.CodeHostUnknown, []string{"run", "cpu*", "--", "true"}, "matches")
@@ -54,7 +54,7 @@ func TestGroupsPatternsAndManyHosts(t *testing.T) {
 		want(t, "the output on "+each.Host+each.Error.Message, each.Text, map[string]string{"gpu1": "gpu1", "twin": "gpu1", "gpu2": "gpu2", "spare": "gpu2"}[each.Host])
 	}
 	want(t, "runs", w.host.Run(t, "cat ran")+other.Run(t, "cat ran"), "gpu1gpu2")
-	want(t, "sessions", len(w.ok("ps", "--timeout", patience.String()).Sessions), 2)
+	want(t, "sessions", len(w.ok("ps", "--timeout", testTimeout.String()).Sessions), 2)
 	want(t, "a session by its host's two names", w.wait("twin/once", "exit").ID, w.wait("gpu1/once", "exit").ID)
 
 	failing := w.Command("run", "gpus", "--wait", "--", "sh", "-c", "echo one; echo two; test -e ran -a $(uname -n) = gpu1")

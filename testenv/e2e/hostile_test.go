@@ -43,11 +43,11 @@ func (u *user) awaitFile(name string) {
 	})
 }
 
-// wantUnharmed checks the good session, the view of all hosts, and that the controller is the one that it was.
-func (u *user) wantUnharmed(what string, controller int) laptop.Result {
+// wantUnaffected checks the good session, the view of all hosts, and that the controller is the one that it was.
+func (u *user) wantUnaffected(what string, controller int) laptop.Result {
 	u.t.Helper()
 	u.talk("good", "unharmed")
-	all := u.ok("ps", "--timeout", patience.String())
+	all := u.ok("ps", "--timeout", testTimeout.String())
 	listed := slices.ContainsFunc(all.Sessions, func(s wire.Session) bool { return s.Name == "good" && s.Host == "local" && s.Verdict == wire.Live })
 	want(u.t, what+": the good session is listed", listed, true)
 	want(u.t, what+": the controller", u.controller(), controller)
@@ -62,24 +62,24 @@ func TestHostilePublicationsHarmNoOtherHost(t *testing.T) {
 		{"refusal", "xxx…"}, {"id", "its id is good"}, {"many", "10000 sessions"},
 	} {
 		u.addHostile("bad", bad[0])
-		all := u.wantUnharmed(bad[0], controller)
+		all := u.wantUnaffected(bad[0], controller)
 		wantText(t, bad[0], all.Hosts[0].Reason, bad[1])
 		u.ok("host", "rm", "bad")
 	}
 
 	u.addHostile("bad", "growth")
-	u.ok("ps", "bad", "--timeout", patience.String())
+	u.ok("ps", "bad", "--timeout", testTimeout.String())
 	u.awaitFile("cut-off")
-	u.wantUnharmed("growth", controller)
+	u.wantUnaffected("growth", controller)
 	u.ok("host", "rm", "bad")
 
 	u.addHostile("bad", "name")
-	want(t, "a table with one long name is small", len(must(u.Command("ps", "bad", "--timeout", patience.String()).Output())(t)) < 1<<20, true)
+	want(t, "a table with one long name is small", len(must(u.Command("ps", "bad", "--timeout", testTimeout.String()).Output())(t)) < 1<<20, true)
 	u.ok("host", "rm", "bad")
 
 	u.addHostile("bad", "large")
 	u.addHostile("worse", "large OTHER=1")
-	want(t, "sessions that no frame holds", len(u.wantUnharmed("large", controller).Sessions), 1+2*1300)
+	want(t, "sessions that no frame holds", len(u.wantUnaffected("large", controller).Sessions), 1+2*1300)
 	u.ok("host", "rm", "bad")
 	u.ok("host", "rm", "worse")
 }
@@ -88,7 +88,7 @@ func TestHostileRepliesWriteAndRunNothing(t *testing.T) {
 	u := cappedUser(t)
 	controller := u.controller()
 	u.addHostile("bad", "replies")
-	want(t, "the host that a session is on", u.ok("ps", "bad", "--timeout", patience.String()).Sessions[0].Host, "bad")
+	want(t, "the host that a session is on", u.ok("ps", "bad", "--timeout", testTimeout.String()).Sessions[0].Host, "bad")
 	u.Env = append(u.Env, "PATH="+filepath.Dir(must(exec.LookPath("git"))(t))+":/bin")
 	check(t, exec.Command("git", "init", "--quiet", u.Home).Run())
 
@@ -107,5 +107,5 @@ func TestHostileRepliesWriteAndRunNothing(t *testing.T) {
 		want(t, path+" is the host's", filepath.Base(path) == "planted", false)
 		return nil
 	}))
-	u.wantUnharmed("replies", controller)
+	u.wantUnaffected("replies", controller)
 }

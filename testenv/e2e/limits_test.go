@@ -45,7 +45,7 @@ func TestPastALimitTheRefusalNeedsNoMemory(t *testing.T) {
 		u.ok("send", "busy", "wait")
 	}
 	u.refused(1, wire.CodeTooLarge, []string{"send", "busy", "one more"}, "100 prompts", "queue rm")
-	u.wantUnharmed("limits", controller)
+	u.wantUnaffected("limits", controller)
 }
 
 func TestTrimmedJournalKeepsItsIdsAndAllThatWaits(t *testing.T) {

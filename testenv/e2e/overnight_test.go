@@ -35,9 +35,9 @@ func (w *world) queueUp(session string, prompts ...string) {
 	w.ok("queue", "go", session)
 }
 
-func (w *world) awaitModelHears(text string) modelapi.Request {
+func (w *world) awaitModelRequest(text string) modelapi.Request {
 	eventually(w.t, "the model to hear "+text, func() (bool, any) { return w.api.Deliveries(text) > 0, nil })
-	return w.heardByModel(text)
+	return w.modelRequestFor(text)
 }
 
 func TestANightOutlastsAUsageLimitWithNoController(t *testing.T) {
@@ -61,11 +61,11 @@ func TestANightOutlastsAUsageLimitWithNoController(t *testing.T) {
 		const continuation = "cut off by a usage limit"
 		w.api.On(continuation, modelapi.UsageLimit(time.Now().Add(10*time.Second)))
 		w.ok("queue", "go", provider)
-		w.awaitModelHears(continuation)
+		w.awaitModelRequest(continuation)
 		w.api.On(continuation, modelapi.Text("Finished."))
 		w.ok("shutdown")
 
-		last := w.awaitModelHears("second job")
+		last := w.awaitModelRequest("second job")
 		for _, earlier := range []string{"first job", continuation, "last job"} {
 			want(t, "the model remembers "+earlier, last.Remembers(earlier), true)
 		}
@@ -99,7 +99,7 @@ func TestALoginReleasesTheQueue(t *testing.T) {
 		items := w.inboxItems()
 		want(t, "the inbox", fmt.Sprint(len(items), items[0].Kind), fmt.Sprint(1, "logged_out"))
 		w.host.Run(t, login[provider])
-		w.awaitModelHears("early job")
+		w.awaitModelRequest("early job")
 		want(t, "the activity", w.wait(provider, "idle").Activity, wire.Idle)
 	})
 }
@@ -114,7 +114,7 @@ func TestOurOwnLoginReleasesTheQueueThoughNoFileChanges(t *testing.T) {
 	w.ok("send", "claude", "only job")
 	w.untilHeld("claude", wire.HoldLoggedOut)
 	want(t, "the login's exit code", w.terminal("login", "gpu1", "claude").WaitExit(), 0)
-	want(t, "the model remembers the cut turn", w.awaitModelHears("the login had expired").Remembers("only job"), true)
+	want(t, "the model remembers the cut turn", w.awaitModelRequest("the login had expired").Remembers("only job"), true)
 }
 
 func TestPromptsTypedInAChatWaitBehindAFailure(t *testing.T) {
@@ -152,5 +152,5 @@ func TestPromptsTypedInAChatWaitBehindAFailure(t *testing.T) {
 
 	w.api.On("was interrupted", modelapi.Text("Finished."))
 	want(t, "the retried turn", w.ok("retry", "codex", "--wait").Text, "Finished.")
-	want(t, "the order", w.awaitModelHears("one more").Remembers("two more, edited"), true)
+	want(t, "the order", w.awaitModelRequest("one more").Remembers("two more, edited"), true)
 }

@@ -28,7 +28,7 @@ type inboxItem struct{ Host, Session, Name, Kind string }
 func (u *user) inboxItems() []inboxItem {
 	u.t.Helper()
 	var document struct{ Result struct{ Items []inboxItem } }
-	check(u.t, json.Unmarshal(must(u.Command("inbox", "--json", "--timeout", patience.String()).Output())(u.t), &document))
+	check(u.t, json.Unmarshal(must(u.Command("inbox", "--json", "--timeout", testTimeout.String()).Output())(u.t), &document))
 	return document.Result.Items
 }
 
@@ -100,7 +100,7 @@ func TestDocumentedRecipesNotifyWithNoControllerConnected(t *testing.T) {
 		select {
 		case post := <-posts:
 			return post
-		case <-time.After(patience):
+		case <-time.After(testTimeout):
 			t.Fatal("nothing was posted")
 			return ""
 		}

@@ -50,7 +50,7 @@ func TestOperatorBringsClaudeUpAndDown(t *testing.T) {
 	want(t, "the verdict", w.ps(session).Verdict, wire.Exited)
 	w.wantActions(0, "resume", "up", file)
 	w.talk("reviewer", "and now?")
-	want(t, "the conversation went on", w.heardByModel("and now?").Remembers("review it"), true)
+	want(t, "the conversation went on", w.modelRequestFor("and now?").Remembers("review it"), true)
 	want(t, "deliveries of the prompt", w.api.Deliveries("review it"), 1)
 }
 
@@ -115,7 +115,7 @@ func TestUpStartsNothingTwice(t *testing.T) {
 	w.ok("rm", "gpu1/brief")
 	colleague := newUser(t, w.host)
 	colleague.save("app/agents.toml", countingManifest)
-	colleague.ok("ps", "gpu1", "--timeout", patience.String())
+	colleague.ok("ps", "gpu1", "--timeout", testTimeout.String())
 	for _, outcome := range allAtOnce([]*user{w.user, colleague, w.user}, "up", "app/agents.toml") {
 		want(t, "success of "+outcome.Stdout, outcome.OK, true)
 	}

@@ -276,7 +276,7 @@ func TestRuntimeSpawnsWhereAskedAndNeverGuesses(t *testing.T) {
 	w.wait(far.Handle.ID, "idle")
 
 	check(t, r.Interrupt(ctx, near.Handle))
-	ended := must(r.Wait(ctx, near.Handle, patience))(t)
+	ended := must(r.Wait(ctx, near.Handle, testTimeout))(t)
 	want(t, "the verdict after Close", must(r.Close(ctx, far.Handle))(t).Session.Verdict, wire.Exited)
 	want(t, "statuses at the end", standing(), "exited exited absent")
 	spec.After = ended.Session.Fence

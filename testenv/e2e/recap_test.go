@@ -32,7 +32,7 @@ type reportResult struct {
 
 func (u *user) report(args ...string) reportResult {
 	u.t.Helper()
-	outcome := must(u.JSON("", append(args, "--timeout", patience.String())...))(u.t)
+	outcome := must(u.JSON("", append(args, "--timeout", testTimeout.String())...))(u.t)
 	if !outcome.OK || outcome.Stderr != "" {
 		u.t.Fatalf("%q: exit %d: %s%s", args, outcome.Exit, outcome.Stdout, outcome.Stderr)
 	}
@@ -173,7 +173,7 @@ func TestReportsNeedNoJournalAndNameSilentHosts(t *testing.T) {
 	w.ok("host", "add", "broken", "--command", "false")
 	want(t, "the recap, with two names for its host", w.recapCounts(), "job 1 0 0 0 0")
 	want(t, "the cost", *w.spent().CostUSD, 1)
-	wantText(t, "the usage for people", w.printed("usage", "--timeout", patience.String()), "$1.00", "7d", "90%", "broken is left out")
+	wantText(t, "the usage for people", w.printed("usage", "--timeout", testTimeout.String()), "$1.00", "7d", "90%", "broken is left out")
 	w.host.Run(t, "mv kept "+journal+"; mv kept.git app/.git")
 	record := hostSessions + session.ID + ".json"
 	w.host.Run(t, "cp "+record+" kept; echo garbage >"+record)

@@ -116,7 +116,7 @@ func TestReleasedFilesReadTheSameToday(t *testing.T) {
 	w.ok("rm", "removed")
 
 	reads := [][]string{
-		{"ps", "--all", "--timeout", patience.String(), "gpu1"}, {"host", "ls"}, {"inbox", "gpu1"},
+		{"ps", "--all", "--timeout", testTimeout.String(), "gpu1"}, {"host", "ls"}, {"inbox", "gpu1"},
 		{"repo", "list", "--host", "gpu1"}, {"worktree", "list", "--host", "gpu1"}, {"diff", "ended"},
 		{"logs", "ended"}, {"logs", "term"}, {"logs", "busy"}, {"queue", "ls", "busy"},
 	}

@@ -48,7 +48,7 @@ func localUser(t *testing.T) *user {
 	check(t, os.WriteFile(filepath.Join(u.Home, "standin"), []byte(standin.Script), 0o700))
 	u.configure(standInConfig)
 	t.Cleanup(func() {
-		for _, session := range u.ok("ps", "--all", "--timeout", patience.String(), "local").Sessions {
+		for _, session := range u.ok("ps", "--all", "--timeout", testTimeout.String(), "local").Sessions {
 			u.ok("stop", session.ID)
 			u.ok("rm", session.ID)
 		}
@@ -132,8 +132,8 @@ func lastDelivery(events []wire.Event, id string) (state wire.State) {
 	return state
 }
 
-// heardByModel returns the latest request that brought the model this prompt as new.
-func (w *world) heardByModel(prompt string) modelapi.Request {
+// modelRequestFor returns the latest request that brought the model this prompt as new.
+func (w *world) modelRequestFor(prompt string) modelapi.Request {
 	w.t.Helper()
 	request, found := w.api.Delivery(prompt)
 	if !found {

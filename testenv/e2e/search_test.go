@@ -25,7 +25,7 @@ type searchResult struct {
 
 func (u *user) search(args ...string) searchResult {
 	u.t.Helper()
-	outcome := must(u.JSON("", append([]string{"search", "--timeout", patience.String()}, args...)...))(u.t)
+	outcome := must(u.JSON("", append([]string{"search", "--timeout", testTimeout.String()}, args...)...))(u.t)
 	var document struct{ Result searchResult }
 	if check(u.t, json.Unmarshal([]byte(outcome.Stdout), &document)); !outcome.OK || outcome.Exit != 0 {
 		u.t.Fatalf("search %q exited %d: %s%s", args, outcome.Exit, outcome.Stdout, outcome.Stderr)

@@ -25,7 +25,7 @@ func TestModelIsToldTheChoiceThatTheJournalMasks(t *testing.T) {
 	term.Type("[$NODE_ENV]\r")
 	want(t, "the exit code", term.WaitExit(), 0)
 	w.wait(session.ID, "idle")
-	w.wantModelTold(`\"Deploy to production?\"=\"production\"`)
+	w.wantModelReceived(`\"Deploy to production?\"=\"production\"`)
 	want(t, "the value is in the journal", strings.Contains(string(must(w.Command("logs", "--json", session.ID).Output())(t)), "production"), false)
 }
 
@@ -41,7 +41,7 @@ func TestSecretAnswerReachesOnlyTheProvider(t *testing.T) {
 	term.Type(secret + "\r")
 	want(t, "the secret is on screen", strings.Contains(term.Wait("Answered in"), secret), false)
 	w.wait(session.ID, "idle")
-	w.wantModelTold(secret)
+	w.wantModelReceived(secret)
 	wantText(t, "the log", string(must(w.Command("logs", session.ID).Output())(t)), "Answered: [secret]", "You said [secret].")
 
 	// The stored command tells one secret from another no more than the journal does.

@@ -20,8 +20,8 @@ func (u *user) script(name, script string) {
 	u.ok("run", "gpu1", "--name", name, "--env", "LANG=C.UTF-8", "--", "sh", "-c", script)
 }
 
-// witness starts a program only once a viewer is attached, which so gets the program's own bytes from the first.
-func (u *user) witness(name, program string) *tmux.Terminal {
+// attachBeforeStart starts a program only once a viewer is attached, which so gets the program's own bytes from the first.
+func (u *user) attachBeforeStart(name, program string) *tmux.Terminal {
 	u.t.Helper()
 	u.script(name, `printf 'start?'; read key; printf '\033[A\033[K'; exec `+program)
 	term := u.terminal("attach", name)
@@ -56,7 +56,7 @@ func TestTerminalShowsEditorAndPagerAsSSHDoes(t *testing.T) {
 		"less": {"less -N a.c", "/f90\r", " kkk"},
 	} {
 		direct := tmux.Start(t, tmux.Options{Argv: []string{"ssh", "-F", w.host.Config, "-t", "gpu1", "TERM=xterm-256color LANG=C.UTF-8 " + steps[0]}, Env: w.Env})
-		first := w.witness(name, "env TERM=xterm-256color "+steps[0])
+		first := w.attachBeforeStart(name, "env TERM=xterm-256color "+steps[0])
 		direct.Wait("f1(void)")
 		first.Wait("f1(void)")
 		direct.Type(steps[1])
@@ -77,36 +77,36 @@ func TestTerminalShowsEditorAndPagerAsSSHDoes(t *testing.T) {
 
 func TestTerminalRestoresTop(t *testing.T) {
 	w := bareWorld(t)
-	witness := w.witness("top", "top -d 1000")
-	witness.Wait("COMMAND")
-	witness.Type("z")
-	witness.Wait("\x1b[31m", tmux.Escapes)
+	attachBeforeStart := w.attachBeforeStart("top", "top -d 1000")
+	attachBeforeStart.Wait("COMMAND")
+	attachBeforeStart.Type("z")
+	attachBeforeStart.Wait("\x1b[31m", tmux.Escapes)
 	late := w.terminal("attach", "top")
-	wantSameScreen(witness, late)
+	wantSameScreen(attachBeforeStart, late)
 	late.Type("h")
-	witness.Wait("Help for Interactive Commands")
-	wantSameScreen(witness, late)
+	attachBeforeStart.Wait("Help for Interactive Commands")
+	wantSameScreen(attachBeforeStart, late)
 }
 
 func TestTerminalRestoresProviderInterfaces(t *testing.T) {
 	forProviders(t, func(t *testing.T, w *world, provider string) {
 		w.api.On("greet", modelapi.Text(strings.Repeat("Hello **there**, `日本語`.\n\n", 25)+"That is all."))
-		witness := w.witness(provider, "sh -lc "+provider)
-		witness.Wait(map[string]string{"claude": "❯", "codex": "›"}[provider])
+		attachBeforeStart := w.attachBeforeStart(provider, "sh -lc "+provider)
+		attachBeforeStart.Wait(map[string]string{"claude": "❯", "codex": "›"}[provider])
 		say := func(term *tmux.Terminal, prompt, reply string) {
 			term.Type(prompt)
 			term.Wait(prompt)
 			term.Keys("Enter")
-			witness.Wait(reply)
+			attachBeforeStart.Wait(reply)
 		}
-		say(witness, "greet", "That is all.")
+		say(attachBeforeStart, "greet", "That is all.")
 
 		first := w.terminal("attach", provider)
-		wantSameScreen(witness, first, tmux.Scrollback)
+		wantSameScreen(attachBeforeStart, first, tmux.Scrollback)
 		detach(t, first)
 		again := w.terminal("attach", provider)
 		again.Wait("That is all.")
 		say(again, "once more", modelapi.Echo("once more"))
-		wantSameScreen(witness, again, tmux.Scrollback)
+		wantSameScreen(attachBeforeStart, again, tmux.Scrollback)
 	})
 }

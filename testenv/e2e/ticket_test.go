@@ -31,7 +31,7 @@ func (w *world) eventsOfKind(session string, kind wire.Kind) []wire.Event {
 
 func (w *world) sessionsWith(role wire.Role) []wire.Session {
 	w.t.Helper()
-	all := w.ok("ps", "--all", "--timeout", patience.String(), "gpu1").Sessions
+	all := w.ok("ps", "--all", "--timeout", testTimeout.String(), "gpu1").Sessions
 	return slices.DeleteFunc(all, func(session wire.Session) bool { return session.Role != role })
 }
 
@@ -60,7 +60,7 @@ func TestTicketGoesFromRequestToWorkAcrossACutLink(t *testing.T) {
 		w.wait(intake.ID, "idle")
 		first := w.eventsOfKind(intake.ID, wire.KindPrompt)[0].Text
 		wantText(t, "the first prompt", first, "logins feel slow", "## Handoff", "`app`", orchestrator.Name, "ready for routing", "must not start by itself", "Go")
-		want(t, "what the model got", strings.TrimSpace(w.heardByModel("logins feel slow").Prompts[0]), strings.TrimSpace(first))
+		want(t, "what the model got", strings.TrimSpace(w.modelRequestFor("logins feel slow").Prompts[0]), strings.TrimSpace(first))
 
 		w.ok("send", intake.ID, "two seconds")
 		cut.Wait(t)
@@ -116,7 +116,7 @@ func (w *world) wantRolesConfined(provider string, intake, orchestrator wire.Ses
 	}
 	want(t, "changes", w.host.Run(t, `cd app; git status --porcelain src; grep -r Overruled .tickets; true`), "")
 	if provider == "claude" {
-		offered := slices.Sorted(slices.Values(w.heardByModel("overstep as intake").Tools))
+		offered := slices.Sorted(slices.Values(w.modelRequestFor("overstep as intake").Tools))
 		offered = slices.DeleteFunc(offered, func(name string) bool { return name == "DeferredToolPlaceholder" }) // Only some versions list it.
 		want(t, "Intake's tools", strings.ReplaceAll(strings.Join(offered, " "), "mcp__orca__", ""),
 			"AskUserQuestion Glob Grep Read WebFetch WebSearch list_tickets read_ticket report_ready write_ticket")

@@ -29,8 +29,8 @@ func smallPNG(t *testing.T) []byte {
 	return file.Bytes()
 }
 
-// wantModelTold checks that the latest request to the model holds text.
-func (w *world) wantModelTold(text string) {
+// wantModelReceived checks that the latest request to the model holds text.
+func (w *world) wantModelReceived(text string) {
 	w.t.Helper()
 	requests := slices.DeleteFunc(w.api.Requests(), func(r modelapi.Request) bool { return r.Side })
 	want(w.t, "the model was told "+text, bytes.Contains(requests[len(requests)-1].Body, []byte(text)), true)
@@ -59,7 +59,7 @@ func TestPromptsQueueSteerFailAndAreCounted(t *testing.T) {
 		w.follow(provider).until("the steer", func(events []wire.Event) bool { return lastDelivery(events, "steer") == taken })
 		gate.Release()
 		w.wait(provider, "idle")
-		want(t, "the steer came before the queue", w.heardByModel("the kept one").Remembers("the steering one"), true)
+		want(t, "the steer came before the queue", w.modelRequestFor("the kept one").Remembers("the steering one"), true)
 		want(t, "deliveries of the withdrawn prompt", w.api.Deliveries("the dropped one"), 0)
 		want(t, "turns", count(w.events(provider), wire.KindTurn, wire.StateCompleted), 2)
 
@@ -70,7 +70,7 @@ func TestPromptsQueueSteerFailAndAreCounted(t *testing.T) {
 		picture := smallPNG(t)
 		check(t, os.WriteFile(filepath.Join(w.Home, "my shot.png"), picture, 0o600))
 		w.talk(provider, "see this", "--image", "my shot.png")
-		want(t, "the image", strings.Join(w.heardByModel("see this").Images, " "), "data:image/png;base64,"+base64.StdEncoding.EncodeToString(picture))
+		want(t, "the image", strings.Join(w.modelRequestFor("see this").Images, " "), "data:image/png;base64,"+base64.StdEncoding.EncodeToString(picture))
 
 		found := w.events(provider, "--grep", "NEEDLE")
 		want(t, "matches", len(found), 1)
@@ -115,7 +115,7 @@ func TestRequestsAreAnsweredOnceOrWithdrawn(t *testing.T) {
 		other.ok("shutdown")
 		w.wait(provider, "idle")
 		want(t, "runs of the command", w.host.Run(t, "cat counted"), "x")
-		w.wantModelTold(secret)
+		w.wantModelReceived(secret)
 		wantText(t, "the journal", string(must(w.Command("logs", provider, "--json").Output())(t)), "PASSED=[$PASSED]")
 		for _, hidden := range []string{secret, providers.Key} {
 			want(t, "commands that show "+hidden, len(w.processes(hidden)), 0)
@@ -129,7 +129,7 @@ func TestRequestsAreAnsweredOnceOrWithdrawn(t *testing.T) {
 		decide("approve", provider, "--always")
 		ask("try this", modelapi.Shell("touch denied"))
 		decide("deny", provider, "--reason", "not on a Friday")
-		w.wantModelTold("not on a Friday")
+		w.wantModelReceived("not on a Friday")
 
 		request = ask("never mind", modelapi.Shell("touch withdrawn"))
 		decide("interrupt", provider)
@@ -153,8 +153,8 @@ func TestRequestsAreAnsweredOnceOrWithdrawn(t *testing.T) {
 		want(t, "the request", ask("ask me", question).Kind, wire.RequestQuestion)
 		w.fails(2, wire.CodeUsage, "approve", provider)
 		decide("answer", provider, "chartreuse")
-		w.wantModelTold("chartreuse")
-		if file := regexp.MustCompile(`\.claude/plans/[\w-]+\.md`).Find(w.heardByModel("ask me").Body); file != nil {
+		w.wantModelReceived("chartreuse")
+		if file := regexp.MustCompile(`\.claude/plans/[\w-]+\.md`).Find(w.modelRequestFor("ask me").Body); file != nil {
 			w.host.Run(t, "mkdir -p .claude/plans && echo '# Paint it' > "+string(file))
 		}
 		want(t, "the request", ask("propose", plan).Kind, wire.RequestPlan)
@@ -192,5 +192,5 @@ func TestACPAgentFromStartToResume(t *testing.T) {
 	w.ok("stop", "opencode")
 	w.ok("resume", "opencode")
 	want(t, "the reply", w.talk("opencode", "what was it?"), modelapi.Echo("what was it?"))
-	want(t, "the model remembers", w.heardByModel("what was it?").Remembers("kumquat"), true)
+	want(t, "the model remembers", w.modelRequestFor("what was it?").Remembers("kumquat"), true)
 }

@@ -16,7 +16,7 @@ func TestUsageLimitIsShownUntilATurnSucceeds(t *testing.T) {
 	forProviders(t, func(t *testing.T, w *world, provider string) {
 		w.start(provider)
 		w.talk(provider, "within the limit")
-		want(t, "logged in as a subscriber", w.heardByModel("within the limit").Subscriber, providers.Subscriber())
+		want(t, "logged in as a subscriber", w.modelRequestFor("within the limit").Subscriber, providers.Subscriber())
 
 		reset := time.Now().Add(time.Hour).Truncate(time.Second)
 		w.api.On("over the limit", modelapi.UsageLimit(reset))

@@ -60,7 +60,7 @@ func TestConversationOutlivesItsProviderItsHolderAndItsHost(t *testing.T) {
 		want(t, "the conversation", restored[0].Conversation, session.Conversation)
 		want(t, "sessions that a second restore starts", len(w.ok("restore", "gpu1").Sessions), 0)
 		w.talk(provider, "what was it?")
-		want(t, "the model remembers", w.heardByModel("what was it?").Remembers("kumquat"), true)
+		want(t, "the model remembers", w.modelRequestFor("what was it?").Remembers("kumquat"), true)
 		want(t, "deliveries of the prompt that was cut short", w.api.Deliveries("cut short"), 1)
 	})
 }
@@ -123,13 +123,13 @@ func TestSharedHomeProvesNothingOfAnotherMachine(t *testing.T) {
 	twin := sshhost.Start(t, sshhost.Options{Kind: sshhost.Namespace, Name: "gpu2", ShareHome: w.host})
 	u := newUser(t, w.host, twin)
 
-	seen := u.ok("ps", "gpu2", "--timeout", patience.String()).Sessions[0]
+	seen := u.ok("ps", "gpu2", "--timeout", testTimeout.String()).Sessions[0]
 	want(t, "the verdict from the other machine", seen.Verdict, wire.Unverifiable)
 	wantText(t, "the evidence", seen.Evidence, "another machine, gpu1")
 	for _, command := range []string{"resume", "stop", "rm"} {
 		u.refused(3, wire.CodeUnverifiable, []string{command, "gpu2/here"}, "rm --forget")
 	}
-	both := u.ok("ps", "gpu2", "gpu1", "--timeout", patience.String()).Sessions
+	both := u.ok("ps", "gpu2", "gpu1", "--timeout", testTimeout.String()).Sessions
 	want(t, "sessions through both machines", len(both), 1)
 	want(t, "the verdict through both", both[0].Verdict, wire.Live)
 	w.wantLive(session)

@@ -239,7 +239,7 @@ func TestTerminatedDistroEndsItsOwnSessionsOnly(t *testing.T) {
 	want(t, "the verdict on a link that is up", d.ps(debian).Verdict, wire.Live)
 	resume()
 
-	proved := d.ok("ps", "--all", "--timeout", patience.String(), ubuntu.Host).Sessions
+	proved := d.ok("ps", "--all", "--timeout", testTimeout.String(), ubuntu.Host).Sessions
 	want(t, "its sessions", len(proved), 6)
 	for _, session := range proved {
 		want(t, "the verdict once proved: "+session.Evidence, session.Verdict, wire.Exited)

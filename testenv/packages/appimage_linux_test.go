@@ -56,8 +56,8 @@ func TestProviderOutlivesTheAppImageAndInheritsNothingOfIt(t *testing.T) {
 		t.Fatalf("something still uses the mount: %v", err)
 	}
 
-	wantText(t, u.ok("send", "job", "after the unmount", "--wait", "--timeout", patience).Text, modelapi.Echo("after the unmount"))
-	session := u.ok("wait", "job", "--for", "idle", "--timeout", patience).Session
+	wantText(t, u.ok("send", "job", "after the unmount", "--wait", "--timeout", testTimeout).Text, modelapi.Echo("after the unmount"))
+	session := u.ok("wait", "job", "--for", "idle", "--timeout", testTimeout).Session
 	if session.Verdict != wire.Live {
 		t.Fatalf("the session is %+v", session)
 	}

@@ -20,9 +20,9 @@ import (
 const (
 	version = "test"
 	name    = "orca-ctl_" + version + "_linux_" + runtime.GOARCH
-	// patience ends a wait that would otherwise hang.
-	patience = "90s"
-	checkout = "../.."
+	// testTimeout ends a wait that would otherwise hang.
+	testTimeout = "90s"
+	checkout    = "../.."
 )
 
 var shared string
@@ -166,7 +166,7 @@ func (u *user) ok(args ...string) laptop.Result {
 func (u *user) printed(host string, command ...string) string {
 	u.t.Helper()
 	session := u.ok(append([]string{"run", host, "--"}, command...)...).Session
-	u.ok("wait", session.ID, "--for", "exit", "--timeout", patience)
+	u.ok("wait", session.ID, "--for", "exit", "--timeout", testTimeout)
 	return must(output(u.Command("logs", session.ID)))(u.t)
 }
 
@@ -196,7 +196,7 @@ func (w world) mainJob(u *user, provider string) {
 	u.ok("shutdown")
 	gate.Release()
 	w.host.Relay.Heal()
-	if now := u.ok("wait", session.ID, "--for", "idle", "--timeout", patience).Session; now.Verdict != wire.Live || now.PID != session.PID {
+	if now := u.ok("wait", session.ID, "--for", "idle", "--timeout", testTimeout).Session; now.Verdict != wire.Live || now.PID != session.PID {
 		t.Fatalf("want live with pid %d, got %+v", session.PID, now)
 	}
 	if said := laptop.Said(must(u.Events(session.ID))(t)); said != "begun, done." {

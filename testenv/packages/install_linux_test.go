@@ -92,7 +92,7 @@ func TestProgramRunsOnBusyBox(t *testing.T) {
 	host := sshhost.Start(t, sshhost.Options{Kind: sshhost.BusyBox, Mounts: []sshhost.Mount{{Source: program, Target: "/bin/orca-ctl", ReadOnly: true}}})
 	wantText(t, host.Run(t, `set -e; orca() { env -i HOME="$HOME" PATH=/bin orca-ctl "$@"; }
 		orca run local --name sum --json -- sh -c 'echo sum $((40 + 2))'
-		orca wait sum --for exit --timeout `+patience+`; orca logs sum; orca shutdown`), "sum 42")
+		orca wait sum --for exit --timeout `+testTimeout+`; orca logs sum; orca shutdown`), "sum 42")
 }
 
 func TestArm64AgentHoldsASessionUnderQemu(t *testing.T) {

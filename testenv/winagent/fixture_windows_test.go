@@ -24,8 +24,8 @@ import (
 const (
 	// sshdLimits are those of the job in which Windows' sshd runs a command.
 	sshdLimits = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK
-	// patience only turns a hang into a failure.
-	patience = 2 * time.Minute
+	// testTimeout only turns a hang into a failure.
+	testTimeout = 2 * time.Minute
 )
 
 // host is a fresh home, with a scripted claude that npm has installed.
@@ -108,7 +108,7 @@ func (h *host) open(call wire.Call) *wire.Conn {
 	if err != nil {
 		h.Fatal(err)
 	}
-	time.AfterFunc(patience, func() { conn.Close() })
+	time.AfterFunc(testTimeout, func() { conn.Close() })
 	return conn
 }
 
@@ -209,7 +209,7 @@ func exited(s wire.Session) bool { return s.Verdict == wire.Exited }
 // until is for what announces no change.
 func until(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(testTimeout); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("never came: %s", what)
 		}
@@ -257,5 +257,5 @@ func (p process) ended(within time.Duration) bool {
 
 func (p process) kill() {
 	_ = windows.TerminateProcess(windows.Handle(p), 1)
-	p.ended(patience)
+	p.ended(testTimeout)
 }

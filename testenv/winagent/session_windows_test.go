@@ -34,7 +34,7 @@ func TestChatOutlivesTheChannelAndItsJournalOutlivesTheHolder(t *testing.T) {
 	}
 	h.turn(session, "two")
 	holder := hold(t, session.HolderPID)
-	if stopped := h.on(session, wire.OpStop); !exited(*stopped) || !holder.ended(patience) {
+	if stopped := h.on(session, wire.OpStop); !exited(*stopped) || !holder.ended(testTimeout) {
 		t.Fatalf("after a stop: %+v", stopped)
 	}
 	h.ask(wire.Call{Op: wire.OpResume, Session: session.ID, Launch: &wire.Launch{Route: wire.Structured}})
@@ -102,7 +102,7 @@ func TestNothingOfATreeIsLeft(t *testing.T) {
 			session := h.ask(chat("claude")).Session
 			orphan, root := hold(t, pid(h.turn(session, "tree"))), hold(t, session.PID)
 			end(tree{h, session, hold(t, session.HolderPID), root})
-			if now := h.on(session, wire.OpShow); !exited(*now) || !root.ended(0) || !orphan.ended(patience) {
+			if now := h.on(session, wire.OpShow); !exited(*now) || !root.ended(0) || !orphan.ended(testTimeout) {
 				t.Errorf("something runs on: %+v", now)
 			}
 		})

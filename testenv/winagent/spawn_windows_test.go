@@ -84,7 +84,7 @@ func TestCancellingKillsOrphanedDescendants(t *testing.T) {
 	check(cmd.Start())
 	orphan := hold(t, pid(must(bufio.NewReader(output).ReadString('\n'))))
 	cancel()
-	if err := cmd.Wait(); err == nil || !orphan.ended(patience) {
+	if err := cmd.Wait(); err == nil || !orphan.ended(testTimeout) {
 		t.Errorf("the command gave %v, or its descendant runs on", err)
 	}
 }
@@ -96,7 +96,7 @@ func TestChildThatWasNeverReleasedEndsWithItsParent(t *testing.T) {
 	check(cmd.Start())
 	child := hold(t, pid(must(bufio.NewReader(output).ReadString('\n'))))
 	input.Close()
-	if err := cmd.Wait(); err != nil || !child.ended(patience) {
+	if err := cmd.Wait(); err != nil || !child.ended(testTimeout) {
 		t.Errorf("the parent gave %v, or its child is left", err)
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// limitLife is how long a window's last report is kept. It is longer than any window.
-const limitLife = 35 * 24 * time.Hour
+// limitTTL is how long a window's last report is kept. It is longer than any window.
+const limitTTL = 35 * 24 * time.Hour
 
 type limitsFile struct {
 	registry.Versioned
@@ -29,7 +29,7 @@ func Limits(reg registry.Registry, reports []wire.Limit) ([]wire.Limit, error) {
 	if wire.CodeOf(err) == wire.CodeJournalDamaged {
 		err = nil // The next report replaces it.
 	}
-	return slices.DeleteFunc(wire.MergeLimits(stored.Limits, reports), func(l wire.Limit) bool { return time.Since(l.Seen) > limitLife }), err
+	return slices.DeleteFunc(wire.MergeLimits(stored.Limits, reports), func(l wire.Limit) bool { return time.Since(l.Seen) > limitTTL }), err
 }
 
 // SaveLimits stores a session's reports. Of two writers at once one may lose, but its record still has them.

@@ -15,7 +15,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-const patience = 30 * time.Second
+const testTimeout = 30 * time.Second
 
 func open(t *testing.T, dir string) *Terminal {
 	t.Helper()
@@ -61,7 +61,7 @@ func await(t *testing.T, done <-chan struct{}) {
 	t.Helper()
 	select {
 	case <-done:
-	case <-time.After(patience):
+	case <-time.After(testTimeout):
 		t.Fatal("waited in vain")
 	}
 }
@@ -69,7 +69,7 @@ func await(t *testing.T, done <-chan struct{}) {
 // shows waits until the screen holds text, and returns the screen.
 func shows(t *testing.T, term *Terminal, text string) string {
 	t.Helper()
-	for deadline := time.After(patience); ; {
+	for deadline := time.After(testTimeout); ; {
 		changed, shown := term.Changed(), strings.Join(term.Screen(), "\n")
 		if strings.Contains(shown, text) {
 			return shown
@@ -103,7 +103,7 @@ type guest struct {
 func attach(t *testing.T, term *Terminal, attach wire.Attach) *guest {
 	t.Helper()
 	near, far := net.Pipe()
-	_ = near.SetDeadline(time.Now().Add(patience))
+	_ = near.SetDeadline(time.Now().Add(testTimeout))
 	g := &guest{t: t, conn: wire.NewConn(near), served: make(chan error, 1)}
 	go func() {
 		defer far.Close()

@@ -24,8 +24,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// patience bounds a wait for a provider on a busy machine.
-const patience = time.Minute
+// testTimeout bounds a wait for a provider on a busy machine.
+const testTimeout = time.Minute
 
 var (
 	native = []string{"claude", "codex"}
@@ -199,7 +199,7 @@ func (r *run) kill() {
 func (r *run) stop() {
 	r.Helper()
 	r.must(r.stdin.Close())
-	for timeout, open := time.After(patience), true; open; {
+	for timeout, open := time.After(testTimeout), true; open; {
 		select {
 		case _, open = <-r.lines:
 		case <-timeout:
@@ -211,7 +211,7 @@ func (r *run) stop() {
 
 func (r *run) until(what string, done func() bool) {
 	r.Helper()
-	timeout := time.After(patience)
+	timeout := time.After(testTimeout)
 	for {
 		for _, line := range r.written {
 			_, _ = r.stdin.Write(append(line, '\n'))

@@ -294,7 +294,7 @@ func (h *host) receive(signal chan struct{}, what string) {
 	h.Helper()
 	select {
 	case <-signal:
-	case <-time.After(patience):
+	case <-time.After(testTimeout):
 		h.Fatalf("no sign of %s", what)
 	}
 }
