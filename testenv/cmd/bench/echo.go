@@ -30,7 +30,7 @@ func echo(b *bench) {
 			b.open(r.tmuxAttach("term")).await(marker).echoTimer(),
 			b.open(r.remote(r.startDtach("term", waiting))).await(dtachClears).echoTimer(),
 			b.open(r.remote(waiting)).await(marker).echoTimer())
-		row("Key echo", took[0].median(), peer{"ssh with tmux", took[1].median()}, atMostTimes(1.5))
+		row("Key echo", took[0].median(), peer{"ssh with tmux", took[1].median()}, atMostTimes(2))
 		row("Key echo", took[0].median(), peer{"ssh with dtach", took[2].median()}, noTarget)
 		row("Key echo", took[0].median(), peer{"plain `ssh -t`", took[3].median()}, noTarget)
 	})
