@@ -95,7 +95,7 @@ func TestHostileRepliesWriteAndRunNothing(t *testing.T) {
 	for command, failure := range map[string]string{
 		"ps": "", "ps --json": "", "logs bad0": "", "logs bad0 --json": "", "logs bad0 --markdown": "", "logs bad0 --json --grep touch": "",
 		"logs bad0 --json --after raw": "garbled", "logs bad0 --after lines": "250000", "logs bad0 --after items": "250000",
-		"diff bad0": "250000", "cp bad0:file .": "escapes", "fetch bad0": "invalid refspec", "rm nothing": "no session",
+		"diff bad0": "250000", "cp bad0:file .": "outside the folder that is copied", "fetch bad0": "invalid refspec", "rm nothing": "no session",
 	} {
 		said, err := u.Command(strings.Fields(command)...).CombinedOutput()
 		want(t, fmt.Sprintf("%s succeeds, and says %.500q", command, said), err == nil, failure == "")

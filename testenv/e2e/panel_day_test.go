@@ -43,3 +43,22 @@ func TestPanelStartsAnotherLikeThisAndRestoresAfterAReboot(t *testing.T) {
 	panelLoses(term, "Ctrl-R restores")
 	want(t, "the verdict", w.ps(first).Verdict, wire.Live)
 }
+
+func TestTabLeftOpenWithoutTheFocusIsNotRead(t *testing.T) {
+	w := newWorld(t)
+	session := w.start("codex")
+	w.talk(session.ID, "evening")
+	term := w.terminal()
+	term.Wait("gpu1/")
+	term.Keys("Enter")
+	term.Wait(chatIdle)
+	eventually(t, "the evening to be read", func() (bool, any) { return w.ps(session).Viewed != nil, nil })
+
+	const lostFocus, gotFocus = "\x1b[O", "\x1b[I"
+	term.Type(lostFocus)
+	w.talk(session.ID, "overnight")
+	term.Wait(modelapi.Echo("overnight"))
+	want(t, "the recap", w.recapCounts(), "codex 1 0 0 0 0")
+	term.Type(gotFocus)
+	term.Wait("New since")
+}

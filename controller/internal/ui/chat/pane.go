@@ -106,6 +106,17 @@ func (p *Pane) Focus(focused bool) {
 	}
 }
 
+// SetAway says whether the terminal has lost the focus. What arrives meanwhile does not count as read.
+func (p *Pane) SetAway(away bool) {
+	switch was := p.m.viewed.away; {
+	case away && !was:
+		p.m.markViewed()
+	case was && !away && !p.m.passive:
+		p.renewNewRule()
+	}
+	p.m.viewed.away = away
+}
+
 // renewNewRule moves the rule to what has arrived since the pane last had the keys.
 func (p *Pane) renewNewRule() {
 	m, before := p.m, p.m.marks

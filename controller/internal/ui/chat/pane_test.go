@@ -197,10 +197,11 @@ func TestOnlyAChatWithTheKeysMarksWhatIsRead(t *testing.T) {
 	r.wantShown("<9> New since")
 	wantMarks("5 10 12")
 
-	r.Input(tea.BlurMsg{})
+	r.SetAway(true)
 	r.handle(newEvents(numbered(13, 13)))
 	wantMarks("5 10 12")
-	r.Input(tea.FocusMsg{})
+	r.SetAway(false)
+	r.wantShown("<12> New since")
 	wantMarks("5 10 12 13")
 
 	status.Session.Scope = "watch"

@@ -64,6 +64,8 @@ type model struct {
 	zones         []zone
 	// countdown says that this frame shows one. ticking and ageing say that the timers for countdowns and ages are set.
 	countdown, ticking, ageing bool
+	// away says that the terminal has reported losing the focus, so nobody is reading.
+	away bool
 	// quitting waits for the commands under way, unless forceQuit is set.
 	quitting, forceQuit bool
 	err                 error
@@ -95,7 +97,12 @@ func (m *model) Init() tea.Cmd { return m.proceed() }
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case tea.KeyPressMsg:
+		m.away = false
 		m.press(msg)
+	case tea.FocusMsg:
+		m.away = false
+	case tea.BlurMsg:
+		m.away = true
 	case tea.PasteMsg:
 		m.sendInput(msg)
 	case tea.MouseClickMsg, tea.MouseWheelMsg:
@@ -116,7 +123,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 
 func (m *model) View() tea.View {
 	view := m.frame.View()
-	view.AltScreen, view.MouseMode = true, tea.MouseModeCellMotion
+	view.AltScreen, view.ReportFocus, view.MouseMode = true, true, tea.MouseModeCellMotion
 	return view
 }
 

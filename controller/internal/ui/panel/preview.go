@@ -143,6 +143,7 @@ func (p *previews) content(s api.Placed, a area, focused bool) look.Frame {
 	}
 	p.panes = append(p.panes, p.shown)
 	p.onWheel(a, func(notches int) { p.scroll(notches * wheelLines) })
+	p.shown.SetAway(p.away)
 	p.shown.Focus(focused)
 	p.shown.Resize(a.width, a.height)
 	p.shown.Proceed(true)
