@@ -54,7 +54,7 @@ func TestBadInputNamesCauseAndRemedy(t *testing.T) {
 		{"queue|rm|claude|nothing", 1, wire.CodePromptNotFound, "nothing"},
 		{"resume|claude", 1, wire.CodeSessionLive, "stop it first"},
 		{"rm|claude", 1, wire.CodeSessionLive, "orca-ctl stop"},
-		{"wait|claude|--for|ever", 2, wire.CodeUsage, "idle, input or exit"},
+		{"wait|claude|--for|ever", 2, wire.CodeUsage, "idle, input, hold or exit"},
 		{"wait|claude|--for|exit|--timeout|50ms", 4, wire.CodeTimeout, "goes on"},
 	} {
 		outcome := must(w.JSON("", strings.Split(bad.args, "|")...))(t)
@@ -81,6 +81,7 @@ func TestBadInputNamesCauseAndRemedy(t *testing.T) {
 
 func TestHostThatCannotBeTrustedOrEnteredIsRefused(t *testing.T) {
 	w := bareWorld(t)
+	w.endsLockedOut = true
 	// An empty label makes a name that no resolver is asked about.
 	w.refused(3, wire.CodeHostUnknown, []string{"attach", "no..such.invalid"}, "no..such.invalid")
 

@@ -100,7 +100,7 @@ func TestUnknownPromptIsSentAgainOnlyOnRequest(t *testing.T) {
 	wantText(t, "the warning", must(w.JSON("", "resume", "claude", "--structured"))(t).Stderr, "queue resend")
 	w.wait("claude", "idle")
 	want(t, "what arrived", w.host.Run(t, "cat heard"), "mute one\nwaiting")
-	want(t, "the queue", fmt.Sprint(w.ok("queue", "ls", "claude").Queue), "[{doubtful unknown mute one}]")
+	want(t, "the queue", fmt.Sprint(w.ok("queue", "ls", "claude").Queue), fmt.Sprint([]wire.Queued{{ID: "doubtful", State: wire.StateUnknown, Summary: "mute one"}}))
 
 	w.fails(1, wire.CodePromptNotFound, "queue", "resend", "claude", "waiting")
 	want(t, "the new id", w.ok("queue", "resend", "claude", "doubtful", "--id", "anew").Delivery.ID, "anew")

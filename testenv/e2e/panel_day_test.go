@@ -56,6 +56,8 @@ func TestTabLeftOpenWithoutTheFocusIsNotRead(t *testing.T) {
 
 	const lostFocus, gotFocus = "\x1b[O", "\x1b[I"
 	term.Type(lostFocus)
+	term.Paste("a draft") // Once this shows, the report before it has been read.
+	term.Wait("a draft")
 	w.talk(session.ID, "overnight")
 	term.Wait(modelapi.Echo("overnight"))
 	want(t, "the recap", w.recapCounts(), "codex 1 0 0 0 0")

@@ -49,11 +49,12 @@ func TestClaudeHistoryFollowsARewind(t *testing.T) {
 		term.Paste(" no more")
 		term.Wait(" no more")
 		term.Keys("Enter")
-		var got []string
 		term.WaitUntil("the reply in the transcript", func(string) bool {
-			got = h.history(r.conversation)
+			got := h.history(r.conversation)
 			return strings.HasPrefix(got[len(got)-1], "text: ") && strings.Contains(got[len(got)-1], "no more")
 		})
+		// History reads the file twice, and that look may have begun before Claude wrote the new branch.
+		got := h.history(r.conversation)
 		// A repeated key may have gone back one prompt further. The history is what the model was given.
 		var kept []string
 		if h.modelReceived(modelapi.Echo("the kumquat")) {

@@ -112,7 +112,7 @@ func (v *tabView) draw(a area) (f look.Frame) {
 		}
 		return f
 	}
-	if s.News != nil && s.Verdict != wire.Unverifiable && v.seen != s.ID+s.News.ID && permit.Has(s.Session, permit.Answer) {
+	if s.News != nil && !v.away && s.Verdict != wire.Unverifiable && v.seen != s.ID+s.News.ID && permit.Has(s.Session, permit.Answer) {
 		v.seen = s.ID + s.News.ID
 		v.ChangeTab(*s.Session, wire.TabChange{Seen: s.News.ID}, nil)
 	}
