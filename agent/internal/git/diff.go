@@ -41,8 +41,17 @@ func (g Git) Diff(ctx context.Context, with Comparison) (diff *wire.Diff, warnin
 	if !with.Summary {
 		args = append(args, "--patch", "--binary", "--unified=3", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short")
 	}
+	args = append(args, base, "--")
 	var out capped
-	if err := run(index.Command(ctx, append(args, base, "--")...), &out); err != nil && !out.full {
+	if err = run(index.Command(ctx, args...), &out); err != nil && !out.full {
+		// git gives up at the first file that it cannot read, such as one that a container made as root.
+		if skipped := index.skipUnreadable(ctx); len(skipped) > 0 {
+			warnings = append(warnings, "these files cannot be read, so their uncommitted changes are not in the diff: "+strings.Join(abridged(skipped, ""), ", "))
+			out = capped{}
+			err = run(index.Command(ctx, args...), &out)
+		}
+	}
+	if err != nil && !out.full {
 		return nil, nil, err
 	}
 	diff = parseDiff(out.kept.Bytes())

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
@@ -65,6 +66,30 @@ func (g Git) readIndex(ctx context.Context, writable bool) (index scratchIndex, 
 		index.close()
 	}
 	return index, err
+}
+
+// skipUnreadable has git pass over the new and changed files that the user may not read, and returns their paths.
+func (s scratchIndex) skipUnreadable(ctx context.Context) (skipped []string) {
+	for _, kind := range []struct{ filter, flag string }{{"A", "--force-remove"}, {"MT", "--assume-unchanged"}} {
+		changed, _ := s.output(ctx, "diff-files", "--name-only", "-z", "--ignore-submodules", "--diff-filter="+kind.filter)
+		paths := slices.DeleteFunc(split(changed, 0), func(path string) bool { return !unreadable(filepath.Join(s.Dir, path)) })
+		if _, err := s.filter(ctx, joined(paths, "\x00"), "update-index", kind.flag, "-z", "--stdin"); err == nil {
+			skipped = append(skipped, paths...)
+		}
+	}
+	return skipped
+}
+
+// unreadable reports whether path is a regular file that the user may not open.
+func unreadable(path string) bool {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err == nil {
+		_ = file.Close()
+	}
+	return errors.Is(err, fs.ErrPermission)
 }
 
 // copyIndex keeps the index's modification time, which git uses to decide which entries it must check again.
