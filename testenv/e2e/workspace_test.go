@@ -182,8 +182,8 @@ func TestWorkIsSeenFetchedAndNeverRemovedUnawares(t *testing.T) {
 	wantText(t, "a fetch that would lose a commit", here(`cd clone; ! "$0" fetch agent`), "non-fast-forward", "--as")
 
 	remove := []string{"worktree", "rm", "fix/it", "--host", "gpu1"}
-	w.refused(1, wire.CodeSessionLive, append(remove, "--force"), "agent (live)")
-	w.userOfTwin().refused(1, wire.CodeSessionLive, []string{"worktree", "rm", "fix/it", "--host", "gpu2", "--force"}, "agent (unverifiable)")
+	w.refused(1, wire.CodeSessionLive, append(remove, "--force"), "agent (live)", "`orca-ctl stop gpu1/agent`")
+	w.userOfTwin().refused(1, wire.CodeSessionLive, []string{"worktree", "rm", "fix/it", "--host", "gpu2", "--force"}, "agent (unverifiable)", "`orca-ctl rm --forget gpu2/agent`")
 	w.ok("stop", "agent")
 	w.refused(1, wire.CodeUnsavedWork, remove, "?? new", "Extend it anew")
 	w.host.Run(t, `rm app.worktrees/fix/it/new; git -C app merge -q fix/it`)

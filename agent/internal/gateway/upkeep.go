@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"time"
 
@@ -35,7 +34,7 @@ func (g *gateway) uninstall(ctx context.Context, call wire.Call) (*wire.Reply, e
 		return nil, err
 	}
 	if running, _ := g.notExited(func(wire.Session) bool { return true }); len(running) > 0 && !call.Force {
-		return nil, wire.Remedy{Action: wire.ActionForceClean}.Errorf(wire.CodeSessionLive, "the host still has %s; stop them first", strings.Join(running, ", "))
+		return nil, wire.Remedy{Action: wire.ActionForceClean}.Errorf(wire.CodeSessionLive, "the host still has %s; stop them first", withVerdicts(running))
 	}
 	var stopping sync.WaitGroup
 	for _, folder := range folders {

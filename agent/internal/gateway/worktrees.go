@@ -167,20 +167,32 @@ func (g *gateway) checkUnused(path, gitDir string) error {
 		return workspace.Within(session.Cwd, path) || git.Hosted(gitDir, session.ID) || session.Verdict == wire.Live && git.RunsIn(session.PID, path)
 	})
 	if len(running) > 0 {
-		return wire.Remedy{Action: wire.ActionForget}.Errorf(wire.CodeSessionLive, "%s is in use by %s; stop what is live", path, strings.Join(running, ", "))
+		if running[0].Verdict != wire.Live {
+			return wire.Remedy{Action: wire.ActionForget, Session: running[0].Name}.Errorf(wire.CodeSessionLive, "%s is in use by %s; stop it where it runs", path, withVerdicts(running))
+		}
+		return wire.Remedy{Action: wire.ActionStop, Session: running[0].Name}.Errorf(wire.CodeSessionLive, "%s is in use by %s", path, withVerdicts(running))
 	}
 	return err
 }
 
-// notExited lists the matching sessions that are not proved to have exited, each with its verdict.
-func (g *gateway) notExited(fits func(wire.Session) bool) (names []string, err error) {
+// notExited lists the matching sessions that are not proved to have exited.
+func (g *gateway) notExited(fits func(wire.Session) bool) (sessions []wire.Session, err error) {
 	folders, err := g.registry.Folders()
 	for _, folder := range folders {
 		if session, _ := judge(folder); session.ID != "" && session.Verdict != wire.Exited && fits(session) {
-			names = append(names, session.Name+" ("+string(session.Verdict)+")")
+			sessions = append(sessions, session)
 		}
 	}
-	return names, err
+	return sessions, err
+}
+
+// withVerdicts names the sessions, each with its verdict.
+func withVerdicts(sessions []wire.Session) string {
+	var names []string
+	for _, session := range sessions {
+		names = append(names, session.Name+" ("+string(session.Verdict)+")")
+	}
+	return strings.Join(names, ", ")
 }
 
 func (g *gateway) diff(ctx context.Context, call wire.Call) (*wire.Reply, error) {
