@@ -22,6 +22,7 @@ func TestScriptIsNeverMisled(t *testing.T) {
 	wantText(t, "the remedy", w.fails(2, wire.CodeUsage, "send", "claude", "- a list").Error.Message, "put -- before")
 
 	wantText(t, "a mistyped subcommand", w.fails(2, wire.CodeUsage, "worktree", "lst", "--host", "gpu1").Error.Message, `unknown command "lst"`, "list")
+	wantText(t, "a mistyped command", w.fails(2, wire.CodeUsage, "sned", "--wait").Error.Message, "(did you mean send or set?)")
 
 	w.api.On("look around", modelapi.Shell("echo seen"), modelapi.Text("All is well."))
 	var progress strings.Builder

@@ -80,10 +80,19 @@ func Main(args []string) int {
 			args = args[:end]
 		}
 		a.json = a.json || slices.Contains(args, "--json")
-		err = wire.Errorf(wire.CodeUsage, "%s; see `%s --help`", plain.Line(err.Error()), command.CommandPath())
+		err = wire.Errorf(wire.CodeUsage, "%s; see `%s --help`", oneLine(err), command.CommandPath())
 	}
 	a.fail(err)
 	return exitCode(err)
+}
+
+// oneLine words an error of the parser, which lists the commands that may have been meant on lines of their own.
+func oneLine(err error) string {
+	message, suggestions, found := strings.Cut(err.Error(), "\n\nDid you mean this?\n")
+	if found {
+		message += " (did you mean " + strings.Join(strings.Fields(suggestions), " or ") + "?)"
+	}
+	return plain.Line(message)
 }
 
 func exitCode(err error) int {
