@@ -202,6 +202,14 @@ func parent(use, short string, children ...*cobra.Command) *cobra.Command {
 	return command
 }
 
+// noArguments refuses words that follow a command which takes only flags.
+func noArguments(command *cobra.Command, words []string) error {
+	if len(words) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s takes no arguments, but was given %q", command.CommandPath(), words[0])
+}
+
 // noSubcommand refuses words that follow a command which only holds others.
 func noSubcommand(command *cobra.Command, words []string) error {
 	if len(words) == 0 {

@@ -81,7 +81,7 @@ func hostImportCommand(a *app) *cobra.Command {
 
 func hostListCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
-		Use: "ls", Aliases: []string{"list"}, Short: "List the known hosts, without dialling them", Args: cobra.NoArgs, Example: "  orca-ctl host ls",
+		Use: "ls", Aliases: []string{"list"}, Short: "List the known hosts, without dialling them", Args: noArguments, Example: "  orca-ctl host ls",
 	}, func(ctx context.Context, _ []string) error {
 		known, err := a.client.Hosts(ctx)
 		if err != nil {

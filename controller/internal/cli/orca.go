@@ -34,7 +34,7 @@ func addHost(a *app, command *cobra.Command) {
 	command.Flags().StringVar(&a.host, "host", "", "act on this `host`, not on ORCA_ENVIRONMENT or local")
 	_ = command.RegisterFlagCompletionFunc("host", completer(a, hostArg|everyArg))
 	if command.Args == nil {
-		command.Args = cobra.NoArgs
+		command.Args = noArguments
 	}
 }
 

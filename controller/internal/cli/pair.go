@@ -65,7 +65,7 @@ func pairOfferCommand(a *app) *cobra.Command {
 	var sessions []string
 	var ttl time.Duration
 	command := a.command(&cobra.Command{
-		Use: "offer", Short: "Print a one-time code that lets one device in", Args: cobra.NoArgs,
+		Use: "offer", Short: "Print a one-time code that lets one device in", Args: noArguments,
 		Long: `Print a code for "orca-ctl pair join" on another machine. The scopes:
 
   watch    see sessions, their history and their terminals
@@ -187,7 +187,7 @@ func permits(scope string, sessions []string) string {
 
 func pairListCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
-		Use: "ls", Aliases: []string{"list"}, Short: "List this machine's devices and open codes, and the hosts that it has joined", Args: cobra.NoArgs, Example: "  orca-ctl pair ls",
+		Use: "ls", Aliases: []string{"list"}, Short: "List this machine's devices and open codes, and the hosts that it has joined", Args: noArguments, Example: "  orca-ctl pair ls",
 	}, func(ctx context.Context, _ []string) error {
 		store := servedStore(a)
 		state, err := store.Read()

@@ -16,7 +16,7 @@ type shutdownResult struct {
 
 func shutdownCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
-		Use: "shutdown", Short: "End the background controller; sessions go on", Args: cobra.NoArgs, Example: "  orca-ctl shutdown",
+		Use: "shutdown", Short: "End the background controller; sessions go on", Args: noArguments, Example: "  orca-ctl shutdown",
 	}, func(ctx context.Context, _ []string) error {
 		was, err := a.client.Shutdown(ctx)
 		if err != nil {
@@ -37,7 +37,7 @@ type versionResult struct {
 
 func versionCommand(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs, Example: "  orca-ctl version --json",
+		Use: "version", Short: "Print the version", Args: noArguments, Example: "  orca-ctl version --json",
 		RunE: func(*cobra.Command, []string) error {
 			result := versionResult{Version: build.Version, Wire: wire.Version, Platform: runtime.GOOS + "/" + runtime.GOARCH}
 			return a.done(result, "orca-ctl %s (%s, wire %d)", result.Version, result.Platform, result.Wire)

@@ -40,7 +40,7 @@ func serveCommand(a *app) *cobra.Command {
 	var relayPort uint16
 	var install, uninstall bool
 	command := a.command(&cobra.Command{
-		Use: "serve", Short: "Let paired devices reach this machine's sessions", Args: cobra.NoArgs,
+		Use: "serve", Short: "Let paired devices reach this machine's sessions", Args: noArguments,
 		Long: `Serve the sessions of "local" to the devices that "orca-ctl pair offer" has let in.
 It needs no sshd here. With --relay it needs no open port either. Sessions go on when it ends.`,
 		Example: "  orca-ctl serve --listen 0.0.0.0\n  orca-ctl serve --relay me@vps.example.org --install",

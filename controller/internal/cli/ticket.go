@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"strings"
 
@@ -53,13 +54,18 @@ func onSite(a *app, command *cobra.Command, do func(context.Context, *console, o
 	})
 }
 
+// ticketHint is a ticket command that acts on this workspace, wherever it is typed.
+func ticketHint(subcommand string, site ops.Site, home wire.Workspace) string {
+	return fmt.Sprintf("`orca-ctl ticket %s --host %s --cwd %s`", subcommand, plain.Quote(site.Host), plain.Quote(plain.Line(home.Path)))
+}
+
 func ticketInit(ctx context.Context, out *console, site ops.Site, _ []string) error {
 	home, tickets, err := site.InitTickets(ctx)
 	if err != nil {
 		return err
 	}
 	result := ticketsResult{Workspace: home, Tickets: tickets}
-	return out.done(result, "%s has tickets, in .tickets. Make one with `orca-ctl ticket intake TEXT`.", result.Workspace.Path)
+	return out.done(result, "%s has tickets, in .tickets. Make one with %s.", home.Path, ticketHint("intake TEXT", site, home))
 }
 
 func ticketList(ctx context.Context, out *console, site ops.Site, _ []string) error {
@@ -69,14 +75,14 @@ func ticketList(ctx context.Context, out *console, site ops.Site, _ []string) er
 	}
 	return out.show(ticketsResult{Workspace: home, Tickets: tickets}, func() {
 		if len(tickets) == 0 {
-			say("There is no ticket yet. Make one with `orca-ctl ticket intake TEXT`.")
+			say("There is no ticket yet. Make one with %s.", ticketHint("intake TEXT", site, home))
 			return
 		}
 		var rows [][]cell
 		for _, t := range tickets {
 			row := cells(t.ID, string(t.Status), t.Title, cmp.Or(t.Session, t.Advice))
 			if len(t.Mistakes) > 0 {
-				row[1], row[3] = cell{"broken", red}, cell{text: "see `orca-ctl ticket doctor`"}
+				row[1], row[3] = cell{"broken", red}, cell{text: "see " + ticketHint("doctor", site, home)}
 			}
 			rows = append(rows, row)
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -90,7 +91,7 @@ func (s Site) Select(ctx context.Context, selector string) (wire.Workspace, erro
 	if found := reply.Workspaces[0]; kind != "id" || found.ID == value {
 		return found, nil
 	}
-	return wire.Workspace{}, wire.Errorf(wire.CodeSelectorNotFound, "%s has no workspace with the id %s; `orca-ctl worktree list` shows them", s.Host, value)
+	return wire.Workspace{}, wire.Errorf(wire.CodeSelectorNotFound, "%s has no workspace with the id %s; `orca-ctl worktree list --host %s` shows them", s.Host, value, plain.Quote(s.Host))
 }
 
 // only returns the one workspace that matches a selector by branch, name or id.
@@ -102,7 +103,7 @@ func (s Site) only(all []wire.Workspace, selector string) (wire.Workspace, error
 	})
 	switch {
 	case len(found) == 0:
-		return wire.Workspace{}, wire.Errorf(wire.CodeSelectorNotFound, "no workspace on %s fits %s; `orca-ctl worktree list` shows them", s.Host, selector)
+		return wire.Workspace{}, wire.Errorf(wire.CodeSelectorNotFound, "no workspace on %s fits %s; `orca-ctl worktree list --host %s` shows them", s.Host, selector, plain.Quote(s.Host))
 	case len(found) > 1:
 		return wire.Workspace{}, wire.Errorf(wire.CodeAmbiguous, "%d workspaces on %s fit %s; use path:DIR", len(found), s.Host, selector)
 	}
