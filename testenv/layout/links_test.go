@@ -14,6 +14,7 @@ var (
 	fencedCode   = regexp.MustCompile("(?ms)^```.*?^```")
 	markdownLink = regexp.MustCompile(`\]\(([^)\s]+)\)`)
 	heading      = regexp.MustCompile(`(?m)^#+ (.+)$`)
+	commentLine  = regexp.MustCompile(`(?m)^\s*//.*$`)
 	notInAnchor  = regexp.MustCompile(`[^\w -]`)
 )
 
@@ -71,7 +72,7 @@ func TestTroubleshootingQuotesRealMessages(t *testing.T) {
 				return err
 			}
 			content, err := os.ReadFile(file)
-			source.Write(content)
+			source.Write(commentLine.ReplaceAll(content, nil))
 			return err
 		})
 		if err != nil {
