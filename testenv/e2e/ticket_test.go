@@ -248,12 +248,13 @@ func TestTicketThatGitHasResetIsStartedAgain(t *testing.T) {
 		started := w.work(inApp("ticket", "go", "1")...)
 		want(t, "Go is a replay", started.Replayed || seen[started.Session.ID], false)
 		seen[started.Session.ID] = true
+		w.host.Run(t, `cd app && git checkout -q .tickets`)
+		w.refused(1, wire.CodeSessionLive, inApp("ticket", "go", "1"), started.Session.Name)
 		w.ok("stop", started.Session.ID)
 		if removeBefore {
 			for id := range seen {
 				w.ok("rm", id)
 			}
 		}
-		w.host.Run(t, `cd app && git checkout -q .tickets`)
 	}
 }

@@ -142,6 +142,9 @@ func (s Site) Go(ctx context.Context, id string, start wire.Start, launch Launch
 	start.Prompt = &wire.Prompt{Text: fmt.Sprintf("Implement ticket %s: %s\n\n%s\n", ticket.ID, ticket.Title, ticket.Body)}
 	launch.Want = wire.Structured // A terminal would use up the Go, and take no prompt.
 	branch := "ticket/" + slug(ticket.ID)
+	if err := s.checkNoAgentOn(ctx, home, branch, launch.ID); err != nil {
+		return nil, err
+	}
 	reply, made, err := s.startIn(ctx, wire.Worktree{Branch: branch, Reuse: true}, start, launch)
 	if err != nil {
 		return nil, err
@@ -155,6 +158,26 @@ func (s Site) Go(ctx context.Context, id string, start wire.Start, launch Launch
 		started.Ticket = marked.Tickets[0]
 	}
 	return started, err
+}
+
+// checkNoAgentOn refuses to put a second agent into the worktree of a ticket's branch. The one that the command id started does not count.
+func (s Site) checkNoAgentOn(ctx context.Context, home wire.Workspace, branch, id string) error {
+	host, err := s.client.Connect(ctx, s.Host, api.Forever)
+	if err != nil {
+		return err
+	}
+	for _, session := range host.Sessions {
+		in := session.Workspace
+		if in == nil || in.Repo != home.Repo || in.Branch != branch || session.Provider == wire.ProviderTerminal || session.Verdict == wire.Exited {
+			continue
+		}
+		if ours, err := s.client.Do(ctx, api.Target{Host: s.Host}, wire.Call{Op: wire.OpOutcome, ID: id}); err != nil || ours.Replayed {
+			return err
+		}
+		name := plain.Quote(Label(&session))
+		return wire.Errorf(wire.CodeSessionLive, "%s is still working on %s; open it with `orca-ctl attach %s`, or end it with `orca-ctl stop %s` first", session.Name, branch, name, name)
+	}
+	return nil
 }
 
 // goID is the same for two people who give Go at once, so that they get one session. A ticket
