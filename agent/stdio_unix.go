@@ -6,8 +6,6 @@ import (
 	"io"
 	"os"
 	"syscall"
-
-	"orca-ctl.invalid/orca-ctl/internal/rawio"
 )
 
 // standardStreams returns standard input and output as a pipe whose Close ends a waiting read or write.
@@ -16,7 +14,7 @@ func standardStreams() io.ReadWriteCloser {
 	_ = syscall.SetNonblock(0, true)
 	_ = syscall.SetNonblock(1, true)
 	in, out := os.NewFile(0, "stdin"), os.NewFile(1, "stdout")
-	return stdio{Reader: rawio.Stream(in), Writer: rawio.Stream(out), close: func() {
+	return stdio{Reader: in, Writer: out, close: func() {
 		in.Close()
 		out.Close()
 	}}

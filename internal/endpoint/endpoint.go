@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/internal/lockfile"
-	"orca-ctl.invalid/orca-ctl/internal/rawio"
 	"orca-ctl.invalid/orca-ctl/internal/spawn"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -66,7 +65,7 @@ func (e Endpoint) Dial(ctx context.Context, hello any) (*wire.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn := wire.NewConn(rawio.Stream(socket))
+	conn := wire.NewConn(socket)
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	err = conn.Receive(wire.TypeHello, hello)
 	if !stop() {

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"orca-ctl.invalid/orca-ctl/internal/rawio"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -31,7 +30,7 @@ func Serve(ctx context.Context, listener net.Listener, handle func(context.Conte
 		handlers.Go(func() {
 			defer socket.Close()
 			defer context.AfterFunc(ctx, func() { socket.Close() })()
-			handle(ctx, wire.NewConn(rawio.Stream(socket)))
+			handle(ctx, wire.NewConn(socket))
 		})
 	}
 }

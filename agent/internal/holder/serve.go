@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/internal/build"
-	"orca-ctl.invalid/orca-ctl/internal/rawio"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -90,7 +89,6 @@ func (h *holder) attach(ctx context.Context, conn *wire.Conn, attach wire.Attach
 	if err := conn.Send(wire.TypeReply, wire.Reply{Session: session}); err != nil {
 		return wire.Reply{}, err
 	}
-	rawio.OneThread()
 	if err := h.terminal.Serve(ctx, conn, attach); err != nil {
 		return wire.Reply{}, err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
-	"orca-ctl.invalid/orca-ctl/internal/rawio"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -86,8 +85,8 @@ func (p *pseudoTerminal) resize(size wire.Size) {
 // start passes all output to onOutput, until finish or close.
 func (p *pseudoTerminal) start(onOutput func([]byte)) {
 	p.reading.Go(func() {
-		for master, buffer := rawio.Stream(p.master), make([]byte, readSize); ; {
-			n, err := master.Read(buffer)
+		for buffer := make([]byte, readSize); ; {
+			n, err := p.master.Read(buffer)
 			if err != nil {
 				return
 			}
@@ -115,7 +114,7 @@ func (p *pseudoTerminal) finish(onOutput func([]byte)) {
 }
 
 // tryWrite writes what the PTY takes without waiting.
-func (p *pseudoTerminal) tryWrite(keys []byte) int { return p.try(rawio.Write, keys) }
+func (p *pseudoTerminal) tryWrite(keys []byte) int { return p.try(unix.Write, keys) }
 
 func (p *pseudoTerminal) try(call func(int, []byte) (int, error), data []byte) (n int) {
 	_ = p.raw.Control(func(fd uintptr) {

@@ -2,15 +2,12 @@ package serve
 
 import (
 	"errors"
-	"io"
 	"net"
 	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"orca-ctl.invalid/orca-ctl/internal/rawio"
 )
 
 var errTooMuch = errors.New("too many bytes before login")
@@ -25,7 +22,6 @@ type loginQueue struct {
 // clientConn is an incoming connection. Its time and bytes are limited until it is admitted.
 type clientConn struct {
 	net.Conn
-	stream   io.ReadWriter
 	source   netip.Prefix
 	timer    *time.Timer
 	received atomic.Int64
@@ -37,7 +33,7 @@ type clientConn struct {
 }
 
 func (l *loginQueue) enter(conn net.Conn) *clientConn {
-	v := &clientConn{Conn: conn, stream: rawio.Stream(conn), source: sourceOf(conn.RemoteAddr()), timer: time.AfterFunc(loginTimeout, func() { conn.Close() })}
+	v := &clientConn{Conn: conn, source: sourceOf(conn.RemoteAddr()), timer: time.AfterFunc(loginTimeout, func() { conn.Close() })}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.waiting) == maxWaiting {
@@ -88,15 +84,13 @@ func (l *loginQueue) leave(v *clientConn) {
 }
 
 func (v *clientConn) Read(p []byte) (int, error) {
-	n, err := v.stream.Read(p)
+	n, err := v.Conn.Read(p)
 	if !v.admitted.Load() && v.received.Add(int64(n)) > loginBytes {
 		v.Close()
 		return 0, errTooMuch
 	}
 	return n, err
 }
-
-func (v *clientConn) Write(p []byte) (int, error) { return v.stream.Write(p) }
 
 // SetDeadline does nothing. The SSH server would clear the deadline before every read and write.
 func (*clientConn) SetDeadline(time.Time) error { return nil }

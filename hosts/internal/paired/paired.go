@@ -14,7 +14,6 @@ import (
 	"orca-ctl.invalid/orca-ctl/hosts/internal/sshdial"
 	"orca-ctl.invalid/orca-ctl/internal/pairing"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
-	"orca-ctl.invalid/orca-ctl/internal/rawio"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -100,8 +99,7 @@ func (k Host) login(a *attempt.Attempt, key ssh.Signer) (*pairedConn, error) {
 	}
 	tcp := conn.(*net.TCPConn)
 	_ = tcp.SetLinger(0) // Without it, the kernel goes on sending after Close.
-	stream := rawio.Stream(tcp)
-	raw := sshdial.NewRawConn(stream, stream, func() { tcp.Close() })
+	raw := sshdial.NewRawConn(tcp, tcp, func() { tcp.Close() })
 	defer a.Guard(raw)()
 	return k.handshake(raw, key)
 }

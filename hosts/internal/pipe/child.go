@@ -12,7 +12,6 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/hosts/internal/attempt"
 	"orca-ctl.invalid/orca-ctl/hosts/internal/shell"
-	"orca-ctl.invalid/orca-ctl/internal/rawio"
 	"orca-ctl.invalid/orca-ctl/internal/spawn"
 )
 
@@ -42,7 +41,7 @@ func StartChild(sh shell.Shell, edit func(*spawn.Cmd), path string, args ...stri
 
 	ctx, kill := context.WithCancel(context.Background())
 	c := &Child{input: input, Output: output, kill: kill, Exited: make(chan struct{})}
-	c.Stdin, c.Stdout = rawio.Stream(input), bufio.NewReader(rawio.Stream(output))
+	c.Stdin, c.Stdout = input, bufio.NewReader(output)
 	c.Wait = func() (string, error) {
 		<-c.Exited
 		return c.State.String(), nil

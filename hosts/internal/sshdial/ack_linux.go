@@ -5,11 +5,8 @@ import (
 	"net"
 	"runtime"
 	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"orca-ctl.invalid/orca-ctl/internal/rawio"
 )
 
 // ackingReader sends a TCP ACK for all that has been read before it waits for more. sshd holds a small packet back
@@ -19,7 +16,7 @@ func ackingReader(conn *net.TCPConn) io.Reader {
 	if err != nil {
 		return conn
 	}
-	return acking{rawio.Stream(conn), socket}
+	return acking{conn, socket}
 }
 
 type acking struct {
@@ -29,10 +26,9 @@ type acking struct {
 
 func (a acking) Read(p []byte) (int, error) {
 	runtime.Gosched() // Let the last read be forwarded first.
-	// The kernel turns the option off again by itself. Package rawio says why the call is a raw one.
+	// The kernel turns the option off again by itself.
 	_ = a.socket.Control(func(fd uintptr) {
-		on := int32(1)
-		_, _, _ = unix.RawSyscall6(unix.SYS_SETSOCKOPT, fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, uintptr(unsafe.Pointer(&on)), unsafe.Sizeof(on), 0)
+		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1)
 	})
 	return a.conn.Read(p)
 }

@@ -14,7 +14,6 @@ import (
 	"orca-ctl.invalid/orca-ctl/hosts/internal/slots"
 	"orca-ctl.invalid/orca-ctl/hosts/internal/sshconfig"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
-	"orca-ctl.invalid/orca-ctl/internal/rawio"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -133,7 +132,7 @@ func (s *Server) reach(a *attempt.Attempt, c *sshconfig.Config, via *jumpLease) 
 	}
 	tcp := conn.(*net.TCPConn)
 	_ = tcp.SetLinger(0) // Without it, the kernel goes on sending after Close.
-	return &RawConn{Reader: ackingReader(tcp), Writer: rawio.Stream(tcp), close: func() { tcp.Close() }}, nil
+	return &RawConn{Reader: ackingReader(tcp), Writer: tcp, close: func() { tcp.Close() }}, nil
 }
 
 func (s *Server) dialError(c *sshconfig.Config, err error) error {

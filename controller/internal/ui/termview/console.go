@@ -37,7 +37,7 @@ func (c *console) take() error {
 		return fmt.Errorf("put the terminal in raw mode: %w", err)
 	}
 	c.cooked, c.unprepare = cooked, prepare()
-	reader, err := newReader(c.in)
+	reader, err := cancelreader.NewReader(c.in)
 	if err != nil {
 		c.restore()
 		return fmt.Errorf("read the terminal: %w", err)

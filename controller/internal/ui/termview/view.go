@@ -90,9 +90,7 @@ func Run(ctx context.Context, c *ops.Client, session wire.Session, options Optio
 	defer end(nil)
 	v := &view{Options: options, session: session, name: rand.Text(), end: end}
 	v.console = &console{in: os.Stdin, typed: v.typed, start: v.spawn, keys: watcher{key: options.DetachKey}}
-	out, release := newWriter(os.Stdout)
-	defer release()
-	v.display.out = out
+	v.display.out = os.Stdout
 
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, watchedSignals...)
