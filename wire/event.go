@@ -45,6 +45,9 @@ const (
 	StateUnknown  State = "unknown"  // never sent again by us
 )
 
+// ReasonEdited is the Reason for which a waiting prompt is rejected when an edited one takes its place.
+const ReasonEdited = "it was replaced by an edited prompt"
+
 // The states of a turn and of a tool call.
 const (
 	StateStarted     State = "started"

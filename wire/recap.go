@@ -8,6 +8,7 @@ type Recap struct {
 	// Host is the controller's name for the host. A host leaves it empty.
 	Host     string   `json:"host"`
 	Name     string   `json:"name"`
+	Title    string   `json:"title,omitempty"`
 	Provider string   `json:"provider"`
 	Verdict  Verdict  `json:"verdict"`
 	Activity Activity `json:"activity"`

@@ -117,6 +117,8 @@ func (h *holder) finish() {
 	if run.stopped {
 		h.closeOpenWork(wire.StateInterrupted, "the session was stopped")
 		h.stopQueue()
+	} else if exit.Lost {
+		h.closeOpenWork(wire.StateFailed, "the session was cut off: "+exit.Evidence)
 	} else {
 		h.closeOpenWork(wire.StateFailed, "the provider exited")
 	}

@@ -88,7 +88,11 @@ func (h *holder) withdraw(call Call) error {
 }
 
 func (h *holder) notWaiting(id string) error {
-	return wire.Remedy{Action: wire.ActionInterrupt, Session: h.record.Session.Name}.Errorf(wire.CodePromptNotFound, "no prompt %q is waiting", id)
+	remedy := wire.Remedy{Action: wire.ActionListQueue, Session: h.record.Session.Name}
+	if id == h.state.Current {
+		remedy.Action = wire.ActionInterrupt
+	}
+	return remedy.Errorf(wire.CodePromptNotFound, "no prompt %q is waiting", id)
 }
 
 // editPrompt replaces a waiting prompt by one with the call's id and text, in the same place.
@@ -107,7 +111,7 @@ func (h *holder) editPrompt(call Call) error {
 	prompt.Text = call.Prompt.Text
 	return h.recordCommand(call, func(command *journal.Command) {
 		h.enqueue(call.ID, prompt, "", command, func(edited queue.Prompt) { h.state.Replace(call.Target, edited.Queued) })
-		h.setDelivery(call.Target, wire.StateRejected, "it was replaced by an edited prompt")
+		h.setDelivery(call.Target, wire.StateRejected, wire.ReasonEdited)
 	})
 }
 

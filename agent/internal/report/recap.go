@@ -84,7 +84,7 @@ func (r *Reporter) recap(ctx context.Context, since time.Time, folder registry.F
 // describe fills in what a session's present state says.
 func describe(session *wire.Session) wire.Recap {
 	recap := wire.Recap{
-		ID: session.ID, Name: session.Name, Provider: session.Provider, Verdict: session.Verdict, Activity: session.Activity,
+		ID: session.ID, Name: session.Name, Title: session.Tab.Title, Provider: session.Provider, Verdict: session.Verdict, Activity: session.Activity,
 		Updated: session.Updated, Queued: len(session.Queue), Hold: session.Hold,
 	}
 	failed := session.ExitCode == nil || *session.ExitCode != 0

@@ -101,6 +101,6 @@ func queueGoCommand(a *app) *cobra.Command {
 		case result.Session.Hold != nil:
 			return a.done(result, "The queue of %s is now %s.", ops.Label(result.Session), inbox.HoldAdvice(result.Session))
 		}
-		return a.done(result, "The queue of %s is not held.", ops.Label(result.Session))
+		return a.done(result, "The queue of %s goes on.", ops.Label(result.Session))
 	})
 }

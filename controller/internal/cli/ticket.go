@@ -86,7 +86,7 @@ func ticketList(ctx context.Context, out *console, site ops.Site, _ []string) er
 			}
 			rows = append(rows, row)
 		}
-		out.table([]string{"TICKET", "STATUS", "TITLE", "ROUTING"}, rows)
+		out.table([]string{"TICKET", "STATUS", "TITLE", "SESSION OR ROUTING"}, rows)
 	})
 }
 

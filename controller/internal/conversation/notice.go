@@ -84,6 +84,9 @@ func describe(e wire.Event) Notice {
 func describeDelivery(e wire.Event) Notice {
 	switch e.State {
 	case wire.StateRejected:
+		if e.Reason == wire.ReasonEdited {
+			return Notice{Title: "Replaced by an edited prompt"}
+		}
 		return Notice{Level: Failure, Title: "Not delivered", Detail: e.Reason}
 	case wire.StateWithdrawn:
 		return Notice{Title: "Withdrawn"}

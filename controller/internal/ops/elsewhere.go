@@ -84,5 +84,5 @@ func (s Site) elsewhere(ctx context.Context, err error, find func(context.Contex
 	if len(flags) == 0 {
 		return err
 	}
-	return fmt.Errorf("%w. Another host has it: use `%s`", err, strings.Join(flags[:min(len(flags), maxElsewhere)], "` or `"))
+	return fmt.Errorf("another host has it: use `%s`. On this machine, %w", strings.Join(flags[:min(len(flags), maxElsewhere)], "` or `"), err)
 }

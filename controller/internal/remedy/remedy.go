@@ -14,7 +14,7 @@ import (
 var advice = map[wire.Action]string{
 	wire.ActionListSessions:      "see the host's sessions with `orca-ctl ps --all HOST`",
 	wire.ActionListConversations: "see those that it has with `orca-ctl adopt HOST`",
-	wire.ActionListQueue:         "see the prompts with `orca-ctl queue ls SESSION`",
+	wire.ActionListQueue:         "see the prompts and their ids with `orca-ctl queue ls SESSION`",
 	wire.ActionListTickets:       "see them with `orca-ctl ticket ls --host HOST --cwd ARGS`",
 	wire.ActionReadLogs:          "see `orca-ctl logs SESSION`",
 	wire.ActionAttach:            "open it with `orca-ctl attach SESSION`",
@@ -24,7 +24,7 @@ var advice = map[wire.Action]string{
 	wire.ActionAnswer:            "use `orca-ctl answer SESSION` or `orca-ctl deny SESSION`",
 	wire.ActionDecide:            "use `orca-ctl approve SESSION` or `orca-ctl deny SESSION`",
 	wire.ActionWithdraw:          "withdraw some with `orca-ctl queue rm SESSION PROMPT`",
-	wire.ActionInterrupt:         "if its turn has begun, use `orca-ctl interrupt SESSION`",
+	wire.ActionInterrupt:         "end its turn with `orca-ctl interrupt SESSION`",
 	wire.ActionStop:              "end the session with `orca-ctl stop SESSION`",
 	wire.ActionStopAndResume:     "run `orca-ctl stop SESSION`, then `orca-ctl resume SESSION`",
 	wire.ActionStopAndAdopt:      "end it with `orca-ctl stop SESSION`, then continue its conversation with `orca-ctl adopt HOST`",

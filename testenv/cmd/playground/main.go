@@ -28,6 +28,7 @@ const usage = `Host %[1]s is up, with claude and codex.
 
   SSH config  %[2]s
   log in      ssh -F %[2]s %[1]s
+  orca-ctl    make build && bin/orca-ctl -F %[2]s attach %[1]s
   faults      type one here, or: echo cut >%[3]s
 
 Faults: ` + faultNames + `

@@ -148,7 +148,12 @@ type failure struct {
 	CodexErrorInfo json.RawMessage
 }
 
-func (f failure) String() string { return relay.Join(": ", f.Message, f.AdditionalDetails) }
+// String takes the message out of an API's error body, which Codex passes on whole.
+func (f failure) String() string {
+	var body struct{ Error struct{ Message string } }
+	relay.Decode([]byte(f.Message), &body)
+	return relay.Join(": ", cmp.Or(body.Error.Message, f.Message), f.AdditionalDetails)
+}
 
 // explain emits the state that a failure leaves the account in.
 func (a *adapter) explain(f failure) {

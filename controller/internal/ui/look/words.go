@@ -136,3 +136,11 @@ func Tokens(n int64) string {
 	}
 	return fmt.Sprintf("%.1fM", float64(n)/1e6)
 }
+
+// OwnTitle returns a session's title, to be put behind its name, or nothing if it says no more than the name.
+func OwnTitle(name, title string) string {
+	if title == "" || title == name {
+		return ""
+	}
+	return " “" + plain.Brief(title, 60) + "”"
+}

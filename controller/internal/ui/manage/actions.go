@@ -159,7 +159,9 @@ func (a *Actions) ChangeTab(s wire.Session, change wire.TabChange, done func(err
 	}, done)
 }
 
-func label(s wire.Session) string { return plain.Line(s.Host + "/" + s.Name) }
+func label(s wire.Session) string {
+	return plain.Line(s.Host+"/"+s.Name) + look.OwnTitle(s.Name, s.Tab.Title)
+}
 
 // Rename asks for a tab's title.
 func (a *Actions) Rename(s wire.Session) {

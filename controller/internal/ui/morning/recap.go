@@ -25,7 +25,7 @@ func Recap(r wire.Recap, now time.Time) (heading string, details []string) {
 	if r.Verdict == wire.Live {
 		state = strings.ReplaceAll(string(r.Activity), "_", " ")
 	}
-	heading = look.Bold.On(plain.Line(r.Host+"/"+r.Name)) + "  " + look.Faint.On(plain.Line(r.Provider+" · "+state)+" · since "+Moment(r.Since, now))
+	heading = look.Bold.On(plain.Line(r.Host+"/"+r.Name)) + look.OwnTitle(r.Name, r.Title) + "  " + look.Faint.On(plain.Line(r.Provider+" · "+state)+" · since "+Moment(r.Since, now))
 	if r.Provider == "" { // Its record cannot be read.
 		return look.Bold.On(plain.Line(r.Host + "/" + r.Name)), []string{look.Alert(plain.Line(r.Incomplete))}
 	}
@@ -64,7 +64,7 @@ func counts(r wire.Recap) string {
 	add(r.Failed, look.Bad, plain.Count(r.Failed, "turn")+" failed")
 	add(r.Interrupted, look.Warn, plain.Count(r.Interrupted, "turn")+" interrupted")
 	if len(parts) == 0 {
-		parts = append(parts, "no turn has ended")
+		parts = append(parts, "no turn has ended since then")
 	}
 	add(r.Files, look.Style{}, plain.Count(r.Files, "file")+" changed")
 	add(r.Commits, look.Style{}, plain.Count(r.Commits, "commit"))
