@@ -68,9 +68,8 @@ type world struct {
 	api  *modelapi.Server
 	host *sshhost.Host
 
-	// A test sets these if it ends with the user locked out of the host, or with
-	// a session unverifiable, on purpose. Otherwise either fails the audit.
-	endsLockedOut, endsUnverifiable bool
+	// endsLockedOut is set by a test that locks the user out of the host on purpose. Otherwise that fails the audit.
+	endsLockedOut bool
 }
 
 // newWorld starts a container that has both providers. The test runs in parallel with others.
@@ -141,12 +140,9 @@ func (w *world) audit() {
 		}
 		return
 	}
-	allStopped := true
 	for _, session := range all.Sessions {
 		if session.Verdict == wire.Unverifiable {
-			if allStopped = false; !w.endsUnverifiable {
-				t.Errorf("the audit cannot stop an unverifiable session; set endsUnverifiable if that is meant: %+v", session)
-			}
+			t.Errorf("the audit cannot stop an unverifiable session: %+v", session)
 			continue
 		}
 		w.ok("stop", session.ID)
@@ -156,7 +152,7 @@ func (w *world) audit() {
 		}
 	}
 	w.ok("shutdown")
-	if !allStopped {
+	if t.Failed() {
 		return
 	}
 	eventually(t, "the host to have no process of ours", func() (bool, any) {

@@ -28,6 +28,9 @@ func isModelID(catalog wire.Catalog, name string) bool {
 	if !modelID.MatchString(name) {
 		return false
 	}
+	if strings.ContainsAny(name, "/:@") {
+		return true // Another platform's spelling of a listed model, such as Vertex AI's, is no typo.
+	}
 	for _, model := range catalog.Models {
 		for _, listed := range append([]string{model.Name}, model.Aliases...) {
 			// Other digits make another version of a model, but an alias has no versions.

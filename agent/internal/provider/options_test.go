@@ -30,10 +30,10 @@ func TestRefusalNamesWhatIsListed(t *testing.T) {
 
 func TestFullModelIDPassesAndATypoDoesNot(t *testing.T) {
 	catalog := wire.Catalog{TakesModelIDs: true, Models: []wire.Model{
-		{Name: "sonnet", Aliases: []string{"claude-sonnet-5-5", "sonnet[1m]"}, Efforts: []string{"low"}}, {Name: "opus"}, {Name: "gpt-5.5"},
+		{Name: "sonnet", Aliases: []string{"claude-sonnet-5-5", "sonnet[1m]"}, Efforts: []string{"low"}}, {Name: "opus"}, {Name: "gpt-5.5"}, {Name: "claude-haiku-4-5-20251001"},
 	}}
 	for _, id := range []string{
-		"claude-sonnet-4-5-20250929", "claude-sonnet-4-5[1m]", "claude-sonnet-4-5@20250929", "us.anthropic.claude-opus-4-1-20250805-v1:0",
+		"claude-sonnet-4-5-20250929", "claude-sonnet-4-5[1m]", "claude-sonnet-4-5@20250929", "claude-haiku-4-5@20251001", "us.anthropic.claude-opus-4-1-20250805-v1:0",
 		"arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/a1b2c3", "gpt-5.6", "gpt-5.5-mini", "o3", "qwen3-coder:30b", "deepseek-chat",
 	} {
 		if err := CheckOptions("agent", catalog, wire.Options{Model: id, Effort: "low"}); err != nil || !strings.Contains(ModelWarning("agent", catalog, id), id) {
