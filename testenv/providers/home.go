@@ -47,6 +47,7 @@ func (h Home) Prepare(bin string) ([]string, error) {
 func Env(t testing.TB, api string, trusted ...string) (home string, env []string) {
 	t.Helper()
 	home = t.TempDir()
+	t.Cleanup(func() { killProcessesOf(home) })
 	env, err := Prepare(home, Bin(t), api, trusted...)
 	if err != nil {
 		t.Fatal(err)
