@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os/exec"
 	"testing"
 
@@ -20,5 +21,9 @@ func TestSessionInheritsNoIgnoredSignal(t *testing.T) {
 		t.Fatalf("%v: %s", err, output)
 	}
 	u.wait("status", "exit")
-	wantText(t, "the mask of ignored signals", laptop.Said(u.events("status")), "0000000000000000")
+	var ignored uint64
+	must(fmt.Sscanf(laptop.Said(u.events("status")), "SigIgn: %x", &ignored))(t)
+	// The C library keeps signals 32 and 33 for itself, and leaves them ignored in what make starts.
+	const reserved = 0b11 << 31
+	want(t, "the mask of ignored signals", ignored&^reserved, 0)
 }
