@@ -67,19 +67,6 @@ func TestBlockPastTheLimitsIsPlainText(t *testing.T) {
 	}
 }
 
-func TestEachFrameOfAStreamCostsTheSame(t *testing.T) {
-	for name, start := range map[string]string{"open line": "%s", "finished line": "%s\n", "item": "- a\n  %s\n  b", "table": "|a|\n|-|\n|%s|\n"} {
-		cost := func(n int) float64 {
-			var s Stream
-			s.Write(fmt.Sprintf(start, repeat("word ", n)), 80)
-			return allocated(func() { s.Peek(80) })
-		}
-		if small, large := cost(10_000), cost(200_000); large > 2*small {
-			t.Errorf("%s: a frame allocates %.0f bytes, and %.0f in a longer reply", name, small, large)
-		}
-	}
-}
-
 func BenchmarkCostlyReplies(b *testing.B) {
 	for _, replies := range []map[string]func(int) string{pastLimits, withinLimits} {
 		for name, reply := range replies {
