@@ -34,7 +34,12 @@ func TestSubscriptionWindowsAreReported(t *testing.T) {
 		h.logIn(providers.Subscription)
 		r := h.start(wire.PermitAsk)
 		r.say("within the limit")
-		if l := r.limits; len(l) != 1 || l[0].Window != "five_hour" || l[0].Used != modelapi.UsedPercent/100.0 || !l[0].Resets.After(time.Now()) {
+		if l := r.limits; h.name == "claude" && providers.Old() {
+			// It does not say how much of a window is used, and an unknown share must not pass for none.
+			if len(l) != 0 {
+				h.Fatalf("the windows are %+v", l)
+			}
+		} else if len(l) != 1 || l[0].Window != "five_hour" || l[0].Used != modelapi.UsedPercent/100.0 || !l[0].Resets.After(time.Now()) {
 			h.Fatalf("the windows are %+v", l)
 		}
 		reset := time.Now().Add(time.Hour).Truncate(time.Second)
