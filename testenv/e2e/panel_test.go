@@ -123,7 +123,7 @@ func TestPanelInboxDecidesForSeveralHosts(t *testing.T) {
 	wantText(t, "the panel without a terminal", string(must(w.Command().Output())(t)), "VERDICT", "gpu2/far")
 
 	term.Type("yyy")
-	panelShows(term, `touch denied.*In /home.*y approve`)
+	panelShows(term, `─ gpu2/far ─.*touch denied.*y approve`) // The list names this command beside the first card too.
 	want(t, "requests left to the second host", len(w.ps(second).Pending), 1)
 	term.Keys("N")
 	panelShows(term, `2\. SQLite.*1-2 answer`)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/launch"
+	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -36,8 +37,8 @@ var ErrFrozen = wire.Remedy{Action: wire.ActionStop}.Errorf(wire.CodeUnverifiabl
 type Call struct {
 	wire.Call
 	// Plan comes with a start or resume.
-	Plan   *launch.Plan `json:"plan,omitempty"`
-	Report *Report      `json:"report,omitempty"`
+	Plan   *launch.Plan         `json:"plan,omitempty"`
+	Report *provider.HookReport `json:"report,omitempty"`
 	// Peer is the sender of a prompt, or the peer that a start registers.
 	Peer *wire.Peer `json:"peer,omitempty"`
 	// Discard makes a removal free the start's id, if the session never ran.
@@ -51,12 +52,6 @@ func (c *Call) Check() error {
 		return wire.Errorf(wire.CodeUsage, "the %s call lacks its payload", c.Op)
 	}
 	return c.Call.Check()
-}
-
-// Report is what a provider's own interface says of itself through a hook.
-type Report struct {
-	Activity     wire.Activity `json:"activity,omitempty"`
-	Conversation string        `json:"conversation,omitempty"`
 }
 
 // Reach connects to a session's holder, which may be of an older build, if

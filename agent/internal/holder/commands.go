@@ -1,6 +1,8 @@
 package holder
 
 import (
+	"time"
+
 	"orca-ctl.invalid/orca-ctl/agent/internal/journal"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -138,14 +140,14 @@ func (h *holder) remove(call Call) (err error) {
 }
 
 // report takes what a provider's own interface says of itself.
-func (h *holder) report(report Report) {
+func (h *holder) report(report provider.HookReport) {
 	if h.checkConnected() != nil || h.run.adapter != nil {
 		return
 	}
 	if report.Conversation != "" && report.Conversation != h.state.Conversation {
 		h.emit(wire.Event{Kind: wire.KindStatus, State: wire.StateConversation, Conversation: report.Conversation})
 	}
-	if s := &h.state; report.Activity != "" && report.Activity != s.Reported {
+	if s := &h.state; h.run.hooks.current(report, time.Now()) && report.Activity != "" && report.Activity != s.Reported {
 		switch s.clearNews(); {
 		case report.Activity == wire.NeedsInput:
 			h.announce(wire.ItemInput, "It waits for an answer in its terminal.")

@@ -1,12 +1,14 @@
 package holder
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/lines"
+	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/known"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -24,9 +26,23 @@ func Hook(folder registry.Folder, providerName string, args []string) {
 		return
 	}
 	stdin, _ := io.ReadAll(io.LimitReader(os.Stdin, lines.Max))
-	var report Report
-	if report.Activity, report.Conversation = p.Hook(args, stdin); report == (Report{}) {
-		return
+	if report := p.Hook(args, stdin); report.Activity != "" || report.Conversation != "" {
+		tell(context.Background(), folder, Call{Call: wire.Call{Op: OpReport}, Report: &report})
 	}
-	tell(context.Background(), folder, Call{Call: wire.Call{Op: OpReport}, Report: &report})
+}
+
+// hookOrder drops a report of work that arrives after the end of that work, which would make an idle session look busy.
+type hookOrder struct{ idleSince time.Time }
+
+// current reports whether a report that arrives now still holds.
+func (o *hookOrder) current(report provider.HookReport, now time.Time) bool {
+	switch late := !report.Since.IsZero(); {
+	case report.Activity == wire.Idle:
+		o.idleSince = cmp.Or(report.Since, now)
+	case late && report.Since.Before(o.idleSince):
+		return false
+	case report.Activity != "":
+		o.idleSince = time.Time{}
+	}
+	return true
 }

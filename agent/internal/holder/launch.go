@@ -35,6 +35,7 @@ type run struct {
 	requests    requests
 	credentials credentials
 
+	hooks   hookOrder
 	redact  *redactor
 	changes *changeCounter
 

@@ -11,6 +11,7 @@ package provider
 import (
 	"fmt"
 	"iter"
+	"time"
 
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -38,9 +39,8 @@ type Provider struct {
 	// TUI gives the arguments that open Spec in the provider's own interface,
 	// and the conversation's id if it is known beforehand. It is nil if there is none.
 	TUI func(Spec) (args []string, conversation string, err error)
-	// Hook reads what a TUI passed to Spec.Hook, as arguments and on standard
-	// input. Either result is empty if the call says nothing of it.
-	Hook func(args []string, stdin []byte) (activity wire.Activity, conversation string)
+	// Hook reads what a TUI passed to Spec.Hook, as arguments and on standard input.
+	Hook func(args []string, stdin []byte) HookReport
 	// Confine returns the arguments and the permission mode with which it may use an MCP server's tools without asking,
 	// and may not edit code. It is nil if that cannot be done.
 	Confine func(server []string) (args []string, permissions wire.Permissions)
@@ -165,4 +165,12 @@ type Transcripts interface {
 	// Arrived reports whether the transcript proves that the prompt with this
 	// Key arrived. False proves nothing.
 	Arrived(root, conversation, key string) bool
+}
+
+// HookReport is what a TUI says of itself through a hook. A field is empty if the call says nothing of it.
+type HookReport struct {
+	Activity     wire.Activity `json:"activity,omitempty"`
+	Conversation string        `json:"conversation,omitempty"`
+	// Since is when the activity began. It is set if the TUI does not wait for this hook, so that the report can arrive late.
+	Since time.Time `json:"since,omitzero"`
 }

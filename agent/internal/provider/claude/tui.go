@@ -90,7 +90,7 @@ func commandFor(event string, spec provider.Spec) hookCommand {
 	return hookCommand{"command", command, hookSeconds, nil}
 }
 
-func hook(args []string, stdin []byte) (wire.Activity, string) {
+func hook(args []string, stdin []byte) provider.HookReport {
 	var call struct {
 		Event   string `json:"hook_event_name"`
 		Session string `json:"session_id"`
@@ -105,13 +105,14 @@ func hook(args []string, stdin []byte) (wire.Activity, string) {
 	switch {
 	case call.Event == "SessionStart" && call.Source == "compact":
 		// That happens in the middle of a turn, too.
-		return "", call.Session
+		return provider.HookReport{Conversation: call.Session}
 	case call.Event == "FileChanged" && filepath.Base(filepath.Dir(call.Path)) == "sessions":
 		var own struct{ SessionID, Status string }
+		file, err := os.Stat(call.Path) // Before the read, so that an old status never gets a newer one's time.
 		data, _ := os.ReadFile(call.Path)
-		if relay.Decode(data, &own); own.SessionID == call.Session {
-			return statuses[own.Status], call.Session
+		if relay.Decode(data, &own); err == nil && own.SessionID == call.Session {
+			return provider.HookReport{Activity: statuses[own.Status], Conversation: call.Session, Since: file.ModTime()}
 		}
 	}
-	return activities[call.Event], call.Session
+	return provider.HookReport{Activity: activities[call.Event], Conversation: call.Session}
 }

@@ -132,7 +132,7 @@ func powerShellLine(argv []string) string {
 // quote returns a string that is both JSON and TOML.
 func quote(text string) string { return string(relay.Encode(text)) }
 
-func hook(_ []string, stdin []byte) (wire.Activity, string) {
+func hook(_ []string, stdin []byte) provider.HookReport {
 	var call struct {
 		Event   string `json:"hook_event_name"`
 		Session string `json:"session_id"`
@@ -141,16 +141,16 @@ func hook(_ []string, stdin []byte) (wire.Activity, string) {
 	}
 	relay.Decode(stdin, &call)
 	if call.Event == "PreToolUse" && call.Tool == "request_user_input" {
-		return wire.NeedsInput, call.Session
+		return provider.HookReport{Activity: wire.NeedsInput, Conversation: call.Session}
 	}
 	if call.Agent != "" && call.Event != "PermissionRequest" {
 		// A subagent may work on after the turn, and no Stop follows it.
-		return "", ""
+		return provider.HookReport{}
 	}
 	for _, event := range hookEvents {
 		if event.name == call.Event {
-			return event.activity, call.Session
+			return provider.HookReport{Activity: event.activity, Conversation: call.Session}
 		}
 	}
-	return "", call.Session
+	return provider.HookReport{Conversation: call.Session}
 }

@@ -24,12 +24,12 @@ const hookArgument = "log-hook"
 func logHook(name, path string) {
 	input, _ := io.ReadAll(os.Stdin)
 	p, _ := known.Lookup(name, wire.Program{})
-	activity, conversation := p.Hook(nil, input)
-	if activity == "" {
+	report := p.Hook(nil, input)
+	if report.Activity == "" {
 		return
 	}
 	if file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600); err == nil {
-		fmt.Fprintln(file, conversation, activity)
+		fmt.Fprintln(file, report.Conversation, report.Activity)
 		file.Close()
 	}
 }
