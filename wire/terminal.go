@@ -62,4 +62,7 @@ type Opened struct {
 type Paint struct {
 	// Skipped counts the bytes of output that the viewer will not get.
 	Skipped uint64 `json:"skipped,omitempty"`
+	// Size is the terminal's own, for a read-only viewer that gave none. Such a viewer gets a new Paint after each
+	// resize. Older holders leave it out.
+	Size Size `json:"size,omitzero"`
 }

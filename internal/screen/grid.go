@@ -196,14 +196,19 @@ func (g *grid) text(y int) string {
 	var row strings.Builder
 	for x, end := 0, g.used(y); x < end; {
 		char, s, cells := g.cell(x, y)
-		if s.graphics && '`' <= char && char <= '~' {
-			char = []rune("◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·")[char-'`']
-		}
-		row.WriteRune(char)
+		row.WriteRune(s.glyph(char))
 		row.WriteString(s.marks)
 		x += cells
 	}
 	return strings.TrimRight(row.String(), " ")
+}
+
+// glyph returns what a character looks like in this style.
+func (s *style) glyph(char rune) rune {
+	if s.graphics && '`' <= char && char <= '~' {
+		return []rune("◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·")[char-'`']
+	}
+	return char
 }
 
 // runeWidth agrees with wcwidth, by which programs lay out their text.

@@ -17,6 +17,8 @@ type feed struct {
 	joined uint64
 	filter screen.Filter
 	buffer []byte
+	// painted is the size that the last Paint announced, if it announced one.
+	painted wire.Size
 
 	// goal is where the history ended at the time since. Together they measure how far behind the viewer is.
 	goal    uint64
@@ -50,6 +52,9 @@ func (f *feed) paint(history bool) *repaint {
 	shown, end := t.currentScreen(), t.end()
 	p := &repaint{output: shown.Paint(f.size, screen.Parts{History: history, Settings: t.pty != nil})}
 	p.Skipped = end - min(f.offset, end)
+	if f.readOnly && f.size == (wire.Size{}) {
+		p.Size, f.painted = shown.Size(), shown.Size()
+	}
 	// An unfinished sequence has left no trace on the screen, so it is sent from its start.
 	if unfinished := uint64(shown.Unfinished()); unfinished < recentOutput && t.pty != nil {
 		end -= unfinished
@@ -68,7 +73,7 @@ func (f *feed) run(ctx context.Context, fresh *repaint) error {
 		changed, now := t.Changed(), time.Now()
 		t.mu.Lock()
 		end, room, finished := t.end(), f.window.Room(), t.pty == nil
-		if fresh = nil; room > 0 && f.shouldSkip(end, now) {
+		if fresh = nil; room > 0 && (f.shouldSkip(end, now) || f.resized()) {
 			fresh = f.skip(now)
 		}
 		t.mu.Unlock()
@@ -114,6 +119,11 @@ func (f *feed) shouldSkip(end uint64, now time.Time) bool {
 		return true
 	}
 	return behind > maxLag && now.Sub(f.since) > maxDelay
+}
+
+// resized reports whether the terminal no longer has the size that the viewer was told. Terminal.mu is held.
+func (f *feed) resized() bool {
+	return f.painted != (wire.Size{}) && f.t.pty != nil && f.painted != f.t.screen.Size()
 }
 
 // skip returns a fresh screen, with the lines above it if the link is fast. Terminal.mu is held.

@@ -50,48 +50,82 @@ func (c *Code) Begin(info string) {
 	}
 }
 
-// Line colours the block's next line, which must be plain text.
+// Class says what a piece of code is. It is empty for the rest.
+type Class string
+
+// The classes.
+const (
+	Name    Class = "name"
+	Keyword Class = "keyword"
+	Comment Class = "comment"
+	String  Class = "string"
+	Number  Class = "number"
+	Deleted Class = "deleted"
+	Heading Class = "heading"
+)
+
+// Span is a piece of a line.
+type Span struct {
+	Class Class
+	Text  string
+}
+
+// Line colours the block's next line for a terminal. It must be plain text.
 func (c *Code) Line(line string) string {
-	if c.language == "" || len(line) > maxLineBytes || c.bytes > maxBytes || c.spent > maxTime || look.Colourless() {
+	if look.Colourless() {
 		return look.Accent.On(line)
 	}
+	spans, ok := c.Spans(line)
+	if !ok {
+		return look.Accent.On(line)
+	}
+	var out strings.Builder
+	for _, span := range spans {
+		out.WriteString(styleOf(span.Class).On(span.Text))
+	}
+	return out.String()
+}
+
+// Spans splits the block's next line. It reports false for an unknown language, and past the limits.
+func (c *Code) Spans(line string) (spans []Span, ok bool) {
+	if c.language == "" || len(line) > maxLineBytes || c.bytes > maxBytes || c.spent > maxTime {
+		return nil, false
+	}
 	began := time.Now()
-	coloured, ok := c.lex(line)
+	spans, ok = c.lex(line)
 	c.bytes, c.spent = c.bytes+len(line)+len(closers), c.spent+time.Since(began)
 	if !ok {
 		c.language = ""
-		return look.Accent.On(line)
 	}
-	return coloured
+	return spans, ok
 }
 
-func (c *Code) lex(line string) (coloured string, ok bool) {
+func (c *Code) lex(line string) (spans []Span, ok bool) {
 	// A lexer panics when one of its patterns times out.
 	defer func() { ok = recover() == nil && ok }()
 	if c.lexer == nil {
 		if c.lexer = lexers.Get(c.language); c.lexer == nil {
-			return "", false
+			return nil, false
 		}
 	}
 	text := c.open + line + "\n" + closers
 	tokens, err := c.lexer.Tokenise(nil, text)
 	if err != nil {
-		return "", false
+		return nil, false
 	}
-	var out strings.Builder
 	from, to := len(c.open), len(c.open)+len(line)
 	// The tokens from runStart to at are all comments, all strings, or all neither.
 	at, runStart, runKind := 0, 0, chroma.None
 	for token := range tokens {
 		if !strings.HasPrefix(text[at:], token.Value) {
-			return "", false
+			return nil, false
 		}
 		if kind := spanningKind(token.Type); kind != runKind && token.Value != "" {
 			runStart, runKind = at, kind
 		}
 		end := at + len(token.Value)
 		if start, stop := max(at, from), min(end, to); start < stop {
-			out.WriteString(styleOf(token.Type).On(text[start:stop]))
+			spans = append(spans, Span{classOf(token.Type), text[start:stop]})
 		}
 		if at = end; at > to+1 {
 			break // This token has the first of the closers.
@@ -101,7 +135,7 @@ func (c *Code) lex(line string) (coloured string, ok bool) {
 		first, _, _ := strings.Cut(text[runStart:], "\n")
 		c.open = first + "\n"
 	}
-	return out.String(), at >= to
+	return spans, at >= to
 }
 
 // spanningKind gives the category of a token that may go on past its line, or else None.
@@ -115,22 +149,42 @@ func spanningKind(t chroma.TokenType) chroma.TokenType {
 	return chroma.None
 }
 
-func styleOf(t chroma.TokenType) look.Style {
+func classOf(t chroma.TokenType) Class {
 	switch {
 	case t == chroma.KeywordType, t == chroma.NameTag, t == chroma.NameClass, t == chroma.NameDecorator,
 		t.InSubCategory(chroma.NameFunction), t.InSubCategory(chroma.NameBuiltin):
-		return look.Accent
+		return Name
 	case t.InCategory(chroma.Keyword), t == chroma.OperatorWord, t.InSubCategory(chroma.CommentPreproc):
-		return look.Ask
+		return Keyword
 	case t.InCategory(chroma.Comment), t == chroma.GenericSubheading, t == chroma.GenericPrompt:
-		return look.Faint
+		return Comment
 	case t.InSubCategory(chroma.LiteralString), t == chroma.GenericInserted:
-		return look.Good
+		return String
 	case t.InSubCategory(chroma.LiteralNumber):
-		return look.Warn
+		return Number
 	case t == chroma.GenericDeleted:
-		return look.Bad
+		return Deleted
 	case t == chroma.GenericHeading:
+		return Heading
+	}
+	return ""
+}
+
+func styleOf(class Class) look.Style {
+	switch class {
+	case Name:
+		return look.Accent
+	case Keyword:
+		return look.Ask
+	case Comment:
+		return look.Faint
+	case String:
+		return look.Good
+	case Number:
+		return look.Warn
+	case Deleted:
+		return look.Bad
+	case Heading:
 		return look.Bold
 	}
 	return look.Style{}

@@ -1,4 +1,4 @@
-// Package markdown renders Markdown for a terminal while it is still arriving.
+// Package markdown renders Markdown for a terminal, or as HTML, while it is still arriving.
 //
 // Whatever it has given as finished never changes, and does not depend on how
 // the text was split. No control character of the source reaches its output.
@@ -122,7 +122,7 @@ func (s *Stream) endLine(width int) []string {
 
 // fenced takes a line inside a code block, which is finished line by line.
 func (s *Stream) fenced(line, body string, indent, width int) []string {
-	if indent < s.margin+4 && strings.HasPrefix(body, s.fence) && strings.Trim(strings.TrimRight(body, " \t"), s.fence[:1]) == "" {
+	if indent < s.margin+4 && closesFence(body, s.fence) {
 		s.fence, s.blank = "", true
 		return nil
 	}
@@ -166,6 +166,10 @@ func opensFence(body string) string {
 		return ""
 	}
 	return body[:len(body)-len(info)]
+}
+
+func closesFence(body, fence string) bool {
+	return strings.HasPrefix(body, fence) && strings.Trim(strings.TrimRight(body, " \t"), fence[:1]) == ""
 }
 
 func opensItem(body string) bool {

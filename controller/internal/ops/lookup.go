@@ -1,0 +1,48 @@
+package ops
+
+import (
+	"context"
+
+	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/wire"
+)
+
+// PromptEvent reads the event of the prompt with this id, wherever it lies in the journal.
+func (c *Client) PromptEvent(ctx context.Context, session api.Target, id string) (wire.Event, error) {
+	// The prompt's event follows its cursor closely, unless that part of the journal has been dropped.
+	const maxDistance = 100
+	notFound := wire.Errorf(wire.CodePromptNotFound, "that prompt is no longer in the session's history")
+	reply, err := c.Do(ctx, session, wire.Call{Op: wire.OpOutcome, ID: id})
+	if err != nil {
+		return wire.Event{}, err
+	}
+	if reply.Delivery == nil {
+		return wire.Event{}, notFound
+	}
+	read := 0
+	for events, err := range c.Events(ctx, session, wire.Read{After: reply.Delivery.Cursor}) {
+		for _, e := range events {
+			if e.Kind == wire.KindPrompt && e.ID == id {
+				return e, nil
+			}
+		}
+		if err != nil {
+			return wire.Event{}, err
+		}
+		if read += len(events); read > maxDistance {
+			break
+		}
+	}
+	return wire.Event{}, notFound
+}
+
+// UntrustedSetup returns the repository's set-up command if a new worktree would ask Trust about it, and else "".
+func (s Site) UntrustedSetup(ctx context.Context) (command string, err error) {
+	s.client = s.client.Quiet()
+	s.client.Trust = func(_, asked string) bool {
+		command = asked
+		return false
+	}
+	_, _, err = s.settings(ctx)
+	return command, err
+}
