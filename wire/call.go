@@ -24,7 +24,8 @@ type Call struct {
 	Options *Options   `json:"options,omitempty"`
 	Tab     *TabChange `json:"tab,omitempty"`
 	Query   *Query     `json:"query,omitempty"`
-	// Target is the id of an earlier prompt.
+	Comment *Comment   `json:"comment,omitempty"`
+	// Target is the id of an earlier prompt or comment.
 	Target   string    `json:"target,omitempty"`
 	Place    *Place    `json:"place,omitempty"`
 	Keys     []byte    `json:"keys,omitempty"`
@@ -72,6 +73,7 @@ type Reply struct {
 	Made          *Made          `json:"made,omitempty"`
 	Diff          *Diff          `json:"diff,omitempty"`
 	Tickets       []Ticket       `json:"tickets,omitempty"`
+	Comments      []Comment      `json:"comments,omitempty"`
 	Recaps        []Recap        `json:"recaps,omitempty"`
 	Usage         *HostUsage     `json:"usage,omitempty"`
 	// Warning says why a start's handoff failed.

@@ -46,6 +46,7 @@ const (
 	CodeAlreadyAnswered     Code = "already_answered"
 	CodePromptNotFound      Code = "prompt_not_found"
 	CodePromptRejected      Code = "prompt_rejected"
+	CodeCommentNotFound     Code = "comment_not_found"
 	CodeTurnFailed          Code = "turn_failed"
 	CodeSelectorNotFound    Code = "selector_not_found"
 	CodeRuntimeUnavailable  Code = "runtime_unavailable"

@@ -33,6 +33,8 @@ const (
 	CapViewed Capability = "tab.viewed"
 	// CapReports allows a recap of the sessions, and the sums of their usage.
 	CapReports Capability = "reports"
+	// CapReview allows review comments, reverting a change, the mark of what has been reviewed, and Call.Review.
+	CapReview Capability = "review"
 	// CapTasks allows stopping one background task.
 	CapTasks Capability = "tasks"
 	// CapProviders allows asking which providers a host has, and what each can do.
@@ -44,7 +46,7 @@ const (
 
 // Capabilities lists all that this version has.
 func Capabilities() []Capability {
-	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapReports, CapTicketEdit, CapSearch, CapResumeCwd, CapViewed, CapTasks, CapQueue}
+	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapReports, CapTicketEdit, CapSearch, CapResumeCwd, CapViewed, CapTasks, CapReview, CapQueue}
 }
 
 // Hello is the first frame of a gateway's link and of a holder's connection.

@@ -66,6 +66,12 @@ const (
 	OpStop       Op = "stop"        // → Session
 	OpTab        Op = "tab"         // Tab → Session
 	OpOutcome    Op = "outcome"     // → Replayed if the host has admitted ID; Delivery for a prompt
+
+	OpComments      Op = "comments"       // → Session, Comments
+	OpAddComment    Op = "add_comment"    // Comment → Session, Comments
+	OpEditComment   Op = "edit_comment"   // Target, a Comment's Text → Session, Comments
+	OpDeleteComment Op = "delete_comment" // Target → Session, Comments
+	OpSendComments  Op = "send_comments"  // → Session, Delivery
 )
 
 // operation declares an Op. A new one also needs a handler, in the gateway or the holder, and a rule
@@ -117,6 +123,12 @@ var operations = map[Op]operation{
 	OpHold:       {capability: CapQueue, changes: true, validReply: hasSession},
 	OpRelease:    {capability: CapQueue, changes: true, validReply: hasSession},
 	OpRetry:      {capability: CapQueue, changes: true, validReply: hasDelivery},
+
+	OpComments:      {capability: CapReview, validReply: hasSession},
+	OpAddComment:    {capability: CapReview, changes: true, validCall: hasComment, validReply: hasSession},
+	OpEditComment:   {capability: CapReview, changes: true, validCall: func(c *Call) bool { return hasTarget(c) && hasComment(c) }, validReply: hasSession},
+	OpDeleteComment: {capability: CapReview, changes: true, validCall: hasTarget, validReply: hasSession},
+	OpSendComments:  {capability: CapReview, changes: true, validReply: hasDelivery},
 
 	OpAttach: {capability: CapTerminal, streams: true, validCall: func(c *Call) bool { return c.Attach != nil }, validReply: hasSession},
 	OpType:   {capability: CapTerminal, changes: true, validReply: hasSession},

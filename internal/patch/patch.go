@@ -226,12 +226,3 @@ func (f *File) Note() string {
 	}
 	return strings.Join(notes, ", ")
 }
-
-// Quote returns lines as they stand in a patch, each behind its sign.
-func Quote(lines []Line) []string {
-	quote := make([]string, len(lines))
-	for i, line := range lines {
-		quote[i] = string(line.Kind) + strings.TrimSuffix(line.Text, "\r")
-	}
-	return quote
-}

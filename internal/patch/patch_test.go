@@ -116,3 +116,18 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestACommentFollowsItsLine(t *testing.T) {
+	shown := parseHunk("@@ -7,3 +7,3 @@\n first\n-before\n+after\n }\n").Lines
+	later := parseHunk("@@ -7,3 +7,5 @@\n first\n-before\n+}\n+inserted\n+after\n }\n").Lines
+	for _, c := range []struct {
+		from, to  int
+		place     string
+		now, then int
+	}{{1, 2, "f:8 (removed)", 1, 1}, {0, 3, "f:7-8", 2, 4}, {3, 4, "f:9", 3, -1}} {
+		comment := NewComment("f", shown[c.from:c.to])
+		if now, then := Locate(comment, shown), Locate(comment, later); Place(comment) != c.place || now != c.now || then != c.then {
+			t.Errorf("%s is found at %d and then at %d, want %+v", Place(comment), now, then, c)
+		}
+	}
+}

@@ -20,6 +20,8 @@ var limitRows = map[string]string{
 	"A ticket;":                  "agent/internal/ticket/folder.go:maxSize agent/internal/gateway/worktrees.go:maxRepoFile",
 	"An inventory":               "hosts/internal/inventory/inventory.go:maxFile hosts/internal/inventory/inventory.go:maxHosts",
 	"A patch":                    "wire/limits.go:MaxPatch",
+	"Comments of":                "wire/review.go:MaxComments wire/review.go:MaxComment",
+	"Lines that a comment":       "wire/review.go:MaxQuoteLines wire/review.go:MaxQuoteLine",
 	"A frame;":                   "wire/limits.go:MaxFrame wire/limits.go:maxItems wire/limits.go:maxHello",
 	"Calls and views":            "internal/link/guard.go:maxStreams",
 	"A paired device's":          "controller/internal/share/share.go:MaxStreams controller/internal/share/share.go:MaxGuestFrame",

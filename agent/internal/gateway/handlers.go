@@ -37,6 +37,7 @@ var handlers = map[wire.Op]handler{
 	wire.OpAddWorktree:    unary((*gateway).addWorktree),
 	wire.OpRemoveWorktree: unary((*gateway).removeWorktree),
 	wire.OpDiff:           unary((*gateway).diff),
+	wire.OpAddComment:     unary((*gateway).addComment),
 	wire.OpUploadPack:     stream((*gateway).uploadPack),
 	wire.OpInitTickets:    unaryNoContext((*gateway).initTickets),
 	wire.OpTickets:        unaryNoContext((*gateway).tickets),

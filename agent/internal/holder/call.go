@@ -41,6 +41,8 @@ type Call struct {
 	Report *provider.HookReport `json:"report,omitempty"`
 	// Peer is the sender of a prompt, or the peer that a start registers.
 	Peer *wire.Peer `json:"peer,omitempty"`
+	// Quoted is a new comment with the lines that the gateway has read for it.
+	Quoted *wire.Comment `json:"quoted,omitempty"`
 	// Discard makes a removal free the start's id, if the session never ran.
 	Discard bool `json:"discard,omitempty"`
 }

@@ -15,6 +15,8 @@ type commandHandler struct {
 	ask func(*holder, Call) (chan struct{}, error)
 	// await, if set, waits outside the loop for what the caller expects to hear of.
 	await func(*holder, context.Context, admission) error
+	// reply, if set, adds to the reply of a command that has succeeded, now or before.
+	reply func(*holder, *wire.Reply) error
 }
 
 var commands = map[wire.Op]commandHandler{
@@ -37,6 +39,11 @@ var commands = map[wire.Op]commandHandler{
 	wire.OpTab:        {apply: (*holder).editTab},
 	OpAddPeer:         {apply: (*holder).registerPeer},
 	opSent:            {apply: (*holder).recordSent},
+
+	wire.OpAddComment:    {apply: (*holder).addComment, reply: (*holder).listComments},
+	wire.OpEditComment:   {apply: (*holder).editComment, reply: (*holder).listComments},
+	wire.OpDeleteComment: {apply: (*holder).deleteComment, reply: (*holder).listComments},
+	wire.OpSendComments:  {apply: (*holder).sendComments},
 }
 
 // handlers has the operations that are not admitted by id. Each gives the call's last reply; a stream sends its first itself.
@@ -52,6 +59,11 @@ var handlers = map[wire.Op]func(*holder, context.Context, *wire.Conn, Call) (wir
 	},
 	wire.OpOutcome: func(h *holder, _ context.Context, _ *wire.Conn, call Call) (wire.Reply, error) {
 		return h.committedOutcome(call.ID)
+	},
+	wire.OpComments: func(h *holder, _ context.Context, _ *wire.Conn, _ Call) (reply wire.Reply, err error) {
+		reply.Session = h.session()
+		err = h.listComments(&reply)
+		return reply, err
 	},
 	// A removal's id is kept by the registry, since the journal goes.
 	wire.OpRemove: func(h *holder, _ context.Context, _ *wire.Conn, call Call) (wire.Reply, error) {

@@ -109,6 +109,9 @@ func (h *holder) editPrompt(call Call) error {
 		return err
 	}
 	prompt.Text = call.Prompt.Text
+	if err := h.passComments(call.Target, call.ID); err != nil {
+		return err
+	}
 	return h.recordCommand(call, func(command *journal.Command) {
 		h.enqueue(call.ID, prompt, "", command, func(edited queue.Prompt) { h.state.Replace(call.Target, edited.Queued) })
 		h.setDelivery(call.Target, wire.StateRejected, wire.ReasonEdited)
@@ -138,6 +141,9 @@ func (h *holder) resend(call Call) error {
 		return err
 	}
 	prompt.Steer, prompt.HoldOnFailure = false, false
+	if err := h.passComments(call.Target, call.ID); err != nil {
+		return err
+	}
 	return h.prompt(call, prompt, call.Target)
 }
 

@@ -143,6 +143,9 @@ func (h *holder) command(ctx context.Context, call Call) (wire.Reply, error) {
 		id = call.Target
 	}
 	reply, err := h.committedOutcome(id)
+	if add := commands[call.Op].reply; add != nil && err == nil {
+		err = add(h, &reply)
+	}
 	if err == nil && (call.Op == wire.OpStart || call.Op == wire.OpResume || call.Op == wire.OpSet) {
 		_ = h.do(func() error { reply.Warnings, h.warnings = h.warnings, nil; return nil })
 	}

@@ -18,6 +18,9 @@ func (r Registry) Ledgers() string { return filepath.Join(string(r), "ledger") }
 // Changes is the path of what the session had changed in its worktree when its last turn ended.
 func (f Folder) Changes() string { return f.file("changes.json") }
 
+// Comments is the path of the session's review comments.
+func (f Folder) Comments() string { return f.file("comments.json") }
+
 // Versioned begins a file that Load and Store handle.
 type Versioned struct {
 	Version int `json:"version"`

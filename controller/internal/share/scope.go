@@ -86,6 +86,12 @@ var rules = map[wire.Op]rule{
 	wire.OpDiff:      {Control, oneSession, nil},
 	wire.OpProbe:     {Control, unrestricted, nil},
 
+	wire.OpComments:      {Control, oneSession, nil},
+	wire.OpAddComment:    {Control, oneSession, nil},
+	wire.OpEditComment:   {Control, oneSession, nil},
+	wire.OpDeleteComment: {Control, oneSession, nil},
+	wire.OpSendComments:  {Control, oneSession, nil},
+
 	wire.OpEditPrompt: {Control, oneSession, nil},
 	wire.OpMovePrompt: {Control, oneSession, nil},
 	wire.OpHold:       {Control, oneSession, nil},
