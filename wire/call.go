@@ -23,6 +23,7 @@ type Call struct {
 	Answer  *Answer    `json:"answer,omitempty"`
 	Options *Options   `json:"options,omitempty"`
 	Tab     *TabChange `json:"tab,omitempty"`
+	Land    *Land      `json:"land,omitempty"`
 	Query   *Query     `json:"query,omitempty"`
 	Comment *Comment   `json:"comment,omitempty"`
 	// Target is the id of an earlier prompt or comment.
@@ -72,6 +73,8 @@ type Reply struct {
 	RepoFile      *RepoFile      `json:"repoFile,omitempty"`
 	Made          *Made          `json:"made,omitempty"`
 	Diff          *Diff          `json:"diff,omitempty"`
+	LandPlan      *LandPlan      `json:"landPlan,omitempty"`
+	Landed        *Landed        `json:"landed,omitempty"`
 	Tickets       []Ticket       `json:"tickets,omitempty"`
 	Comments      []Comment      `json:"comments,omitempty"`
 	Recaps        []Recap        `json:"recaps,omitempty"`

@@ -23,6 +23,8 @@ const (
 	CapHost Capability = "host"
 	// CapWork allows worktrees, diffs and tickets.
 	CapWork Capability = "work"
+	// CapLand allows landing a session's work, and telling the host what has been fetched from it.
+	CapLand Capability = "land"
 	// CapTicketEdit allows making a ticket, and marking one as done.
 	CapTicketEdit Capability = "ticket.edit"
 	// CapSearch allows searching all that a host's sessions have said and done.
@@ -46,7 +48,7 @@ const (
 
 // Capabilities lists all that this version has.
 func Capabilities() []Capability {
-	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapReports, CapTicketEdit, CapSearch, CapResumeCwd, CapViewed, CapTasks, CapReview, CapQueue}
+	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapLand, CapReports, CapTicketEdit, CapSearch, CapResumeCwd, CapViewed, CapTasks, CapReview, CapQueue}
 }
 
 // Hello is the first frame of a gateway's link and of a holder's connection.

@@ -28,6 +28,10 @@ const (
 	OpInspect       Op = "inspect"       // Launch → Checks
 	OpUninstall     Op = "uninstall"     // Force →
 
+	OpPlanLanding Op = "plan_landing" // Session, Place, Land → LandPlan
+	OpLand        Op = "land"         // ID, Session, Place, Land → Landed, Replayed
+	OpFetched     Op = "fetched"      // Session, Place, as Target a commit that the caller's clone now has →
+
 	OpRecap Op = "recap" // Query → Recaps
 	OpUsage Op = "usage" // Query → Usage
 
@@ -143,6 +147,10 @@ var operations = map[Op]operation{
 	OpForward:    {capability: CapHost, streams: true, validCall: func(c *Call) bool { return c.Port != 0 }},
 	OpInspect:    {capability: CapHost, validCall: hasLaunch},
 	OpUninstall:  {capability: CapHost},
+
+	OpPlanLanding: {capability: CapLand, validCall: func(c *Call) bool { return c.Place != nil && c.Land != nil }, validReply: func(_ *Call, r *Reply) bool { return r.LandPlan != nil }},
+	OpLand:        {capability: CapLand, validCall: func(c *Call) bool { return c.ID != "" && c.Place != nil && c.Land != nil && c.Land.Way != "" }, validReply: func(_ *Call, r *Reply) bool { return r.Landed != nil }},
+	OpFetched:     {capability: CapLand, validCall: func(c *Call) bool { return c.Place != nil && c.Target != "" }},
 
 	OpRecap: {capability: CapReports, validCall: hasQuery},
 	OpUsage: {capability: CapReports, validCall: hasQuery, validReply: func(_ *Call, r *Reply) bool { return r.Usage != nil }},

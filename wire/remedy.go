@@ -42,6 +42,9 @@ const (
 	ActionAddRepo           Action = "add_repo"     // the folder, if it is known
 	ActionInitTickets       Action = "init_tickets" // the folder
 	ActionChooseBase        Action = "choose_base"
+	ActionChooseTarget      Action = "choose_target"
+	ActionChooseLocalBranch Action = "choose_local_branch"
+	ActionHandToAgent       Action = "hand_to_agent" // the prompt
 	ActionChoosePath        Action = "choose_path"
 	ActionDiscardWorktree   Action = "discard_worktree" // its path
 	ActionForceClean        Action = "force_clean"

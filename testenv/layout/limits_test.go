@@ -18,6 +18,7 @@ var limitRows = map[string]string{
 	"Sessions on a host":         "agent/internal/registry/claim.go:maxSessions",
 	"A name;":                    "wire/limits.go:MaxName wire/limits.go:MaxTitle wire/limits.go:MaxID wire/limits.go:maxOption",
 	"A ticket;":                  "agent/internal/ticket/folder.go:maxSize agent/internal/gateway/worktrees.go:maxRepoFile",
+	"The message of a landing":   "wire/land.go:MaxMessage",
 	"An inventory":               "hosts/internal/inventory/inventory.go:maxFile hosts/internal/inventory/inventory.go:maxHosts",
 	"A patch":                    "wire/limits.go:MaxPatch",
 	"Comments of":                "wire/review.go:MaxComments wire/review.go:MaxComment",

@@ -215,7 +215,8 @@ func (g *gateway) uploadPack(ctx context.Context, conn *wire.Conn, call wire.Cal
 	if err != nil {
 		return err
 	}
-	cmd := in.Command(ctx, "upload-pack", ".")
+	// A landing names its commit, which no ref has if it is a squash.
+	cmd := in.Command(ctx, "-c", "uploadpack.allowAnySHA1InWant=true", "upload-pack", ".")
 	stdin, stdinErr := cmd.StdinPipe()
 	stdout, stdoutErr := cmd.StdoutPipe()
 	if err := errors.Join(stdinErr, stdoutErr); err != nil {

@@ -133,7 +133,8 @@ func (w Worktrees) remove(ctx context.Context, worktree wire.Workspace, gitDir s
 	}
 	if own := w.Git.inGitDir(gitDir); gitDir != "" && !how.keepBranch {
 		branch, head := own.branch(ctx), own.Commit(ctx, "HEAD")
-		if unmerged, err := own.unshared(ctx, branch, head); err == nil && len(unmerged) == 0 && branch == readOrigin(gitDir).Branch {
+		// A branch that was only fetched stays, since the clone that fetched it may be this repository.
+		if unmerged, err := own.unsaved(ctx, gitDir, branch, false, head); err == nil && len(unmerged) == 0 && branch == readOrigin(gitDir).Branch {
 			change.Branch, change.Commit = branch, head
 		}
 	}

@@ -222,7 +222,7 @@ func (s *workScan) checkHistory(ctx context.Context, dir, gitDir string) {
 		if s.keepBranch {
 			branch = ""
 		}
-		lost, failure := own.unshared(ctx, branch, append(tips, split(private, '\n')...)...)
+		lost, failure := own.unsaved(ctx, gitDir, branch, true, append(tips, split(private, '\n')...)...)
 		s.note(dir, "on no other branch", own.subjects(ctx, lost), errors.Join(err, failure))
 		return
 	}
@@ -237,9 +237,9 @@ func (s *workScan) checkHistory(ctx context.Context, dir, gitDir string) {
 	s.note(dir, "the repository of these worktrees", outside, nil)
 }
 
-// unshared lists the commits of tips that are on no tag, no remote branch, and no branch but this one.
-func (g Git) unshared(ctx context.Context, branch string, tips ...string) ([]string, error) {
-	return g.unreachable(ctx, tips, nil, "--exclude="+branch, "--branches", "--remotes", "--tags")
+// unshared lists the commits of tips that are on no tag, no remote branch, no branch but this one, and are not reachable from kept.
+func (g Git) unshared(ctx context.Context, branch string, kept []string, tips ...string) ([]string, error) {
+	return g.unreachable(ctx, tips, kept, "--exclude="+branch, "--branches", "--remotes", "--tags")
 }
 
 // unpushed lists the commits that would go with a whole repository: those of its refs, its stashes and the given tips.

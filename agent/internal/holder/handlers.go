@@ -69,6 +69,7 @@ var handlers = map[wire.Op]func(*holder, context.Context, *wire.Conn, Call) (wir
 	wire.OpRemove: func(h *holder, _ context.Context, _ *wire.Conn, call Call) (wire.Reply, error) {
 		return wire.Reply{Session: h.session()}, h.do(func() error { return h.remove(call) })
 	},
+	OpGivenEnv:  (*holder).givenEnv,
 	OpAwaitExit: func(*holder, context.Context, *wire.Conn, Call) (wire.Reply, error) { return wire.Reply{}, nil },
 	opLoggedIn: func(h *holder, _ context.Context, _ *wire.Conn, _ Call) (wire.Reply, error) {
 		return wire.Reply{}, h.do(func() error { h.loggedIn(); return nil })

@@ -75,6 +75,11 @@ func (p *Planner) Find(_ context.Context, name string, launch *wire.Launch) (pro
 	return proc.Program{}, false
 }
 
+// Environment returns what a program gets when it is started at the user's prompt, in the launch's folder.
+func (p *Planner) Environment(launch *wire.Launch) []string {
+	return environment(p.atPrompt(launch, loginTTL).env, launch)
+}
+
 // Plan works out the next run of a session.
 func (p *Planner) Plan(ctx context.Context, record *registry.Record, launch *wire.Launch) (*Plan, error) {
 	session := record.Session

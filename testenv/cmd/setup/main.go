@@ -25,7 +25,7 @@ import (
 
 // Each maps a program to the Debian package that has it.
 var (
-	forEveryone = map[string]string{"curl": "curl", "direnv": "direnv", "git": "git", "git-lfs": "git-lfs", "jq": "jq", "npm": "npm", "shellcheck": "shellcheck", "ssh": "openssh-client", "tmux": "tmux", "/usr/lib/openssh/sftp-server": "openssh-sftp-server"}
+	forEveryone = map[string]string{"curl": "curl", "direnv": "direnv", "gh": "gh", "git": "git", "git-lfs": "git-lfs", "jq": "jq", "npm": "npm", "shellcheck": "shellcheck", "ssh": "openssh-client", "tmux": "tmux", "/usr/lib/openssh/sftp-server": "openssh-sftp-server"}
 	forHosts    = map[string]string{
 		"busybox": "busybox-static", "catatonit": "catatonit", "dropbear": "dropbear-bin",
 		"ip": "iproute2", "mmdebstrap": "mmdebstrap",

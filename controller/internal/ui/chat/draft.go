@@ -1,21 +1,15 @@
 package chat
 
 import (
-	"cmp"
-	"context"
-	"fmt"
-	"os"
-	"runtime"
 	"slices"
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/composer"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/editor"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/manage"
-	"orca-ctl.invalid/orca-ctl/internal/cmdtext"
-	"orca-ctl.invalid/orca-ctl/internal/spawn"
 )
 
 // Draft is all that was written for a session and that its host may not have.
@@ -91,7 +85,7 @@ func (m *model) edit() {
 	before := m.composer.Prompt(m.composer.Draft()).Text
 	var after string
 	m.outside(func() (err error) {
-		after, err = inEditor(before)
+		after, err = editor.Edit(before, "orca-prompt-*.md")
 		return err
 	}, func(err error) {
 		if m.markTyping(); err != nil || after == before {
@@ -105,28 +99,6 @@ func (m *model) edit() {
 		}
 		m.composer.Insert(after)
 	})
-}
-
-func inEditor(text string) (string, error) {
-	file, err := os.CreateTemp("", "orca-prompt-*.md")
-	if err != nil {
-		return "", err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.WriteString(text)
-	if err := cmp.Or(err, file.Close()); err != nil {
-		return "", err
-	}
-	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), map[string]string{"windows": "notepad"}[runtime.GOOS], "vi")
-	argv := cmdtext.Argv(editor, os.Environ(), file.Name())
-	command := spawn.Command(context.Background(), argv[0], argv[1:]...)
-	command.Mode = spawn.Foreground
-	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
-	if err := command.Run(); err != nil {
-		return "", fmt.Errorf("the editor (%s) failed, so the draft is unchanged: %w", editor, err)
-	}
-	edited, err := os.ReadFile(file.Name())
-	return strings.TrimRight(strings.ReplaceAll(strings.TrimPrefix(string(edited), "\uFEFF"), "\r\n", "\n"), "\r\n"), err
 }
 
 // mentioning reports whether the cursor ends an @file.
