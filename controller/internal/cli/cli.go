@@ -151,7 +151,7 @@ A SESSION is HOST/NAME, a name, or an id or its start.`,
 	group("Hosts", hostCommand(a), doctorCommand(a), modelsCommand(a), loginCommand(a))
 	group("Pairing", serveCommand(a), pairCommand(a))
 	group("Workspaces", worktreeCommand(a), repoCommand(a), ticketCommand(a))
-	group("For programs", statusCommand(a), terminalCommand(a))
+	group("For programs", mcpCommand(a), statusCommand(a), terminalCommand(a))
 	addPanel(a, root)
 	root.AddCommand(shutdownCommand(a), versionCommand(a), uploadPackCommand(a))
 	return root

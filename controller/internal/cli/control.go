@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,14 +28,22 @@ func onSession(a *app, command *cobra.Command, format string, do change) *cobra.
 	}
 	return a.changing(command, func(ctx context.Context, args []string) error {
 		result, err := do(ctx, a.on(args[0]), args[1:])
-		if err != nil {
-			return err
-		}
-		if result.Replayed {
-			format = "This id has already taken effect on %s; nothing was done again."
-		}
-		return a.done(result, format, ops.Label(result.Session))
+		return printChange(a.console, format, result, err)
 	})
+}
+
+func printChange(out *console, format string, result *ops.Result, err error) error {
+	if err != nil {
+		return err
+	}
+	return out.done(result, changeFormat(format, result), ops.Label(result.Session))
+}
+
+func changeFormat(format string, result *ops.Result) string {
+	if result.Replayed {
+		return "This id has already taken effect on %s; nothing was done again."
+	}
+	return format
 }
 
 // decision is the change of a command that takes an optional request.
@@ -79,12 +88,24 @@ func interruptCommand(a *app) *cobra.Command {
 	})
 }
 
-func stopCommand(a *app) *cobra.Command {
-	return onSession(a, &cobra.Command{
-		Use: "stop SESSION", Short: "End a session's process and all that it started; its history stays", Example: "  orca-ctl stop fix-login",
-	}, "%s has exited.", func(ctx context.Context, on ops.Command, _ []string) (*ops.Result, error) {
-		return a.client.Stop(ctx, on)
+// onSessions is onSession for a command that also takes several sessions, or a pattern.
+func onSessions(a *app, command *cobra.Command, format string, do ops.Change) *cobra.Command {
+	command.Args, command.ValidArgsFunction = cobra.MinimumNArgs(1), completer(a, sessionArg|everyArg)
+	return a.changing(command, func(ctx context.Context, args []string) error {
+		if !a.client.NamesSeveral(ctx, args...) {
+			result, err := do(a.client, ctx, a.on(args[0]))
+			return printChange(a.console, format, result, err)
+		}
+		outcomes := a.client.ChangeAll(ctx, a.client.SelectSessions(ctx, args), a.id, do)
+		return printOutcomes(a.console, outcomes, func(o ops.Outcome) string { return fmt.Sprintf(changeFormat(format, &o.Result), o.Session.Name) })
 	})
+}
+
+func stopCommand(a *app) *cobra.Command {
+	return onSessions(a, &cobra.Command{
+		Use: "stop SESSION...", Short: "End a session's process and all that it started; its history stays",
+		Example: "  orca-ctl stop fix-login\n  orca-ctl stop 'gpu1/fix-*' reviewer",
+	}, "%s has exited.", (*ops.Client).Stop)
 }
 
 func setCommand(a *app) *cobra.Command {
@@ -101,13 +122,13 @@ func setCommand(a *app) *cobra.Command {
 
 func rmCommand(a *app) *cobra.Command {
 	var forget bool
-	command := onSession(a, &cobra.Command{
-		Use: "rm SESSION", Short: "Delete an exited session and its history", Example: "  orca-ctl rm fix-login",
-	}, "Removed %s.", func(ctx context.Context, on ops.Command, _ []string) (*ops.Result, error) {
+	command := onSessions(a, &cobra.Command{
+		Use: "rm SESSION...", Short: "Delete an exited session and its history", Example: "  orca-ctl rm fix-login\n  orca-ctl rm 'gpu1/fix-*'",
+	}, "Removed %s.", func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
 		if forget {
-			return a.client.Forget(ctx, on)
+			return c.Forget(ctx, on)
 		}
-		return a.client.Remove(ctx, on)
+		return c.Remove(ctx, on)
 	})
 	command.Flags().BoolVar(&forget, "forget", false, "drop an unverifiable session, without calling it exited")
 	return command

@@ -33,7 +33,7 @@ func onManifest(a *app, command *cobra.Command, operation func(*ops.Client, cont
 }
 
 func upCommand(a *app) *cobra.Command {
-	return onManifest(a, &cobra.Command{
+	command := onManifest(a, &cobra.Command{
 		Use:   "up FILE",
 		Short: "Start the agents of a manifest that are missing",
 		Long: `Start the agents of a manifest that are missing, and resume those that were stopped or lost in a reboot.
@@ -51,9 +51,11 @@ One that runs, has ended by itself, or is unverifiable is left as it is, so runn
   name = "server"
   command = "make serve"
 
-The keys of both tables are host, provider, command, cwd, prompt, model, effort, permissions, on_limit, view, env and pass_env.`,
+The keys of both tables are host, provider, command, cwd, worktree, prompt, model, effort, permissions, on_limit, view, env and pass_env.`,
 		Example: "  orca-ctl up agents.toml --dry-run\n  orca-ctl up agents.toml",
 	}, (*ops.Client).Up)
+	addTrust(a, command)
+	return command
 }
 
 func downCommand(a *app) *cobra.Command {

@@ -21,7 +21,7 @@ func printOutcomes(out *console, outcomes []ops.Outcome, describe func(ops.Outco
 	var failed []string
 	var rows [][]cell
 	for _, o := range outcomes {
-		name, state := strings.TrimSuffix(o.Host+"/"+o.Name, "/"), cell{"ok", green}
+		name, state := strings.Trim(o.Host+"/"+o.Name, "/"), cell{"ok", green}
 		if o.Session != nil {
 			name = ops.Label(o.Session)
 		}

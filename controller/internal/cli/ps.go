@@ -160,6 +160,9 @@ func sessionRow(session wire.Session, evidence bool) []cell {
 			detail.text += " " + title
 		}
 	}
+	if agent := ops.StartedBy(&session); agent != "" {
+		detail.text = "(started by " + agent + ") " + detail.text
+	}
 	if session.Tab.Closed {
 		detail.text = "(tab closed) " + detail.text
 	}

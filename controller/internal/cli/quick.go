@@ -55,6 +55,7 @@ func quickCommand(a *app) *cobra.Command {
 		}
 		start.Name, start.Cwd, start.Options = f.start.Name, cmp.Or(f.start.Cwd, start.Cwd), start.Options.With(f.start.Options)
 		start.OnLimit = cmp.Or(f.start.OnLimit, start.OnLimit)
+		f.worktree.Branch, f.worktree.Reuse = cmp.Or(f.worktree.Branch, agent.Worktree), true
 		f.start, f.env = start, append(env, f.env...)
 		if !f.terminal && !f.structured {
 			f.terminal, f.structured = agent.Want() == wire.Terminal, agent.Want() == wire.Structured

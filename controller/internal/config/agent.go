@@ -17,6 +17,7 @@ type Agent struct {
 	Provider    string      `toml:"provider"`
 	Command     command     `toml:"command"`
 	Cwd         string      `toml:"cwd"`
+	Worktree    string      `toml:"worktree"`
 	Prompt      string      `toml:"prompt"`
 	Model       string      `toml:"model"`
 	Effort      string      `toml:"effort"`
@@ -79,7 +80,7 @@ func (a Agent) Check() error {
 // WithDefaults returns the agent with its unset fields taken from defaults. An agent with a command inherits no
 // provider settings, and one provider does not inherit another's model.
 func (a Agent) WithDefaults(defaults Agent) Agent {
-	a.Host, a.Cwd = cmp.Or(a.Host, defaults.Host), cmp.Or(a.Cwd, defaults.Cwd)
+	a.Host, a.Cwd, a.Worktree = cmp.Or(a.Host, defaults.Host), cmp.Or(a.Cwd, defaults.Cwd), cmp.Or(a.Worktree, defaults.Worktree)
 	env := map[string]string{}
 	maps.Copy(env, defaults.Env)
 	maps.DeleteFunc(env, func(name, _ string) bool { return slices.Contains(a.PassEnv, name) })

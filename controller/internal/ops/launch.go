@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"io"
 	"strconv"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
@@ -21,11 +22,20 @@ type Launch struct {
 	Size wire.Size
 	// tryNow is wire.Call.TryNow, for the first prompt.
 	tryNow bool
+	// admit, if set, may refuse a start at the last moment. What it returns is closed once the host has answered.
+	admit func(context.Context) (io.Closer, error)
 }
 
 // startSession starts a session on a host, through the routing decision. What start
 // leaves empty comes from config.toml.
 func (c *Client) startSession(ctx context.Context, host string, start wire.Start, launch Launch) (wire.Reply, error) {
+	if launch.admit != nil {
+		admitted, err := launch.admit(ctx)
+		if err != nil {
+			return wire.Reply{}, err
+		}
+		defer admitted.Close()
+	}
 	c.Config.Complete(host, &start)
 	return c.withLaunch(ctx, api.Target{Host: host}, wire.Call{Op: wire.OpStart, Start: &start}, launch)
 }

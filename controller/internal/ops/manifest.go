@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
@@ -50,7 +51,7 @@ func (c *Client) Up(ctx context.Context, request Manifest) ([]Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.forEachAgent(ctx, m, "up", func(d deployment, i int, status runtimes.Status, o *Outcome) (err error) {
+	return c.forEachAgent(ctx, m, "up", func(d deployment, i int, status runtimes.Status, o *Outcome) error {
 		spec := specs[i]
 		switch {
 		case status.Absent:
@@ -64,12 +65,10 @@ func (c *Client) Up(ctx context.Context, request Manifest) ([]Outcome, error) {
 			if request.DryRun {
 				return nil
 			}
-			err = d.spawn(ctx, spec, status.Handle, o)
+			return d.spawn(ctx, spec, status.Handle, o)
 		}
-		if o.Session != nil {
-			c.warnOfFallback(o.Session)
-		}
-		return err
+		c.warnOfFallback(o.Session)
+		return nil
 	})
 }
 
@@ -104,7 +103,7 @@ func specsOf(m *manifest.Manifest) ([]runtimes.Spec, error) {
 		start := agent.Start()
 		specs = append(specs, runtimes.Spec{
 			Host: agent.Host, Name: agent.Name, Owner: m.Owner(), Dir: start.Cwd, Provider: start.Provider, Command: start.Command,
-			Options: start.Options, Prompt: agent.Prompt, Route: agent.Want(), Env: env,
+			Options: start.Options, Prompt: agent.Prompt, Route: agent.Want(), Env: env, OnLimit: start.OnLimit, Worktree: agent.Worktree,
 		})
 	}
 	return specs, nil
@@ -127,7 +126,7 @@ type deployment struct {
 // forEachAgent gets the status of a manifest's agents, and acts on each that is absent or provably belongs to the
 // manifest.
 func (c *Client) forEachAgent(ctx context.Context, m *manifest.Manifest, doing string, act func(deployment, int, runtimes.Status, *Outcome) error) ([]Outcome, error) {
-	runtime, err := runtimes.Open(m.Runtime, runtimes.Options{Program: c.Program, Env: c.Origin.Env})
+	runtime, err := runtimes.Open(m.Runtime, runtimes.Options{Program: c.Program, Env: c.Origin.Env, Trust: askOnce(c.Trust), Warn: c.Warn})
 	if err != nil {
 		return nil, err
 	}
@@ -196,4 +195,19 @@ func inTransition(status runtimes.Status) bool {
 		return client.ExitPending(s)
 	}
 	return s.Owner != "" && s.PID == 0 && s.LastKnown == nil
+}
+
+// askOnce puts a question of trust to the user once, however many agents start in that repository together.
+func askOnce(trust func(repo, command string) bool) func(repo, command string) bool {
+	var mu sync.Mutex
+	answers := map[[2]string]bool{}
+	return func(repo, command string) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		question := [2]string{repo, command}
+		if _, asked := answers[question]; !asked {
+			answers[question] = trust != nil && trust(repo, command)
+		}
+		return answers[question]
+	}
 }

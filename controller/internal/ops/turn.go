@@ -16,7 +16,9 @@ type turn struct {
 	// steered says that the prompt may join a turn that another began.
 	steered bool
 	running bool
-	text    strings.Builder
+	// gap says that events are missing.
+	gap  bool
+	text strings.Builder
 	// end is the event that ended the turn.
 	end *wire.Event
 }
@@ -24,6 +26,7 @@ type turn struct {
 // add takes the next event, and reports whether it is part of the turn's content.
 func (t *turn) add(event wire.Event) bool {
 	forPrompt := event.ID == t.delivery.ID
+	t.gap = t.gap || event.Kind == wire.KindGap
 	switch {
 	case event.Kind == wire.KindDelivery && forPrompt:
 		t.delivery.State, t.delivery.Reason = event.State, event.Reason

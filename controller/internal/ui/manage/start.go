@@ -74,6 +74,9 @@ func (f *form) choose(r *row, option string) {
 			f.host.chosen, f.host.options = agent.Host, with(f.Hosts, agent.Host)
 		}
 		view := map[wire.Route]string{wire.Terminal: "terminal", wire.Structured: "chat"}[agent.Want()]
+		if agent.Worktree != "" {
+			f.worktree.field = NewField(agent.Worktree, "")
+		}
 		f.fill(Choices{Folder: agent.Cwd, Provider: agent.Provider, Options: agent.Start().Options, View: view})
 	case r == &f.host && f.Like != nil:
 		f.fill(choicesOf(f.Like))

@@ -2,6 +2,7 @@ package panel
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/inbox"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -30,7 +32,7 @@ type row struct {
 	session api.Placed
 	// underHost says that the row above names the session's host.
 	underHost bool
-	// above counts a host's sessions that are listed as needing a person or having news.
+	// above counts a host's sessions that are listed under an earlier heading.
 	above int
 }
 
@@ -64,7 +66,7 @@ func passes(s api.Placed, p place) bool {
 	return p.Filter == "" || p.Filter == string(s.Verdict) || s.Verdict == wire.Live && p.Filter == string(s.Activity)
 }
 
-// list gives the rows: what a query finds, or else those that need a person, those with news, and then the groups.
+// list gives the rows: what a query finds, or else those that need a person, those with news, those that agents started, and then the groups.
 func (f fleet) list(p place, query string) []row {
 	sessions := slices.DeleteFunc(slices.Clone(f.sessions), func(s api.Placed) bool { return !passes(s, p) })
 	rows := make([]row, 0, len(sessions)+len(f.hosts)+2)
@@ -81,12 +83,17 @@ func (f fleet) list(p place, query string) []row {
 		return rows
 	}
 	var urgent []api.Placed
-	groups := map[string][]api.Placed{}
+	groups, delegated := map[string][]api.Placed{}, map[string][]api.Placed{}
 	var names []string
 	above := map[*api.Host]int{}
 	for _, s := range sessions {
 		if priority(s) > inbox.Quiet {
 			urgent = append(urgent, s)
+			above[s.On]++
+			continue
+		}
+		if agent := ops.StartedBy(s.Session); agent != "" && p.Group != byNothing {
+			delegated[agent] = append(delegated[agent], s)
 			above[s.On]++
 			continue
 		}
@@ -103,6 +110,9 @@ func (f fleet) list(p place, query string) []row {
 	}
 	add(row{heading: "Needs you"}, urgent[:news])
 	add(row{heading: "News"}, urgent[news:])
+	for _, agent := range slices.Sorted(maps.Keys(delegated)) {
+		add(row{heading: "Started by " + agent}, delegated[agent])
+	}
 
 	hosts := make([]*api.Host, len(f.hosts))
 	for i := range f.hosts {
