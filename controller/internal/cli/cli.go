@@ -149,7 +149,7 @@ A SESSION is HOST/NAME, a name, or an id or its start.`,
 	group("Manage sessions", stopCommand(a), resumeCommand(a), restoreCommand(a), forkCommand(a), adoptCommand(a), tabCommand(a), rmCommand(a))
 	group("Reach into a session", diffCommand(a), commentCommand(a), fetchCommand(a), landCommand(a), shellCommand(a), cpCommand(a), forwardCommand(a))
 	group("Hosts", hostCommand(a), doctorCommand(a), modelsCommand(a), loginCommand(a))
-	group("Pairing", serveCommand(a), pairCommand(a))
+	group("Pairing", webCommand(a), serveCommand(a), pairCommand(a))
 	group("Workspaces", worktreeCommand(a), repoCommand(a), ticketCommand(a))
 	group("For programs", mcpCommand(a), statusCommand(a), terminalCommand(a))
 	addPanel(a, root)

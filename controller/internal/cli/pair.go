@@ -11,24 +11,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/paired"
 	"orca-ctl.invalid/orca-ctl/controller/internal/serve"
 	"orca-ctl.invalid/orca-ctl/controller/internal/share"
 	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/internal/pairing"
-	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-const (
-	// A code is a secret that stays behind in terminals and chats, so it expires soon.
-	codeTTL, maxCodeTTL = 10 * time.Minute, time.Hour
-	// serveStartTimeout is how long `pair offer` waits for a server that has just been started.
-	serveStartTimeout = 2 * time.Second
-	// maxDeviceName is in bytes.
-	maxDeviceName = 64
-	codeVariable  = "ORCA_PAIRING_CODE"
-)
+const codeVariable = "ORCA_PAIRING_CODE"
 
 type offerResult struct {
 	Code string `json:"code"`
@@ -43,6 +35,7 @@ type offerResult struct {
 type listedDevice struct {
 	serve.Device
 	Connected bool `json:"connected"`
+	Browser   bool `json:"browser,omitempty"`
 }
 
 type pairingsResult struct {
@@ -61,9 +54,8 @@ func pairCommand(a *app) *cobra.Command {
 }
 
 func pairOfferCommand(a *app) *cobra.Command {
-	var scope, name, address string
-	var sessions []string
-	var ttl time.Duration
+	var asked ops.Offer
+	var address string
 	command := a.command(&cobra.Command{
 		Use: "offer", Short: "Print a one-time code that lets one device in", Args: noArguments,
 		Long: `Print a code for "orca-ctl pair join" on another machine. The scopes:
@@ -74,27 +66,21 @@ func pairOfferCommand(a *app) *cobra.Command {
 
 A device that can answer or control can run code here as you.`,
 		Example: "  orca-ctl pair offer --scope control\n  orca-ctl pair offer --session fix-login --name colleague",
-	}, func(ctx context.Context, _ []string) (err error) {
-		offer := serve.Device{Name: plain.Line(name)}
-		if offer.Scope, err = share.ParseScope(scope); err != nil {
+	}, func(ctx context.Context, _ []string) error {
+		offer, err := asked.Device()
+		if err != nil {
 			return err
 		}
-		if ttl <= 0 || ttl > maxCodeTTL {
-			return wire.Errorf(wire.CodeUsage, "--expires takes a time of up to %.0f minutes", maxCodeTTL.Minutes())
-		}
-		if len(offer.Name) > maxDeviceName {
-			return wire.Errorf(wire.CodeUsage, "--name takes up to %d bytes; shorten it", maxDeviceName)
-		}
-		if offer.Sessions, err = ownSessions(ctx, a, sessions); err != nil {
+		if offer.Sessions, err = ownSessions(ctx, a, asked.Sessions); err != nil {
 			return err
 		}
 		store := servedStore(a)
-		serving := store.Serving(ctx, serveStartTimeout)
+		serving := store.Running(ctx, serve.ForDevices, ops.ServerStartTimeout)
 		way, notes, err := offeredWay(store, address)
 		if err != nil {
 			return err
 		}
-		code, offer, err := store.Offer(way, offer, ttl)
+		code, offer, err := store.Offer(way, offer, asked.TTL)
 		if err != nil {
 			return err
 		}
@@ -107,14 +93,20 @@ A device that can answer or control can run code here as you.`,
 		result := offerResult{Code: code.Text(), Way: way, Fingerprint: code.Fingerprint(), ID: offer.ID, Scope: offer.Scope, Expires: offer.Expires, Serving: serving}
 		return a.show(result, func() { describeOffer(a.console, result, offer) })
 	})
-	flags := command.Flags()
-	flags.StringVar(&scope, "scope", string(share.Watch), "what the device may do: watch, answer or control")
-	flags.StringArrayVar(&sessions, "session", nil, "show it only this `session`; may be repeated")
-	flags.StringVar(&name, "name", "", "call the device this `name` (default: what it calls itself)")
-	flags.StringVar(&address, "address", "", "the `address` at which the device finds this machine (default: where it serves)")
-	flags.DurationVar(&ttl, "expires", codeTTL, "how long the code is good")
-	_ = command.RegisterFlagCompletionFunc("scope", cobra.FixedCompletions([]string{string(share.Watch), string(share.Answer), string(share.Control)}, cobra.ShellCompDirectiveNoFileComp))
+	addOfferFlags(a, command, &asked)
+	command.Flags().StringVar(&address, "address", "", "the `address` at which the device finds this machine (default: where it serves)")
 	return command
+}
+
+// addOfferFlags adds the flags that `pair offer` and `web link` share.
+func addOfferFlags(a *app, command *cobra.Command, offer *ops.Offer) {
+	flags := command.Flags()
+	flags.StringVar(&offer.Scope, "scope", string(share.Watch), "what the device may do: watch, answer or control")
+	flags.StringArrayVar(&offer.Sessions, "session", nil, "show it only this `session`; may be repeated")
+	flags.StringVar(&offer.Name, "name", "", "call the device this `name` (default: what it calls itself)")
+	flags.DurationVar(&offer.TTL, "expires", ops.CodeTTL, "how long the code is good")
+	offerWords(command, "scope", string(share.Watch), string(share.Answer), string(share.Control))
+	_ = command.RegisterFlagCompletionFunc("session", completer(a, sessionArg))
 }
 
 // ownSessions finds sessions on `local`, the only host that is served.
@@ -187,7 +179,7 @@ func permits(scope string, sessions []string) string {
 
 func pairListCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
-		Use: "ls", Aliases: []string{"list"}, Short: "List this machine's devices and open codes, and the hosts that it has joined", Args: noArguments, Example: "  orca-ctl pair ls",
+		Use: "ls", Aliases: []string{"list"}, Short: "List this machine's devices, browsers and open codes, and the hosts that it has joined", Args: noArguments, Example: "  orca-ctl pair ls",
 	}, func(ctx context.Context, _ []string) error {
 		store := servedStore(a)
 		state, err := store.Read()
@@ -198,9 +190,9 @@ func pairListCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		result := pairingsResult{Devices: []listedDevice{}, Offers: append([]serve.Device{}, state.Offers...), Hosts: []joinedHost{}, Serving: store.Serving(ctx, 0)}
+		result := pairingsResult{Devices: []listedDevice{}, Offers: append([]serve.Device{}, state.Offers...), Hosts: []joinedHost{}, Serving: store.Running(ctx, serve.ForDevices, 0)}
 		for _, device := range state.Devices {
-			result.Devices = append(result.Devices, listedDevice{device, store.Connected(device)})
+			result.Devices = append(result.Devices, listedDevice{device, store.Connected(device), device.IsBrowser()})
 		}
 		for _, name := range slices.Sorted(maps.Keys(joined)) {
 			result.Hosts = append(result.Hosts, joinedHost{name, joined[name].Way, joined[name].Fingerprint, joined[name].Grant})
@@ -211,7 +203,9 @@ func pairListCommand(a *app) *cobra.Command {
 
 func describePairings(out *console, result pairingsResult) {
 	var devices, joined [][]cell
+	needsServe := false
 	row := func(device serve.Device, use cell) {
+		needsServe = needsServe || !device.IsBrowser()
 		devices = append(devices, append(cells(device.ID, device.Name, string(device.Scope), cmp.Or(strings.Join(device.SessionNames(), " "), "all")), use))
 	}
 	for _, device := range result.Devices {
@@ -232,7 +226,7 @@ func describePairings(out *console, result pairingsResult) {
 	}
 	if len(devices) > 0 {
 		out.table([]string{"DEVICE", "NAME", "SCOPE", "SESSIONS", "LAST USE"}, devices)
-		if !result.Serving {
+		if !result.Serving && needsServe {
 			out.warn("nothing is serving, so no device gets in; start `orca-ctl serve`")
 		}
 	}
@@ -246,7 +240,7 @@ func describePairings(out *console, result pairingsResult) {
 
 func pairRevokeCommand(a *app) *cobra.Command {
 	return a.command(&cobra.Command{
-		Use: "revoke ID", Short: "Shut a device out and cut its connections, or withdraw an open code", Args: cobra.ExactArgs(1), Example: "  orca-ctl pair revoke 3f9a61c07b",
+		Use: "revoke ID", Short: "Shut a device or a browser out and cut its connections, or withdraw an open code", Args: cobra.ExactArgs(1), Example: "  orca-ctl pair revoke 3f9a61c07b",
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
 			if len(args) == 0 && a.connect() == nil {
 				state, _ := servedStore(a).Read()
@@ -257,7 +251,7 @@ func pairRevokeCommand(a *app) *cobra.Command {
 			return ids, cobra.ShellCompDirectiveNoFileComp
 		},
 	}, func(ctx context.Context, args []string) error {
-		device, err := servedStore(a).Revoke(ctx, strings.TrimSpace(args[0]))
+		device, err := a.client.Revoke(ctx, args[0])
 		if err != nil {
 			return err
 		}

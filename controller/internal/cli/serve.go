@@ -16,6 +16,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
 	"orca-ctl.invalid/orca-ctl/controller/internal/serve"
 	"orca-ctl.invalid/orca-ctl/controller/internal/share"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
 	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/internal/pairing"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -46,7 +47,7 @@ It needs no sshd here. With --relay it needs no open port either. Sessions go on
 		Example: "  orca-ctl serve --listen 0.0.0.0\n  orca-ctl serve --relay me@vps.example.org --install",
 	}, func(ctx context.Context, _ []string) error {
 		if uninstall {
-			return uninstallService(ctx, a)
+			return uninstallService(ctx, a, serve.ForDevices)
 		}
 		plan, err := planServing(ctx, a, listen, relay, relayPort)
 		if err != nil {
@@ -116,6 +117,7 @@ func runServer(ctx context.Context, a *app, plan servePlan) error {
 		// The agent's first build takes longer than a device waits, and must not end with that device's connection.
 		Connect: func(context.Context) (io.ReadWriteCloser, error) { return local.Connect(ctx, hosts.Dialog{}) },
 		Config:  func() (*config.Config, error) { return config.Load(a.client.Config.Paths) },
+		Printer: func(w io.Writer) func(wire.Event) { return transcript.NewPrinter(w, false).Print },
 		Env:     origin.Env, Log: log,
 	})
 	defer shared.Close()
@@ -168,7 +170,7 @@ func describeServing(plan servePlan) {
 }
 
 func installService(ctx context.Context, a *app, plan servePlan) error {
-	service, err := serve.FindService(servedStore(a), a.client.Origin.Env)
+	service, err := serve.FindService(servedStore(a), serve.ForDevices, a.client.Origin.Env)
 	if err != nil {
 		return err
 	}
@@ -187,11 +189,8 @@ func installService(ctx context.Context, a *app, plan servePlan) error {
 		trial.Close()
 		argv = append(argv, "--relay", plan.Relay.Relay, "--relay-port", strconv.Itoa(int(plan.Relay.Port)))
 	}
-	if err := service.Install(ctx, argv); err != nil {
+	if err := startService(ctx, a, service, argv); err != nil {
 		return err
-	}
-	if service.EndsAtLogout() {
-		a.warn("the service and its sessions end when you log out; `loginctl enable-linger` keeps them")
 	}
 	return a.show(serveResult{Reach: plan.Reach, Fingerprint: plan.fingerprint, Service: service.File}, func() {
 		say("Installed %s. Its log: `%s`.", service.File, service.Logs)
@@ -199,8 +198,16 @@ func installService(ctx context.Context, a *app, plan servePlan) error {
 	})
 }
 
-func uninstallService(ctx context.Context, a *app) error {
-	service, err := serve.FindService(servedStore(a), a.client.Origin.Env)
+func startService(ctx context.Context, a *app, service *serve.Service, argv []string) error {
+	err := service.Install(ctx, argv)
+	if err == nil && service.EndsAtLogout() {
+		a.warn("the service and its sessions end when you log out; `loginctl enable-linger` keeps them")
+	}
+	return err
+}
+
+func uninstallService(ctx context.Context, a *app, role serve.Role) error {
+	service, err := serve.FindService(servedStore(a), role, a.client.Origin.Env)
 	if err != nil {
 		return err
 	}

@@ -43,6 +43,9 @@ type Client struct {
 	Progress func(host, step string)
 	// Warn, if set, is called with the controller's warnings for the user.
 	Warn func(string)
+
+	// guard, if set, limits all requests to a grant.
+	guard *guard
 }
 
 // New makes the client of a user with this environment, in the current folder. If config.toml is invalid, it returns
@@ -72,7 +75,7 @@ func (c *Client) getenv(name string) string { return environ.Get(c.Origin.Env, n
 
 // Quiet returns a copy that neither asks nor reports, for use while a view owns the terminal.
 func (c *Client) Quiet() *Client {
-	return &Client{Program: c.Program, Config: c.Config, Origin: c.Origin}
+	return &Client{Program: c.Program, Config: c.Config, Origin: c.Origin, guard: c.guard}
 }
 
 // exchange is one request's connection.
@@ -85,6 +88,9 @@ type exchange struct {
 
 // request sends a request on a new connection, which is closed when ctx ends.
 func (c *Client) request(ctx context.Context, request api.Request) (*exchange, error) {
+	if err := c.authorize(ctx, &request); err != nil {
+		return nil, err
+	}
 	conn, err := c.controller(ctx, request)
 	if err != nil {
 		return nil, err
@@ -107,7 +113,7 @@ func (x *exchange) receive(ctx context.Context, want wire.Type, message any) err
 			return streamError(ctx, err)
 		}
 		if frame.Type != api.TypeNotice {
-			return remedy.Spell(frame.Decode(want, message), cmp.Or(x.bound, new(api.Target)).Host)
+			return remedy.Spell(x.client.decode(frame, want, message), cmp.Or(x.bound, new(api.Target)).Host)
 		}
 		var notice api.Notice
 		if err := frame.Decode(api.TypeNotice, &notice); err != nil {
@@ -192,6 +198,9 @@ func stopController(ctx context.Context, conn *wire.Conn) {
 
 // Shutdown ends the background controller, and reports whether there was one.
 func (c *Client) Shutdown(ctx context.Context) (bool, error) {
+	if err := c.authorize(ctx, &api.Request{Op: api.OpShutdown}); err != nil {
+		return false, err
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, controllerTimeout, errors.New("the background controller does not end"))
 	defer cancel()
 	endpoint := c.Config.Paths.Endpoint()

@@ -35,7 +35,7 @@ func (c *Client) Hosts(ctx context.Context) ([]api.Host, error) {
 		}
 		part := new(api.View)
 		parts = append(parts, part)
-		decoding.Go(func() error { return frame.Decode(api.TypeView, part) })
+		decoding.Go(func() error { return c.decode(frame, api.TypeView, part) })
 	}
 	err = decoding.Wait()
 	var all []api.Host

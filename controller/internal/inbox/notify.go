@@ -4,17 +4,14 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/sync/errgroup"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
-	"orca-ctl.invalid/orca-ctl/controller/internal/statefile"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/internal/spawn"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -22,7 +19,6 @@ import (
 
 const (
 	noticeVersion = 1
-	ledgerVersion = 1
 	// maxNoticeAge is how old an item may be to cause a notification. The ledger keeps it for twice as long.
 	maxNoticeAge = 48 * time.Hour
 	// commandTimeout ends a command that hangs.
@@ -34,32 +30,11 @@ const (
 	maxRemembered = 10_000
 )
 
-// Fresh remembers which items have been seen.
-type Fresh map[string]bool
-
-// Pick gives the items that are new, unless they are only the last known.
-func (f Fresh) Pick(items []Item) (fresh []Item) {
-	if len(f) > len(items)+maxRemembered {
-		seen := maps.Clone(f)
-		clear(f)
-		for _, item := range items {
-			f[item.Key()] = seen[item.Key()]
-		}
-	}
-	for _, item := range items {
-		if item.Verdict != wire.Unverifiable && !f[item.Key()] {
-			f[item.Key()], fresh = true, append(fresh, item)
-		}
-	}
-	return fresh
-}
-
 // Notifier tells the user of each item once. Notifiers with the same state
 // folder share a ledger, and the first to enter an item there tells of it.
 type Notifier struct {
 	settings config.Notify
-	ledger   statefile.File[map[string]time.Time]
-	seen     Fresh
+	ledger   *Ledger
 	waiting  chan Item
 	// signal writes to the terminal, and is nil without one.
 	signal func(string)
@@ -69,8 +44,8 @@ type Notifier struct {
 // NewNotifier makes a notifier, whose commands wait for Run. signal and warn must not block.
 func NewNotifier(c *config.Config, signal func(string), warn func(error)) *Notifier {
 	return &Notifier{
-		settings: c.Notify, seen: Fresh{}, waiting: make(chan Item, maxWaiting), signal: signal, warn: warn,
-		ledger: statefile.File[map[string]time.Time]{Path: filepath.Join(c.Paths.State, "notified.json"), Version: ledgerVersion},
+		settings: c.Notify, waiting: make(chan Item, maxWaiting), signal: signal, warn: warn,
+		ledger: NewLedger(filepath.Join(c.Paths.State, "notified.json")),
 	}
 }
 
@@ -80,7 +55,10 @@ func (n *Notifier) Tell(items []Item) {
 	if !signals && n.settings.Command == "" {
 		return
 	}
-	items = n.claim(slices.DeleteFunc(n.seen.Pick(items), func(item Item) bool { return time.Since(item.Time) > maxNoticeAge }))
+	items, err := n.ledger.Claim(items)
+	if err != nil { // Without a ledger, twice is better than never.
+		n.warn(fmt.Errorf("record a notification: %w", err))
+	}
 	if signals && len(items) > 0 {
 		n.signal(n.sequences(items))
 	}
@@ -95,33 +73,6 @@ func (n *Notifier) Tell(items []Item) {
 			return
 		}
 	}
-}
-
-// claim gives the items that no other notifier has. Without a ledger, twice is better than never.
-func (n *Notifier) claim(items []Item) []Item {
-	if len(items) == 0 {
-		return nil
-	}
-	err := n.ledger.Change(func(told *map[string]time.Time) {
-		if *told == nil {
-			*told = map[string]time.Time{}
-		}
-		maps.DeleteFunc(*told, func(_ string, when time.Time) bool { return time.Since(when) > 2*maxNoticeAge })
-		items = slices.DeleteFunc(items, func(item Item) bool { return !(*told)[item.Key()].IsZero() })
-		for _, item := range items {
-			(*told)[item.Key()] = time.Now()
-		}
-		if excess := len(*told) - maxRemembered; excess > 0 {
-			oldest := slices.SortedFunc(maps.Keys(*told), func(a, b string) int { return (*told)[a].Compare((*told)[b]) })
-			for _, key := range oldest[:excess] {
-				delete(*told, key)
-			}
-		}
-	})
-	if err != nil {
-		n.warn(fmt.Errorf("record a notification: %w", err))
-	}
-	return items
 }
 
 func (n *Notifier) sequences(items []Item) (out string) {

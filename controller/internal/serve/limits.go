@@ -13,6 +13,8 @@ const (
 	loginTries = 2
 	// maxLinks bounds one device's connections. One more cuts its oldest, which is most likely dead.
 	maxLinks = 8
+	// maxRequests bounds one browser's open requests in the same way.
+	maxRequests = 64
 	// maxName is the most bytes of a device's own name that are kept.
 	maxName = 64
 
@@ -20,6 +22,8 @@ const (
 	sweepEvery = 500 * time.Millisecond
 	// recordUseEvery keeps a device's time of last use accurate if the server crashes.
 	recordUseEvery = 5 * time.Minute
+	// browserUsePrecision keeps a browser's requests from each writing to the disk.
+	browserUsePrecision = time.Minute
 	// disconnectTimeout is how long a revocation waits for the server to disconnect the device.
 	disconnectTimeout = 30 * time.Second
 	// lockPoll is the pause between looks at another process's lock.

@@ -16,11 +16,15 @@ import (
 
 var errNoDevice = errors.New("the key is not a paired device's")
 
-// links are the connections of devices.
+// links are the connections of devices, or the open requests of browsers.
 type links struct {
-	store    Store
-	log      *slog.Logger
-	handlers sync.WaitGroup
+	store Store
+	log   *slog.Logger
+	// most bounds one device's connections. One more cuts its oldest.
+	most int
+	// usePrecision is how far a device's time of last use may lag, which saves writes.
+	usePrecision time.Duration
+	handlers     sync.WaitGroup
 
 	mu      sync.Mutex
 	present map[string]*presence // by device id; nil once closed
@@ -30,27 +34,32 @@ type links struct {
 type presence struct {
 	device Device
 	lock   io.Closer
-	conns  []*clientConn // oldest first
+	conns  []io.Closer // oldest first
 }
 
 // add registers the connection under its device until release is called.
-func (l *links) add(v *clientConn) (device Device, release func(), err error) {
-	if device, err = l.lookUp(v.key); err != nil {
+func (l *links) add(key string, v io.Closer) (device Device, release func(), err error) {
+	if device, err = l.lookUp(key); err != nil {
 		return device, nil, err
 	}
 	if err := l.register(device, v); err != nil {
 		return device, nil, err
 	}
 	// Check again: a revocation since the first lookup saw no presence lock, and so did not wait for this connection.
-	if _, err := l.lookUp(v.key); err != nil {
+	if _, err := l.lookUp(key); err != nil {
 		l.unregister(device.ID, v)
 		l.handlers.Done()
 		return device, nil, err
 	}
-	l.handlers.Go(func() { l.recordUse(device.ID) }) // The device does not wait for our disk.
+	recordUse := func() {
+		if time.Since(device.LastUsed) >= l.usePrecision {
+			l.recordUse(device.ID)
+		}
+	}
+	l.handlers.Go(recordUse) // The device does not wait for our disk.
 	return device, func() {
 		defer l.handlers.Done()
-		l.recordUse(device.ID)
+		recordUse()
 		l.unregister(device.ID, v)
 	}, nil
 }
@@ -66,7 +75,7 @@ func (l *links) lookUp(key string) (Device, error) {
 	return Device{}, errNoDevice
 }
 
-func (l *links) register(device Device, v *clientConn) error {
+func (l *links) register(device Device, v io.Closer) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.present == nil {
@@ -82,21 +91,21 @@ func (l *links) register(device Device, v *clientConn) error {
 		l.present[device.ID] = p
 	}
 	p.conns = append(p.conns, v)
-	for _, old := range p.conns[:max(0, len(p.conns)-maxLinks)] {
+	for _, old := range p.conns[:max(0, len(p.conns)-l.most)] {
 		old.Close()
 	}
 	l.handlers.Add(1)
 	return nil
 }
 
-func (l *links) unregister(id string, v *clientConn) {
+func (l *links) unregister(id string, v io.Closer) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	p := l.present[id]
 	if p == nil {
 		return
 	}
-	if p.conns = slices.DeleteFunc(p.conns, func(other *clientConn) bool { return other == v }); len(p.conns) == 0 {
+	if p.conns = slices.DeleteFunc(p.conns, func(other io.Closer) bool { return other == v }); len(p.conns) == 0 {
 		p.lock.Close()
 		delete(l.present, id)
 	}

@@ -19,10 +19,11 @@ type loginQueue struct {
 	waiting []*clientConn // oldest first
 }
 
-// clientConn is an incoming connection. Its time and bytes are limited until it is admitted.
+// clientConn is an incoming connection. Its time and bytes may be limited until it is admitted.
 type clientConn struct {
 	net.Conn
-	source   netip.Prefix
+	source netip.Prefix
+	// timer is nil for a connection without those limits.
 	timer    *time.Timer
 	received atomic.Int64
 	admitted atomic.Bool
@@ -32,8 +33,14 @@ type clientConn struct {
 	linked atomic.Bool
 }
 
+func (l *loginQueue) enterLimited(conn net.Conn) *clientConn {
+	v := l.enter(conn)
+	v.timer = time.AfterFunc(loginTimeout, func() { conn.Close() })
+	return v
+}
+
 func (l *loginQueue) enter(conn net.Conn) *clientConn {
-	v := &clientConn{Conn: conn, source: sourceOf(conn.RemoteAddr()), timer: time.AfterFunc(loginTimeout, func() { conn.Close() })}
+	v := &clientConn{Conn: conn, source: sourceOf(conn.RemoteAddr())}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.waiting) == maxWaiting {
@@ -77,7 +84,9 @@ func sourceOf(address net.Addr) netip.Prefix {
 // leave removes the connection from the queue, and lifts its login limits.
 func (l *loginQueue) leave(v *clientConn) {
 	v.admitted.Store(true)
-	v.timer.Stop()
+	if v.timer != nil {
+		v.timer.Stop()
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.waiting = slices.DeleteFunc(l.waiting, func(other *clientConn) bool { return other == v })
@@ -85,7 +94,7 @@ func (l *loginQueue) leave(v *clientConn) {
 
 func (v *clientConn) Read(p []byte) (int, error) {
 	n, err := v.Conn.Read(p)
-	if !v.admitted.Load() && v.received.Add(int64(n)) > loginBytes {
+	if !v.admitted.Load() && v.received.Add(int64(n)) > loginBytes && v.timer != nil {
 		v.Close()
 		return 0, errTooMuch
 	}

@@ -1,5 +1,5 @@
-// Package serve lets paired devices reach this machine's sessions. It is an SSH server with one kind of channel and one
-// request, and only authenticates. Package share enforces what a device may do inside its channel.
+// Package serve authenticates paired devices and browsers, and keeps the list of them. For devices it is an SSH server
+// with one kind of channel and one request. Package share enforces what each may do.
 package serve
 
 import (
@@ -20,7 +20,6 @@ import (
 	"orca-ctl.invalid/orca-ctl/internal/lockfile"
 	"orca-ctl.invalid/orca-ctl/internal/pairing"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
-	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 // Handler serves one device's channel until it ends.
@@ -54,14 +53,12 @@ func Open(store Store, handler Handler, log *slog.Logger) (*Server, error) {
 	if _, err := store.Read(); err != nil {
 		return nil, err
 	}
-	owner, err := lockfile.Try(store.path(ownerLock))
-	if errors.Is(err, lockfile.ErrHeld) {
-		return nil, errRunning
-	} else if err != nil {
+	owner, err := store.own(ForDevices)
+	if err != nil {
 		return nil, err
 	}
 	s := &Server{store: store, handler: handler, log: log, locks: []io.Closer{owner}}
-	s.links = links{store: store, log: log, present: map[string]*presence{}}
+	s.links = links{store: store, log: log, most: maxLinks, present: map[string]*presence{}}
 	s.ssh = &glider.Server{
 		Version:     pairing.Software,
 		HostSigners: []glider.Signer{hostKey},
@@ -79,8 +76,6 @@ func Open(store Store, handler Handler, log *slog.Logger) (*Server, error) {
 	return s, nil
 }
 
-var errRunning = wire.Errorf(wire.CodeConflict, "`orca-ctl serve` is running already; end that one first, or remove its service with `orca-ctl serve --uninstall`")
-
 // Announce tells the `pair` commands that the server is up, and where.
 func (s *Server) Announce(reach Reach) error {
 	err := s.store.change(func(state *State) error {
@@ -90,7 +85,7 @@ func (s *Server) Announce(reach Reach) error {
 	if err != nil {
 		return err
 	}
-	ready, err := lockfile.Take(s.store.path(readyLock))
+	ready, err := lockfile.Take(s.store.lock(ForDevices, readyLock))
 	if err == nil {
 		s.locks = append(s.locks, ready)
 	}
@@ -122,7 +117,7 @@ func (s *Server) accept(listener net.Listener) {
 			time.Sleep(acceptPause)
 			continue
 		}
-		v := s.loginQueue.enter(conn)
+		v := s.loginQueue.enterLimited(conn)
 		s.tasks.Go(func() {
 			defer s.loginQueue.leave(v)
 			defer s.recoverPanic(v)
@@ -197,7 +192,7 @@ func (s *Server) link(_ *glider.Server, _ *ssh.ServerConn, asked ssh.NewChannel,
 		return
 	}
 	defer v.Close()
-	device, release, err := s.links.add(v)
+	device, release, err := s.links.add(v.key, v)
 	if errors.Is(err, errNoDevice) {
 		_ = asked.Reject(ssh.Prohibited, err.Error())
 		return
@@ -214,7 +209,7 @@ func (s *Server) link(_ *glider.Server, _ *ssh.ServerConn, asked ssh.NewChannel,
 	go ssh.DiscardRequests(requests)
 	s.log.Info("connected", "device", device.Label(), "from", v.RemoteAddr())
 	defer s.log.Info("disconnected", "device", device.Label())
-	if err := s.handler(ctx, pipe{channel, v}, device.grant()); err != nil && ctx.Err() == nil {
+	if err := s.handler(ctx, pipe{channel, v}, device.Grant()); err != nil && ctx.Err() == nil {
 		s.log.Warn("the link failed", "device", device.Label(), "error", err)
 	}
 }

@@ -248,7 +248,7 @@ func (f from) RemoteAddr() net.Addr {
 // connectFrom returns both ends of a connection in the login queue.
 func (l *loginQueue) connectFrom(source string) (*clientConn, net.Conn) {
 	near, far := net.Pipe()
-	return l.enter(from{near, source}), far
+	return l.enterLimited(from{near, source}), far
 }
 
 func isOpen(far net.Conn) bool {

@@ -33,7 +33,7 @@ var serviceEnv = []string{
 	"XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME",
 }
 
-// Service is `orca-ctl serve` under the user's service manager.
+// Service is a server under the user's service manager.
 type Service struct {
 	// File is its definition.
 	File string
@@ -41,15 +41,16 @@ type Service struct {
 	Logs string
 
 	store             Store
+	role              Role
 	env               []string
 	text              func(argv, env []string) string
 	stop, start, drop [][]string
 }
 
 // FindService returns the service of a store, installed or not. Each ORCA_CTL_HOME has its own.
-func FindService(store Store, env []string) (*Service, error) {
-	s := &Service{store: store, env: env}
-	name, home := "orca-ctl-serve", environ.Get(env, "HOME")
+func FindService(store Store, role Role, env []string) (*Service, error) {
+	s := &Service{store: store, role: role, env: env}
+	name, home := "orca-ctl-"+string(role), environ.Get(env, "HOME")
 	if environ.Get(env, "ORCA_CTL_HOME") != "" {
 		name += fmt.Sprintf("-%.4x", sha256.Sum256([]byte(store)))
 	}
@@ -61,16 +62,17 @@ func FindService(store Store, env []string) (*Service, error) {
 		}
 		name += ".service"
 		systemctl := func(args ...string) []string { return append([]string{"systemctl", "--user"}, args...) }
-		s.File, s.Logs, s.text = filepath.Join(settings, "systemd", "user", name), "journalctl --user -u "+name, systemdUnit
+		s.File, s.Logs = filepath.Join(settings, "systemd", "user", name), "journalctl --user -u "+name
+		s.text = func(argv, env []string) string { return systemdUnit(role.description(), argv, env) }
 		s.stop, s.drop = [][]string{systemctl("stop", name)}, [][]string{systemctl("disable", name)}
 		s.start = [][]string{systemctl("daemon-reload"), systemctl("enable", "--now", name)}
 	case "darwin":
-		domain, log := "gui/"+strconv.Itoa(os.Getuid()), store.path("serve.log")
+		domain, log := "gui/"+strconv.Itoa(os.Getuid()), store.path(string(role)+".log")
 		s.File, s.Logs = filepath.Join(home, "Library", "LaunchAgents", name+".plist"), "tail "+plain.Quote(log)
 		s.text = func(argv, env []string) string { return launchdJob(name, log, argv, env) }
 		s.stop, s.start = [][]string{{"launchctl", "bootout", domain + "/" + name}}, [][]string{{"launchctl", "bootstrap", domain, s.File}}
 	default:
-		return nil, wire.Errorf(wire.CodeUnsupported, "a service is installed only under systemd and launchd; put a shortcut to `orca-ctl serve` in your Startup folder")
+		return nil, wire.Errorf(wire.CodeUnsupported, "a service is installed only under systemd and launchd; put a shortcut to `orca-ctl %s` in your Startup folder", role)
 	}
 	return s, nil
 }
@@ -78,8 +80,8 @@ func FindService(store Store, env []string) (*Service, error) {
 // Install makes argv the service, starts it, and waits until it serves.
 func (s *Service) Install(ctx context.Context, argv []string) error {
 	_ = s.run(ctx, s.stop) // There may be none yet.
-	if !await(ctx, time.Second, func() bool { return !s.store.Serving(ctx, 0) }) {
-		return errRunning
+	if !await(ctx, time.Second, func() bool { return !s.store.Running(ctx, s.role, 0) }) {
+		return s.role.errRunning()
 	}
 	var env []string
 	for _, name := range serviceEnv {
@@ -99,9 +101,9 @@ func (s *Service) Install(ctx context.Context, argv []string) error {
 	}
 	if err := s.run(ctx, s.start); err != nil {
 		_ = os.Remove(s.File)
-		return wire.Errorf(wire.CodeUnsupported, "%v; without a user's service manager, run `orca-ctl serve` under tmux or nohup", err)
+		return wire.Errorf(wire.CodeUnsupported, "%v; without a user's service manager, run `orca-ctl %s` under tmux or nohup", err, s.role)
 	}
-	if !s.store.Serving(ctx, serviceStartTimeout) {
+	if !s.store.Running(ctx, s.role, serviceStartTimeout) {
 		return wire.Errorf(wire.CodeFailed, "the service is installed, but has not come up; see `%s`", s.Logs)
 	}
 	return nil
@@ -112,7 +114,7 @@ func (s *Service) Uninstall(ctx context.Context) (bool, error) {
 	if _, err := os.Stat(s.File); errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
-	if err := s.run(ctx, slices.Concat(s.stop, s.drop)); err != nil && s.store.Serving(ctx, 0) {
+	if err := s.run(ctx, slices.Concat(s.stop, s.drop)); err != nil && s.store.Running(ctx, s.role, 0) {
 		return true, err
 	}
 	return true, os.Remove(s.File)
@@ -135,10 +137,10 @@ func (s *Service) run(ctx context.Context, commands [][]string) error {
 	return nil
 }
 
-func systemdUnit(argv, env []string) string {
+func systemdUnit(description string, argv, env []string) string {
 	quote := func(word string) string { return strconv.Quote(strings.ReplaceAll(word, "%", "%%")) }
 	var unit strings.Builder
-	unit.WriteString("[Unit]\nDescription=orca-ctl for paired devices\n\n[Service]\nExecStart=:") // The colon keeps a $ as it is.
+	unit.WriteString("[Unit]\nDescription=" + description + "\n\n[Service]\nExecStart=:") // The colon keeps a $ as it is.
 	for _, word := range argv {
 		unit.WriteString(quote(word) + " ")
 	}

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"encoding/pem"
@@ -49,7 +50,7 @@ type Device struct {
 	Scope share.Scope `json:"scope"`
 	// Sessions are those that it is limited to. With none, it has all.
 	Sessions []Session `json:"sessions,omitempty"`
-	// Key is the fingerprint of its public key.
+	// Key is the fingerprint of its public key, or the hash of a browser's secrets.
 	Key      string    `json:"key"`
 	Joined   time.Time `json:"joined,omitzero"`
 	LastUsed time.Time `json:"lastUsed,omitzero"`
@@ -61,6 +62,8 @@ type Device struct {
 type Session struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
+	// Host is set for a browser, which reaches many.
+	Host string `json:"host,omitempty"`
 }
 
 // Label is the device as journals and logs name it.
@@ -79,10 +82,11 @@ func (d Device) SessionNames() (names []string) {
 	return names
 }
 
-func (d Device) grant() share.Grant {
-	grant := share.Grant{Device: d.Label(), Scope: d.Scope}
+// Grant is what the device may do.
+func (d Device) Grant() share.Grant {
+	grant := share.Grant{Device: d.Label(), Browser: d.IsBrowser(), Scope: d.Scope}
 	for _, session := range d.Sessions {
-		grant.Sessions = append(grant.Sessions, session.ID)
+		grant.Sessions, grant.Hosts = append(grant.Sessions, session.ID), append(grant.Hosts, session.Host)
 	}
 	return grant
 }
@@ -93,6 +97,19 @@ func withKey(list []Device, fingerprint string) int {
 
 func (b *State) dropExpired() {
 	b.Offers = slices.DeleteFunc(b.Offers, func(offer Device) bool { return !time.Now().Before(offer.Expires) })
+}
+
+// accept turns the offer at this index into a device, which gets the name unless the offer has one.
+func (b *State) accept(at int, id, key, name string) Device {
+	device := b.Offers[at]
+	device.ID, device.Key, device.Name, device.Joined, device.Expires = id, key, cmp.Or(device.Name, name), now(), time.Time{}
+	b.Offers, b.Devices = slices.Delete(b.Offers, at, at+1), append(b.Devices, device)
+	return device
+}
+
+func (b *State) remove(device Device) {
+	is := func(d Device) bool { return d.Key == device.Key }
+	b.Devices, b.Offers = slices.DeleteFunc(b.Devices, is), slices.DeleteFunc(b.Offers, is)
 }
 
 func (s Store) path(name string) string { return filepath.Join(string(s), name) }
@@ -188,12 +205,7 @@ func (s Store) enrol(offer string, key ssh.PublicKey, name string) (device Devic
 		if withKey(state.Offers, fingerprint) >= 0 || slices.ContainsFunc(state.Devices, func(d Device) bool { return d.ID == pairing.ID(key) }) {
 			return errors.New("the key is in use")
 		}
-		device = state.Offers[at]
-		device.ID, device.Key, device.Joined, device.Expires = pairing.ID(key), fingerprint, now(), time.Time{}
-		if device.Name == "" {
-			device.Name = name
-		}
-		state.Offers, state.Devices = slices.Delete(state.Offers, at, at+1), append(state.Devices, device)
+		device = state.accept(at, pairing.ID(key), fingerprint, name)
 		return nil
 	})
 	return device, err
@@ -236,38 +248,24 @@ func (s Store) Revoke(ctx context.Context, word string) (revoked Device, err err
 			return wire.Errorf(wire.CodeAmbiguous, "%q could be %s or %s; give the id", word, found[0].Label(), found[1].Label())
 		}
 		revoked = found[0]
-		is := func(d Device) bool { return d.Key == revoked.Key }
-		state.Devices, state.Offers = slices.DeleteFunc(state.Devices, is), slices.DeleteFunc(state.Offers, is)
+		state.remove(revoked)
 		return nil
 	})
 	if err != nil {
 		return revoked, err
 	}
 	if !await(ctx, disconnectTimeout, func() bool { return !s.Connected(revoked) }) {
-		return revoked, wire.Errorf(wire.CodeTimeout, "%s is revoked, but `orca-ctl serve` has not cut its connection yet; restart that", revoked.Label())
+		return revoked, wire.Errorf(wire.CodeTimeout, "%s is revoked, but `orca-ctl %s` has not cut its connection yet; restart that", revoked.Label(), revoked.Role())
 	}
 	_ = os.Remove(s.presence(revoked.ID))
 	return revoked, nil
 }
-
-// The server signals its state to the commands through file locks, which cannot outlive it.
-const (
-	// ownerLock keeps a second server out.
-	ownerLock = "owner.lock"
-	// readyLock is held once the stored Reach is this server's.
-	readyLock = "ready.lock"
-)
 
 // presence is the lock that is held while a device is connected.
 func (s Store) presence(id string) string { return s.path("device-" + id + ".lock") }
 
 // Connected reports whether the device has a connection now.
 func (s Store) Connected(d Device) bool { return lockfile.Held(s.presence(d.ID)) }
-
-// Serving reports whether a server is running, or comes up within timeout.
-func (s Store) Serving(ctx context.Context, timeout time.Duration) bool {
-	return await(ctx, timeout, func() bool { return lockfile.Held(s.path(readyLock)) })
-}
 
 func await(ctx context.Context, timeout time.Duration, done func() bool) bool {
 	for began := time.Now(); !done(); time.Sleep(lockPoll) {

@@ -20,7 +20,7 @@ func TestVersionOneIsStillRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		day := time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC)
 		want := State{
-			Devices: []Device{{ID: "3f9a61c07b", Name: "dev@laptop", Scope: share.Answer, Sessions: []Session{{"k3x9", "fix-login"}}, Key: "SHA256:device", Joined: day, LastUsed: day.Add(time.Hour)}},
+			Devices: []Device{{ID: "3f9a61c07b", Name: "dev@laptop", Scope: share.Answer, Sessions: []Session{{ID: "k3x9", Name: "fix-login"}}, Key: "SHA256:device", Joined: day, LastUsed: day.Add(time.Hour)}},
 			Offers:  []Device{{ID: "77d0e2a914", Scope: share.Control, Key: "SHA256:offer", Expires: day}},
 			Reach:   Reach{Listen: "0.0.0.0:7422", Relay: pairing.Way{Address: "ssh://dev@vps.example.org:22", Relay: "vps", Port: 20008}},
 		}

@@ -228,13 +228,7 @@ func (x *exchange) filter(update *wire.Update) bool {
 
 // shown is a session as the device sees it.
 func (x *exchange) shown(session wire.Session) wire.Session {
-	if x.limited() {
-		session.Peers = nil
-	}
-	if x.Scope != Control {
-		session.Scope = string(x.Scope)
-		session.Tickets = nil // They are files of the workspace.
-	}
+	session = x.redact(session)
 	if !slices.Contains(x.offered, wire.CapQueue) {
 		session.OnLimit = ""
 	}

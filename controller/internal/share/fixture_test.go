@@ -17,6 +17,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/agent"
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
 	"orca-ctl.invalid/orca-ctl/internal/link"
 	"orca-ctl.invalid/orca-ctl/internal/transfer"
 	"orca-ctl.invalid/orca-ctl/testenv/standin"
@@ -52,6 +53,7 @@ func newMachine(t *testing.T, env ...string) *machine {
 	check(t, os.WriteFile(filepath.Join(m.home, "claude"), []byte(standin.Script), 0o700))
 	env = append(env, "HOME="+m.home, "PATH="+m.home+":/bin", "SHELL=/bin/sh")
 	m.Host = New(Options{
+		Printer: func(w io.Writer) func(wire.Event) { return transcript.NewPrinter(w, false).Print },
 		Connect: func(context.Context) (io.ReadWriteCloser, error) { return startGateway(m.home, env) },
 		Config: func() (*config.Config, error) {
 			return config.Load(config.Paths{File: filepath.Join(m.home, "config.toml")})

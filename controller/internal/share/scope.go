@@ -34,9 +34,13 @@ func (s Scope) has(needed Scope) bool { return slices.Index(scopes, s) >= slices
 type Grant struct {
 	// Device is the name that the journal records.
 	Device string
-	Scope  Scope
+	// Browser says that the device is a browser, which came in through `orca-ctl web`.
+	Browser bool
+	Scope   Scope
 	// Sessions holds the ids of the only sessions that the device sees. Empty means all, and the host itself.
 	Sessions []string
+	// Hosts names the hosts of those sessions, for a browser. A paired device reaches one host only.
+	Hosts []string
 }
 
 // extent is how much of the host an operation touches.
@@ -123,6 +127,13 @@ var rules = map[wire.Op]rule{
 	wire.OpUploadPack:     {Control, wholeHost, []wire.Type{wire.TypeData, wire.TypeControl}},
 }
 
+func (g Grant) codeCommand() string {
+	if g.Browser {
+		return "web link"
+	}
+	return "pair offer"
+}
+
 func (g Grant) limited() bool { return len(g.Sessions) > 0 }
 
 func (g Grant) sees(session string) bool { return !g.limited() || slices.Contains(g.Sessions, session) }
@@ -140,7 +151,7 @@ func (g Grant) allows(call wire.Call) error {
 	case !known:
 		return wire.Errorf(wire.CodeForbidden, "no paired device may do that (%.40q); do it on the host itself", call.Op)
 	case !g.Scope.has(rule.scope):
-		return wire.Errorf(wire.CodeForbidden, "this device is paired to %s, and that needs the scope %s; ask for a code from `orca-ctl pair offer --scope %s`", g.Scope, rule.scope, rule.scope)
+		return wire.Errorf(wire.CodeForbidden, "this device is paired to %s, and that needs the scope %s; ask for a code from `orca-ctl %s --scope %s`", g.Scope, rule.scope, g.codeCommand(), rule.scope)
 	case g.limited() && rule.extent == wholeHost:
 		return wire.Errorf(wire.CodeForbidden, "this device is paired for named sessions only, and that reaches beyond them; ask for a code for the whole host")
 	case (rule.extent == oneSession || call.Session != "") && !g.sees(call.Session):
@@ -149,13 +160,25 @@ func (g Grant) allows(call wire.Call) error {
 	return nil
 }
 
-// confine keeps a search or a query to the sessions that the device sees.
+// confine marks a call with the device's name, keeps a search or a query to the sessions that the device sees, and lets
+// only control type into a terminal. It copies the parts of the call that it changes.
 func (g Grant) confine(call *wire.Call) error {
+	call.Caller.Device = g.Device
+	if call.Attach != nil {
+		call.Attach = new(*call.Attach)
+		call.Attach.ReadOnly = call.Attach.ReadOnly || g.Scope != Control
+		if call.Attach.Viewer != "" {
+			// A new stream ends the old one of the same viewer, which must be this device's own.
+			call.Attach.Viewer = g.Device + "/" + call.Attach.Viewer
+		}
+	}
 	var lists []*[]string
 	if call.Search != nil {
+		call.Search = new(*call.Search)
 		lists = append(lists, &call.Search.Sessions)
 	}
 	if call.Query != nil {
+		call.Query = new(*call.Query)
 		lists = append(lists, &call.Query.Sessions)
 	}
 	for _, sessions := range lists {

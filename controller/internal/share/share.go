@@ -1,6 +1,6 @@
 // Package share serves this machine's sessions to paired devices. To a device it is a gateway. Behind it is the real
 // one, which gets only what the device's grant allows: each call is decoded, authorized and encoded again, and each
-// later frame must have a rule.
+// later frame must have a rule. A browser's client is judged by the same rules, through Grant.
 package share
 
 import (
@@ -37,7 +37,9 @@ type Options struct {
 	Config func() (*config.Config, error)
 	// Env is the environment of the sessions that devices start.
 	Env []string
-	Log *slog.Logger
+	// Printer returns a function that writes a chat's events as text, for a device that cannot show chats.
+	Printer func(io.Writer) func(wire.Event)
+	Log     *slog.Logger
 }
 
 // Host is this machine as its paired devices see it. They share one gateway.
@@ -194,14 +196,6 @@ func (x *exchange) authorize() error {
 	}
 	if err := x.confine(call); err != nil {
 		return err
-	}
-	call.Caller.Device = x.Device
-	if call.Attach != nil {
-		call.Attach.ReadOnly = call.Attach.ReadOnly || x.Scope != Control
-		if call.Attach.Viewer != "" {
-			// A new stream ends the old one of the same viewer, which must be this device's own.
-			call.Attach.Viewer = x.Device + "/" + call.Attach.Viewer
-		}
 	}
 	return call.Check()
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"strings"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -59,7 +58,7 @@ func (x *exchange) render(read wire.Read, begin func(wire.Reply) error, each fun
 		return err
 	}
 	var text strings.Builder
-	printer := transcript.NewPrinter(&text, false)
+	printEvent := x.options.Printer(&text)
 	for {
 		frame, err := upstream.Read()
 		if err != nil {
@@ -75,7 +74,7 @@ func (x *exchange) render(read wire.Read, begin func(wire.Reply) error, each fun
 				return wire.Errorf(wire.CodeJournalDamaged, "an event cannot be read: %v", err)
 			}
 			if event.Kind != wire.KindGap && event.Kind != wire.KindExit {
-				printer.Print(event)
+				printEvent(event)
 				event = terminalEvent(event, text.String())
 				text.Reset()
 			}

@@ -36,6 +36,7 @@ var (
 		"gcc": "gcc", "groff": "groff-base", "mksquashfs": "squashfs-tools", "qemu-aarch64-static": "qemu-user-static",
 		"libdeflate-gzip": "libdeflate-tools", "rpm": "rpm", "squashfuse": "squashfuse",
 	}
+	forPage       = map[string]string{"/usr/sbin/nginx": "nginx-light", "pebble": "pebble"}
 	forBenchmarks = map[string]string{"dtach": "dtach"}
 	forContainers = map[string]string{"podman": "podman", "runc": "runc"}
 )
@@ -92,7 +93,7 @@ func main() {
 }
 
 func missingPackages(ctx context.Context) (packages []string) {
-	wanted := []map[string]string{forEveryone}
+	wanted := []map[string]string{forEveryone, forPage}
 	if os.Geteuid() == 0 { // Nobody else can start those hosts.
 		wanted = append(wanted, forHosts, forPackages, forBenchmarks)
 		if exec.CommandContext(ctx, "docker", "ps").Run() != nil {
