@@ -36,6 +36,7 @@ func (m *model) commands() []slash {
 	}, m.queueCommands(), []slash{
 		expand,
 		{"/tasks", "list the background tasks, and stop one", m.tasks},
+		{"/land", "commit the work, and merge, push or fetch it", m.land},
 		{"/stop", "end the provider; the conversation is kept", m.stop},
 		{"/resume", "run an exited session again", m.resume},
 		detach,

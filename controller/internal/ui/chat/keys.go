@@ -36,6 +36,7 @@ func (m *model) press(press tea.KeyPressMsg) {
 		m.redial()
 	case name == "ctrl+r":
 		m.resume("")
+	case m.inputDialog(press):
 	case m.menu != nil:
 		m.pressInMenu(name)
 	case name == "ctrl+l":

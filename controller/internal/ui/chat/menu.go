@@ -1,17 +1,34 @@
 package chat
 
-import "orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
+import (
+	tea "charm.land/bubbletea/v2"
+
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
+)
 
 // menu is a list that takes the keys until an option is chosen.
 type menu struct {
 	title    string
 	options  []option
 	selected int
+	// own, if set, is the whole menu.
+	own look.Dialog
 }
 
 type option struct {
 	label, note string
 	choose      func()
+}
+
+// inputDialog gives a key or a paste to the open dialog, and reports whether there is one.
+func (m *model) inputDialog(msg tea.Msg) bool {
+	if m.menu == nil || m.menu.own == nil {
+		return false
+	}
+	if m.markTyping(); m.menu.own.Input(msg) {
+		m.menu = nil
+	}
+	return true
 }
 
 func (m *model) pressInMenu(name string) {
@@ -34,6 +51,18 @@ func (m *model) pressInMenu(name string) {
 func (menu *menu) panel(width, room int) look.Frame {
 	var panel look.Frame
 	width -= 2
+	keys := []string{look.Key("↑↓", "move"), look.Key("Enter", "choose"), look.Key("Esc", "cancel")}
+	if menu.own != nil {
+		panel, keys = menu.own.Frame(width, room), menu.own.Keys()
+	} else {
+		panel = menu.list(width, room)
+	}
+	panel.Add("")
+	panel.Add(look.Flow(width, keys...)...)
+	return panel.Behind(look.Accent.On("┃") + " ")
+}
+
+func (menu *menu) list(width, room int) (panel look.Frame) {
 	panel.Add(look.Wrap(look.Bold.On(menu.title), width)...)
 	panel.Point(0, 0)
 	if len(menu.options) == 0 {
@@ -51,7 +80,5 @@ func (menu *menu) panel(width, room int) look.Frame {
 		option := menu.options[i]
 		panel.Add(look.Clip(look.Pointer(i == menu.selected)+look.Pad(option.label, column)+"  "+look.Faint.On(option.note), width))
 	}
-	panel.Add("")
-	panel.Add(look.Flow(width, look.Key("↑↓", "move"), look.Key("Enter", "choose"), look.Key("Esc", "cancel"))...)
-	return panel.Behind(look.Accent.On("┃") + " ")
+	return panel
 }

@@ -131,7 +131,9 @@ func (m *model) handle(msg tea.Msg) {
 	case tea.KeyPressMsg:
 		m.press(msg)
 	case tea.PasteMsg:
-		m.paste(msg.Content)
+		if !m.inputDialog(msg) {
+			m.paste(msg.Content)
+		}
 	case tea.WindowSizeMsg:
 		m.undoReflow(msg.Width)
 		m.resize(msg.Width, msg.Height)

@@ -44,6 +44,8 @@ type dialog struct {
 	// enter says that Enter agrees; what cannot be undone needs a y.
 	enter bool
 	yes   func(text string)
+	// own, if set, is the whole dialog.
+	own look.Dialog
 }
 
 // Asking reports whether a dialog or the form takes the keys.
@@ -64,6 +66,11 @@ func (a *Actions) Input(msg tea.Msg) {
 	}
 	press, isKey := msg.(tea.KeyPressMsg)
 	switch dialog, name := a.dialog, press.String(); {
+	case dialog.own != nil:
+		// As it closes, it may have opened the next dialog.
+		if dialog.own.Input(msg) && a.dialog == dialog {
+			a.dialog = nil
+		}
 	case dialog.field != nil && name == "enter":
 		a.dialog = nil
 		dialog.yes(dialog.field.Text())
@@ -93,6 +100,9 @@ func (a *Actions) Dialog(width int) (f look.Frame) {
 	if a.dialog == nil {
 		return f
 	}
+	if a.dialog.own != nil {
+		return a.dialog.own.Frame(width, int(a.Size.Rows)/2)
+	}
 	f.Add(look.Wrap(look.Bold.On(a.dialog.text), width)...)
 	if field := a.dialog.field; field != nil {
 		f.Join(field.Frame(look.Pointer(true), width))
@@ -107,6 +117,8 @@ func (a *Actions) Keys() []string {
 		return a.trustKeys()
 	case dialog == nil:
 		return a.form.keys()
+	case dialog.own != nil:
+		return dialog.own.Keys()
 	case dialog.field != nil:
 		return []string{look.Key("Enter", "rename"), look.Key("Esc", "cancel")}
 	case dialog.enter:

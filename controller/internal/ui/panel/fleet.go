@@ -155,6 +155,9 @@ func (v *fleetView) hints() []hint {
 	if s != nil && inRepository(r.session) {
 		add("diff", "diff")
 	}
+	if s != nil && s.Changes != nil && s.Changes.Files > 0 && !s.InTurn {
+		add("land", "land")
+	}
 	if manage.CanStartLike(s) {
 		add("new_like", "branch")
 	}

@@ -40,7 +40,7 @@ type binding struct {
 }
 
 // alsoInInbox are the session list's actions that work in the inbox too, unless the user has bound their key to something there.
-var alsoInInbox = []action{"find", "new", "new_like", "diff"}
+var alsoInInbox = []action{"find", "new", "new_like", "diff", "land"}
 
 // alsoInReports are the actions of other lists that work in the recap, and the last in the usage too.
 var alsoInReports = []action{"dismiss", "dismiss_all", "refresh"}
@@ -68,6 +68,7 @@ func defaultKeys() keymap {
 		b("new", inFleet, "n", "start a session"),
 		b("new_like", inFleet, "b", "start another like this one, on a new branch"),
 		b("diff", inFleet, "d", "show what the session has changed"),
+		b("land", inFleet, "L", "commit its work, and merge, push or fetch it"),
 		b("search", inFleet, "/", "search"),
 		b("find", inFleet, "F ctrl+f", "find text in all that sessions have said and done"),
 		b("filter", inFleet, "f", "show all, or those that need you, work, live or have exited"),

@@ -242,6 +242,10 @@ func (m *model) do(a action) {
 		m.newSession()
 	case "new_like":
 		m.newSessionLike(m.target(m.view).session)
+	case "land":
+		if r := m.target(m.view); r.session.Session != nil && m.linked(r.host) {
+			m.Land(*r.session.Session)
+		}
 	case "find":
 		m.showSearch()
 	case "restore":
