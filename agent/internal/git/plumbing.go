@@ -1,0 +1,39 @@
+package git
+
+import (
+	"context"
+	"io"
+	"strconv"
+
+	"orca-ctl.invalid/orca-ctl/wire"
+)
+
+// With returns the same git with more variables, as NAME=VALUE. They may point it at another repository.
+func (g Git) With(variables ...string) Git { return g.withEnv(variables...) }
+
+// Configured returns the same git with settings, as NAME=VALUE, that override the user's.
+func (g Git) Configured(settings ...string) Git { return g.withConfig(settings...) }
+
+// Pipe runs git with a standard input and output, either of which may be nil. An error has git's own words.
+func (g Git) Pipe(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	cmd := g.Command(ctx, args...)
+	cmd.Stdin = stdin
+	return run(cmd, stdout)
+}
+
+// DiffTrees compares two trees. With summary it leaves the patch out. lines is the context around each change.
+func (g Git) DiffTrees(ctx context.Context, from, to string, summary bool, lines int) (*wire.Diff, error) {
+	args := []string{"diff-tree", "-r", "--raw", "--numstat", "-z", "--find-renames"}
+	if !summary {
+		args = append(args, "--patch", "--binary", "--unified="+strconv.Itoa(lines))
+	}
+	var out capped
+	if err := g.Pipe(ctx, nil, &out, append(args, from, to)...); err != nil && !out.full {
+		return nil, err
+	}
+	diff := parseDiff(out.kept.Bytes())
+	if diff.TooLarge = out.full; out.full {
+		diff.Patch = nil
+	}
+	return diff, nil
+}
