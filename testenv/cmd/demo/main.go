@@ -76,9 +76,12 @@ func run(program string) (err error) {
 		err = errors.Join(err, failed)
 	}()
 
-	ctx, cancel := context.WithTimeout(ctx, runTimeout)
+	story, cancel := context.WithTimeout(ctx, runTimeout)
 	defer cancel()
-	return playStory(&stage{ctx: ctx, user: user}, cast)
+	if err := playStory(&stage{ctx: story, user: user}, cast); err != nil {
+		return err
+	}
+	return offerPage(ctx, user)
 }
 
 func playStory(s *stage, cast *agent) error {

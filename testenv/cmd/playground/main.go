@@ -30,6 +30,7 @@ const usage = `Host %[1]s is up, with claude and codex.
   log in      ssh -F %[2]s %[1]s
   orca-ctl    make build && bin/orca-ctl -F %[2]s attach %[1]s
   faults      type one here, or: echo cut >%[3]s
+  the page    type link, or link watch, for a new link
 
 Faults: ` + faultNames + `
 
@@ -43,14 +44,16 @@ const faultNames = "cut, silence, silence-replies, delay 50ms, limit BYTES_PER_S
 func main() {
 	name := flag.String("name", "gpu1", "the host's alias")
 	kind := flag.String("kind", "container", "container, namespace or embedded")
+	withPage := flag.Bool("page", true, "serve the page")
+	program := flag.String("program", "", "the orca-ctl that serves it (default: built from this checkout)")
 	flag.Parse()
-	if err := run(*name, *kind); err != nil {
+	if err := run(*name, *kind, *withPage, *program); err != nil {
 		fmt.Fprintln(os.Stderr, "playground:", err)
 		os.Exit(1)
 	}
 }
 
-func run(name, kindName string) (err error) {
+func run(name, kindName string, withPage bool, program string) (err error) {
 	kinds := []sshhost.Kind{sshhost.Container, sshhost.Namespace, sshhost.Embedded}
 	kind := slices.IndexFunc(kinds, func(k sshhost.Kind) bool { return k.String() == kindName })
 	if kind < 0 {
@@ -83,6 +86,17 @@ func run(name, kindName string) (err error) {
 	defer fifo.Close()
 	fmt.Printf(usage, h.Name, h.Config, path)
 
+	var web page
+	if withPage {
+		defer func() { err = errors.Join(err, web.close()) }()
+		if err := web.serve(h, program); err != nil {
+			return err
+		}
+		if err := web.printLink(""); err != nil {
+			return err
+		}
+	}
+
 	lines := make(chan string)
 	for _, r := range []io.Reader{os.Stdin, fifo} {
 		go func() {
@@ -102,7 +116,7 @@ func run(name, kindName string) (err error) {
 			if line == "" {
 				continue
 			}
-			if err := apply(h, line); err != nil {
+			if err := apply(h, &web, line); err != nil {
 				fmt.Printf("%s: %v\n", line, err)
 			} else {
 				fmt.Printf("%s: done\n", line)
@@ -111,8 +125,10 @@ func run(name, kindName string) (err error) {
 	}
 }
 
-func apply(h *sshhost.Host, line string) error {
+func apply(h *sshhost.Host, web *page, line string) error {
 	switch verb, arg, _ := strings.Cut(line, " "); verb {
+	case "link":
+		return web.printLink(arg)
 	case "cut":
 		h.Relay.Cut()
 	case "silence":
