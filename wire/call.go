@@ -20,6 +20,7 @@ type Call struct {
 	Search  *Search    `json:"search,omitempty"`
 	Attach  *Attach    `json:"attach,omitempty"`
 	Prompt  *Prompt    `json:"prompt,omitempty"`
+	Carry   *Carry     `json:"carry,omitempty"`
 	Answer  *Answer    `json:"answer,omitempty"`
 	Options *Options   `json:"options,omitempty"`
 	Tab     *TabChange `json:"tab,omitempty"`
@@ -71,6 +72,8 @@ type Reply struct {
 	Checks        []Check        `json:"checks,omitempty"`
 	Lines         []string       `json:"lines,omitempty"`
 	RepoFile      *RepoFile      `json:"repoFile,omitempty"`
+	Offer         *Offer         `json:"offer,omitempty"`
+	Want          *Want          `json:"want,omitempty"`
 	Made          *Made          `json:"made,omitempty"`
 	Diff          *Diff          `json:"diff,omitempty"`
 	LandPlan      *LandPlan      `json:"landPlan,omitempty"`

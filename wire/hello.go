@@ -27,6 +27,8 @@ const (
 	CapLand Capability = "land"
 	// CapTicketEdit allows making a ticket, and marking one as done.
 	CapTicketEdit Capability = "ticket.edit"
+	// CapCarry allows carrying a workspace to or from a host.
+	CapCarry Capability = "carry"
 	// CapSearch allows searching all that a host's sessions have said and done.
 	CapSearch Capability = "search"
 	// CapResumeCwd lets a resume name another folder for its session.
@@ -48,7 +50,7 @@ const (
 
 // Capabilities lists all that this version has.
 func Capabilities() []Capability {
-	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapLand, CapReports, CapTicketEdit, CapSearch, CapResumeCwd, CapViewed, CapTasks, CapReview, CapQueue}
+	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapLand, CapReports, CapTicketEdit, CapSearch, CapCarry, CapResumeCwd, CapViewed, CapTasks, CapReview, CapQueue}
 }
 
 // Hello is the first frame of a gateway's link and of a holder's connection.

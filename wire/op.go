@@ -46,6 +46,9 @@ const (
 	OpNewTicket      Op = "new_ticket"      // ID, Place, a Ticket's Title, Body and Status → as OpTickets, Replayed
 	OpFinishTicket   Op = "finish_ticket"   // Place, a Ticket's ID, an ID if it may be repeated → as OpNewTicket
 
+	OpCarryOut Op = "carry_out" // Place, Carry → Offer; after a Reply with a Want, Data
+	OpCarryIn  Op = "carry_in"  // Place, Carry with an Offer, an ID if it may be repeated → Made; or a Want, and after Data a Reply with Made
+
 	OpSearch Op = "search" // Search → a Reply, then Founds, then an empty Reply
 )
 
@@ -163,6 +166,9 @@ var operations = map[Op]operation{
 	OpInitTickets:    {capability: CapWork, validCall: hasPlace, validReply: hasWorkspace},
 	OpTickets:        {capability: CapWork, validCall: hasPlace, validReply: hasWorkspace},
 	OpStartTicket:    {capability: CapWork, validCall: func(c *Call) bool { return c.Place != nil && c.Ticket != nil }, validReply: hasWorkspace},
+
+	OpCarryOut: {capability: CapCarry, streams: true, validCall: func(c *Call) bool { return c.Place != nil && c.Carry != nil }, validReply: func(_ *Call, r *Reply) bool { return r.Offer != nil }},
+	OpCarryIn:  {capability: CapCarry, streams: true, validCall: func(c *Call) bool { return c.Place != nil && c.Carry != nil && c.Carry.Offer != nil }, validReply: func(_ *Call, r *Reply) bool { return r.Want != nil || r.Made != nil }},
 
 	OpNewTicket:    {capability: CapTicketEdit, validCall: func(c *Call) bool { return c.ID != "" && c.Place != nil && c.Ticket != nil }, validReply: hasWorkspace},
 	OpFinishTicket: {capability: CapTicketEdit, validCall: func(c *Call) bool { return c.Place != nil && c.Ticket != nil }, validReply: hasWorkspace},

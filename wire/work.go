@@ -45,6 +45,8 @@ type Made struct {
 	Workspace Workspace `json:"workspace"`
 	// Folder is the worktree's counterpart of the call's place.
 	Folder string `json:"folder"`
+	// Commit is the one that a carry has checked out.
+	Commit string `json:"commit,omitempty"`
 	// Created distinguishes it from an earlier worktree with the same id, which has been removed.
 	Created time.Time `json:"created,omitzero"`
 	// Reused says that another command made it.

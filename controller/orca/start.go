@@ -18,7 +18,7 @@ import (
 func (c *Client) Start(ctx context.Context, id string, spec Spec) (wire.Session, error) {
 	start := c.WithID(cmp.Or(id, c.id)).startOf(spec)
 	if spec.After == 0 {
-		if start.Host == hosts.Local {
+		if start.Host == hosts.Local && !spec.Push {
 			start.Session.Cwd = cmp.Or(spec.Dir, ".") // Not the folder that config.toml prefers.
 		}
 		return sessionOf(c.ops.Start(ctx, start))
@@ -35,6 +35,7 @@ func (c *Client) startOf(spec Spec) ops.Start {
 		Session: wire.Start{Name: spec.Name, Owner: spec.Owner, Provider: spec.Provider, Command: spec.Command, Cwd: spec.Dir, Options: spec.Options, OnLimit: spec.OnLimit},
 		Launch:  ops.Launch{ID: c.id, Want: spec.Route, Env: spec.Env},
 	}
+	start.Push = spec.Push
 	if spec.Prompt != "" {
 		start.Session.Prompt = &wire.Prompt{Text: spec.Prompt}
 	}

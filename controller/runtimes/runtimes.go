@@ -48,6 +48,8 @@ type Spec struct {
 	OnLimit wire.OnLimit
 	// Worktree, if set, is a branch. The agent runs in that branch's worktree, which is made from the repository at Dir if need be.
 	Worktree string
+	// Push first sends the clone that holds the caller's folder, with its uncommitted work. Dir, if set, is where it goes.
+	Push bool
 	// Route demands a chat or a terminal for a provider. Empty leaves it to routing.
 	Route wire.Route
 	// Env holds NAME=VALUE pairs, which reach neither a command line nor a disk.

@@ -26,6 +26,8 @@ var handlers = map[wire.Op]handler{
 	wire.OpAddRepo:        unaryNoContext((*gateway).addRepo),
 	wire.OpWorkspaces:     unaryNoContext((*gateway).workspaces),
 	wire.OpComplete:       unaryNoContext((*gateway).complete),
+	wire.OpCarryOut:       stream((*gateway).carryOut),
+	wire.OpCarryIn:        (*gateway).carryIn,
 	wire.OpUpload:         streamNoContext((*gateway).upload),
 	wire.OpDownload:       streamNoContext((*gateway).download),
 	wire.OpForward:        streamNoContext((*gateway).forward),

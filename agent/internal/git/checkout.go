@@ -65,7 +65,7 @@ func (g Git) rebuildIndex(ctx context.Context) error {
 			return err
 		}
 	}
-	if _, err := g.restoreFiles(ctx, func(path string) bool { return emptyFile(path) || g.isTruncated(ctx, path) }); err != nil {
+	if _, err := g.restoreFiles(ctx, func(path string) bool { return emptyFile(path) || g.isTruncated(ctx, path, "HEAD") }); err != nil {
 		return err
 	}
 	return os.Rename(index, filepath.Join(gitDir, "index"))
@@ -96,8 +96,8 @@ func emptyFile(path string) bool {
 	return err == nil && info.Mode().IsRegular() && info.Size() == 0
 }
 
-// isTruncated reports whether a file holds only a prefix of what git would write there.
-func (g Git) isTruncated(ctx context.Context, path string) bool {
+// isTruncated reports whether a file holds only a prefix of what git would write there, from a commit or a stage of the index.
+func (g Git) isTruncated(ctx context.Context, path, from string) bool {
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
@@ -108,7 +108,7 @@ func (g Git) isTruncated(ctx context.Context, path string) bool {
 	}
 	defer file.Close()
 	comparison := prefixCheck{file: file}
-	_ = run(g.Command(ctx, "cat-file", "--filters", "HEAD:"+filepath.ToSlash(name)), &comparison)
+	_ = run(g.Command(ctx, "cat-file", "--filters", from+":"+filepath.ToSlash(name)), &comparison)
 	return comparison.isPrefix
 }
 

@@ -32,17 +32,33 @@ type Created struct {
 
 // Create makes a worktree of the repository that source belongs to, or finds the one that want accepts.
 func (w Worktrees) Create(ctx context.Context, source wire.Workspace, want wire.Worktree, claim registry.Claim) (result Created, err error) {
-	g := w.Git.In(source.Path)
-	if _, err := g.output(ctx, "check-ref-format", "refs/heads/"+want.Branch); err != nil || want.Branch == "HEAD" || strings.HasPrefix(want.Branch, "-") {
-		return result, wire.Errorf(wire.CodeUsage, "%q cannot name a branch; use letters, digits, - and /, as in fix/login", want.Branch)
+	if err := w.Git.In(source.Path).CheckBranchName(ctx, want.Branch); err != nil {
+		return result, err
 	}
+	return w.create(ctx, source, want, claim)
+}
+
+// CheckBranchName refuses what cannot name a branch.
+func (g Git) CheckBranchName(ctx context.Context, name string) error {
+	if _, err := g.output(ctx, "check-ref-format", "refs/heads/"+name); err != nil || name == "HEAD" || strings.HasPrefix(name, "-") {
+		return wire.Errorf(wire.CodeUsage, "%q cannot name a branch; use letters, digits, - and /, as in fix/login", name)
+	}
+	return nil
+}
+
+// WorktreePath is where the worktree of a branch goes, unless its user says otherwise.
+func WorktreePath(repo, branch string) string {
+	return workspace.Canonical(filepath.Join(strings.TrimSuffix(repo, ".git")+folderSuffix, branch))
+}
+
+func (w Worktrees) create(ctx context.Context, source wire.Workspace, want wire.Worktree, claim registry.Claim) (result Created, err error) {
 	// git fails on a half-made worktree, so only one change runs in a repository at a time.
 	lock, err := w.Registry.LockRepo(workspace.RepoKey(source.Path))
 	if err != nil {
 		return result, err
 	}
 	defer lock.Close()
-	path := workspace.Canonical(cmp.Or(want.Path, filepath.Join(strings.TrimSuffix(source.Repo, ".git")+folderSuffix, want.Branch)))
+	path := workspace.Canonical(cmp.Or(want.Path, WorktreePath(source.Repo, want.Branch)))
 	interrupted, warnings, err := w.clearWay(ctx, source.Path, path, want.Branch)
 	if err != nil {
 		return result, err
@@ -75,7 +91,7 @@ func (w Worktrees) find(source wire.Workspace, want wire.Worktree, claim registr
 			return Created{Made: wire.Made{Workspace: existing}, Replayed: true}, nil
 		case before.Claim.ID == claim.ID:
 			return Created{}, registry.Conflict(claim.ID)
-		case existing.Branch != want.Branch || existing.Kind == wire.WorkspaceBare:
+		case existing.Branch != want.Branch || want.Branch == "" || existing.Kind == wire.WorkspaceBare:
 		case existing.Path != existing.Repo && (want.Reuse || interrupted[existing.Path] || want.Setup != nil && w.Setup(existing.Path).State != ""):
 			found.Workspace, found.Reused = existing, true
 		default:
@@ -104,6 +120,8 @@ func (w Worktrees) add(ctx context.Context, path string, source wire.Workspace, 
 	args := []string{"-c", "checkout.workers=0", "worktree", "add", "--quiet"}
 	remotes, _ := g.output(ctx, "for-each-ref", "--format=%(refname)", "refs/remotes/*/"+want.Branch)
 	switch {
+	case want.Branch == "":
+		args = append(args, "--detach", path, o.Base)
 	case g.Commit(ctx, "refs/heads/"+want.Branch) != "":
 		args = append(args, path, want.Branch)
 	case want.Base == "" && remotes != "" && !strings.Contains(remotes, "\n"):

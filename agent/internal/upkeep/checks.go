@@ -123,7 +123,7 @@ func git(ctx context.Context, planner *launch.Planner, from *wire.Launch) wire.C
 }
 
 func disk(reg registry.Registry) wire.Check {
-	free, err := freeSpace(string(reg))
+	free, err := FreeSpace(string(reg))
 	if err != nil {
 		return check("disk", wire.Warning, "its free space is not known: %v", err)
 	}

@@ -22,7 +22,8 @@ func isShared(dir string) (bool, error) {
 	return info.Mode().Perm()&0o077 != 0, unix.Access(dir, unix.W_OK)
 }
 
-func freeSpace(dir string) (uint64, error) {
+// FreeSpace returns how many bytes the user may still write to the disk that holds dir.
+func FreeSpace(dir string) (uint64, error) {
 	var stat unix.Statfs_t
 	err := unix.Statfs(dir, &stat)
 	return stat.Bavail * uint64(stat.Bsize), err

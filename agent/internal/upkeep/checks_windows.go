@@ -26,7 +26,8 @@ func isShared(dir string) (bool, error) {
 	return private.Shared(dir)
 }
 
-func freeSpace(dir string) (free uint64, err error) {
+// FreeSpace returns how many bytes the user may still write to the disk that holds dir.
+func FreeSpace(dir string) (free uint64, err error) {
 	name, err := windows.UTF16PtrFromString(dir + `\`)
 	if err == nil {
 		err = windows.GetDiskFreeSpaceEx(name, &free, nil, nil)

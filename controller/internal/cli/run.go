@@ -87,6 +87,7 @@ type startFlags struct {
 	start    wire.Start
 	prompt   string
 	worktree wire.Worktree
+	push     bool
 	command  *cobra.Command
 }
 
@@ -116,6 +117,7 @@ the session is a terminal on that same host. A COMMAND always runs in a terminal
 HOST may be several: a list with commas, a pattern such as 'gpu*', or a @group.`,
 		Example: `  orca-ctl run gpu1 --cwd app --name fix-login --prompt 'fix the login test'
   orca-ctl run gpu1 --provider codex --prompt 'explain main.go' --wait
+  orca-ctl run gpu1 --push --worktree fix/login --prompt 'finish this'
   orca-ctl run gpu1 --attach -- htop
   orca-ctl run 'gpu*' --wait -- git -C app pull`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -134,6 +136,7 @@ HOST may be several: a list with commas, a pattern such as 'gpu*', or a @group.`
 	})
 	addProviderFlag(command, &f.start)
 	command.Flags().StringVar(&f.worktree.Branch, "worktree", "", "run in a worktree of this `branch`, made if need be from the repository at --cwd")
+	command.Flags().BoolVar(&f.push, "push", false, "first push the clone that you are in, with its uncommitted work, and run there")
 	addWorktreeFlags(a, command, &f)
 	f.add(command)
 	return command
@@ -151,7 +154,7 @@ func addProviderFlag(command *cobra.Command, start *wire.Start) {
 
 // startRequest is the session that the flags describe.
 func startRequest(a *app, host string, f *startFlags) (start ops.Start, err error) {
-	start = ops.Start{Host: host, Session: f.start}
+	start = ops.Start{Host: host, Session: f.start, Push: f.push}
 	if start.Launch, err = launchOf(a, &f.launchFlags); err != nil {
 		return start, err
 	}

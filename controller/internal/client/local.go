@@ -32,7 +32,7 @@ func tooRestricted(controller *wire.ProcessLimits, request api.Request) bool {
 	switch request.Call.Op {
 	case wire.OpStart, wire.OpResume:
 		return len(limits.Unreachable(controller, limits.Inherited())) > 0
-	case wire.OpAddWorktree, wire.OpUpload, wire.OpInitTickets:
+	case wire.OpAddWorktree, wire.OpUpload, wire.OpCarryIn, wire.OpInitTickets:
 		// The gateway makes these files itself, under the controller's umask.
 		own := limits.Inherited()
 		return own != nil && own.Umask != controller.Umask

@@ -20,6 +20,8 @@ type Start struct {
 	Launch  Launch
 	// Worktree, if set, is made from the repository at Session.Cwd and set up, and the session runs in it.
 	Worktree *wire.Worktree
+	// Push first sends the clone that holds the current folder. Session.Cwd, if set, is where it goes, and the Worktree gets its work.
+	Push bool
 	// Wait is nil to return once the session runs.
 	Wait *Wait
 }
@@ -51,6 +53,9 @@ func (c *Client) Start(ctx context.Context, start Start) (*Result, error) {
 }
 
 func (c *Client) launch(ctx context.Context, start Start) (*Result, error) {
+	if start.Push {
+		return c.pushAndStart(ctx, start)
+	}
 	if start.Worktree == nil {
 		return resultOf(c.startSession(ctx, start.Host, start.Session, start.Launch))
 	}

@@ -59,20 +59,38 @@ func (s Site) AddWorktree(ctx context.Context, id string, want wire.Worktree) (*
 	if due.ID == "" || made.Setup == nil && !trusted {
 		return made, nil
 	}
+	return made, s.runSetup(ctx, made, due.ID, command)
+}
+
+// runSetup starts a worktree's set-up under its id, unless that runs already, and waits for its end.
+func (s Site) runSetup(ctx context.Context, made *Worktree, id, command string) error {
 	if made.Setup == nil {
 		start := wire.Start{Command: []string{"/bin/sh", "-c", command}, Cwd: made.Workspace.Path, Title: "set-up of " + made.Workspace.DisplayName}
-		reply, err = s.client.startSession(ctx, s.Host, start, Launch{ID: due.ID})
+		reply, err := s.client.startSession(ctx, s.Host, start, Launch{ID: id})
 		if wire.CodeOf(err) == wire.CodeConflict { // A controller with other settings has just started it.
-			reply, err = s.client.Do(ctx, api.Target{Host: s.Host}, wire.Call{Op: wire.OpOutcome, ID: due.ID})
+			reply, err = s.client.Do(ctx, api.Target{Host: s.Host}, wire.Call{Op: wire.OpOutcome, ID: id})
 		}
 		if err != nil {
-			return made, err
+			return err
 		}
 		if made.Setup = reply.Session; made.Setup == nil {
-			return made, wire.Errorf(wire.CodeSetupFailed, "the set-up of %s could not be started; try again", made.Workspace.Path)
+			return wire.Errorf(wire.CodeSetupFailed, "the set-up of %s could not be started; try again", made.Workspace.Path)
 		}
 	}
-	return made, s.awaitSetup(ctx, made)
+	return s.awaitSetup(ctx, made)
+}
+
+func parseRepoFile(source *wire.RepoFile) (config repoFile, err error) {
+	file, err := tomlfile.Decode(source.Path, source.Text, &config)
+	if err != nil {
+		return config, err
+	}
+	for _, pattern := range config.Worktree.Copy {
+		if !filepath.IsLocal(pattern) {
+			return config, file.Mistake("worktree.copy", 0, "%q is outside the repository; name files inside it", pattern)
+		}
+	}
+	return config, nil
 }
 
 // settings reads the repository's file. It reports whether the user trusts its set-up command.
@@ -81,14 +99,8 @@ func (s Site) settings(ctx context.Context) (config repoFile, trusted bool, err 
 	if err != nil {
 		return config, false, err
 	}
-	file, err := tomlfile.Decode(reply.RepoFile.Path, reply.RepoFile.Text, &config)
-	if err != nil {
+	if config, err = parseRepoFile(reply.RepoFile); err != nil {
 		return config, false, err
-	}
-	for _, pattern := range config.Worktree.Copy {
-		if !filepath.IsLocal(pattern) {
-			return config, false, file.Mistake("worktree.copy", 0, "%q is outside the repository; name files inside it", pattern)
-		}
 	}
 	setup := config.Worktree.Setup
 	switch fingerprint := digest(setup); {

@@ -121,6 +121,8 @@ var rules = map[wire.Op]rule{
 	wire.OpPlanLanding:    {Control, wholeHost, nil},
 	wire.OpLand:           {Control, wholeHost, nil},
 	wire.OpFetched:        {Control, wholeHost, nil},
+	wire.OpCarryOut:       {Control, wholeHost, []wire.Type{wire.TypeReply, wire.TypeControl}},
+	wire.OpCarryIn:        {Control, wholeHost, []wire.Type{wire.TypeData}},
 	wire.OpUpload:         {Control, wholeHost, []wire.Type{wire.TypeEntry, wire.TypeData}},
 	wire.OpDownload:       {Control, wholeHost, []wire.Type{wire.TypeControl, wire.TypeReply}},
 	wire.OpForward:        {Control, wholeHost, []wire.Type{wire.TypeData, wire.TypeControl}},

@@ -11,6 +11,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/composer"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
+	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -49,7 +50,7 @@ func (r *row) value() string {
 type form struct {
 	actions *Actions
 	FormOptions
-	quick, host, folder, provider, model, effort, permissions, view, worktree, name, prompt row
+	quick, host, folder, provider, model, effort, permissions, view, push, worktree, name, prompt row
 
 	at *row
 	// typed is the start of the option that is being looked for.
@@ -61,6 +62,8 @@ type form struct {
 	// asked holds the providers by host and folder, and providers those of the chosen ones.
 	asked     map[[2]string]*hostProviders
 	providers *hostProviders
+	// clone is the folder of the clone that the view was opened in, if any, and usualFolder the host's default.
+	clone, usualFolder string
 	// branchSuffix ends the branch that is made from the prompt.
 	branchSuffix string
 
@@ -81,13 +84,17 @@ func (f *form) rows() []*row {
 	if len(f.host.options) > 1 {
 		rows = append(rows, &f.host)
 	}
+	checkout := []*row{&f.worktree, &f.name}
+	if f.clone != "" && f.host.chosen != hosts.Local {
+		checkout = slices.Insert(checkout, 0, &f.push)
+	}
 	switch rows = append(rows, &f.folder); {
 	case len(f.agent().Command) > 0:
-		return append(rows, &f.worktree, &f.name)
+		return append(rows, checkout...)
 	case f.provider.chosen == wire.ProviderTerminal:
-		return append(rows, &f.provider, &f.worktree, &f.name)
+		return slices.Concat(rows, []*row{&f.provider}, checkout)
 	}
-	return append(rows, &f.provider, &f.model, &f.effort, &f.permissions, &f.view, &f.worktree, &f.name, &f.prompt)
+	return slices.Concat(rows, []*row{&f.provider, &f.model, &f.effort, &f.permissions, &f.view}, checkout, []*row{&f.prompt})
 }
 
 func (f *form) input(msg tea.Msg) {
@@ -177,6 +184,9 @@ func (a *Actions) Form(width, height int) (title string, frame look.Frame) {
 	f, at := a.form, 0
 	if f.Like != nil {
 		f.worktree.field.placeholder = f.newBranch()
+	}
+	if f.folder.field.placeholder = f.usualFolder; f.pushing() {
+		f.folder.field.placeholder = "where the host has this repository, or a new folder"
 	}
 	for _, r := range f.rows() {
 		label := look.Pointer(r == f.at) + look.Pad(r.label, 12)

@@ -1,6 +1,8 @@
 package manage
 
 import (
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -70,5 +72,24 @@ func TestAnotherLikeThisNeedsOnlyAPrompt(t *testing.T) {
 	}
 	if w := start.Worktree; w == nil || w.Reuse || !regexp.MustCompile(`^fix-the-café-s-bug-\w{4}$`).MatchString(w.Branch) || !strings.Contains(a.screen(), w.Branch) {
 		t.Errorf("the worktree is %+v in\n%s", w, a.screen())
+	}
+}
+
+func TestFormOffersToPushOnlyInAClone(t *testing.T) {
+	a := openForm(t, nil)
+	if screen := a.screen(); strings.Contains(screen, "Push") {
+		t.Errorf("outside a clone:\n%s", screen)
+	}
+	clone := t.TempDir()
+	if err := os.Mkdir(filepath.Join(clone, ".git"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	a.Client.Origin.Dir = filepath.Join(clone, "src")
+	a.NewSession(FormOptions{Hosts: []string{"gpu1"}, Host: "gpu1", Last: map[string]Choices{"gpu1": {Folder: "other-project"}}})
+	for _, code := range []rune{tea.KeyUp, tea.KeyUp, tea.KeyUp, tea.KeyUp, tea.KeyRight} {
+		a.Input(tea.KeyPressMsg{Code: code})
+	}
+	if start, _ := a.form.request(); !start.Push || start.Session.Cwd != "" || !strings.Contains(a.screen(), "[this clone]") {
+		t.Errorf("the start is %+v in\n%s", start, a.screen())
 	}
 }

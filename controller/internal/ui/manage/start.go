@@ -55,15 +55,20 @@ func (a *Actions) NewSession(options FormOptions) {
 		effort:      row{label: "Effort", blank: "default"},
 		permissions: row{label: "Permissions", options: []string{string(wire.PermitAsk), string(wire.PermitEdits), string(wire.PermitPlan), string(wire.PermitFull)}},
 		view:        row{label: "View", blank: "default", options: []string{"", "chat", "terminal"}},
+		push:        row{label: "Push", blank: "no", options: []string{"", "this clone"}},
 		worktree:    row{label: "Worktree", field: NewField("", "optional: a branch, for a checkout of its own")},
 		name:        row{label: "Name", field: NewField("", "optional")},
 		prompt:      row{label: "Prompt", text: a.prompt},
 	}
+	f.clone = a.Client.Clone()
 	f.choose(&f.host, options.Host)
 	f.at, a.form = f.rows()[0], f
 }
 
 func (f *form) agent() config.Agent { return f.actions.Client.Config.Quick[f.quick.chosen] }
+
+// pushing reports whether the session is to start on a push of the clone.
+func (f *form) pushing() bool { return f.push.chosen != "" && slices.Contains(f.rows(), &f.push) }
 
 // choose sets a row, and those that depend on it.
 func (f *form) choose(r *row, option string) {
@@ -80,10 +85,12 @@ func (f *form) choose(r *row, option string) {
 		f.fill(Choices{Folder: agent.Cwd, Provider: agent.Provider, Options: agent.Start().Options, View: view})
 	case r == &f.host && f.Like != nil:
 		f.fill(choicesOf(f.Like))
-	case r == &f.host && f.quick.chosen != "":
+	case r == &f.host && (f.quick.chosen != "" || f.pushing()):
 		f.askProviders()
 	case r == &f.host, r == &f.quick:
 		f.fill(f.Last[f.host.chosen])
+	case r == &f.push && option != "" && f.folder.value() == f.Last[f.host.chosen].Folder:
+		f.folder.field.Set("") // The folder of the host's last session may belong to another project.
 	case r == &f.provider:
 		f.model.chosen, f.effort.chosen = "", ""
 	case r == &f.model:
@@ -101,7 +108,7 @@ func (f *form) fill(choices Choices) {
 	if host == hosts.Local {
 		home = c.Origin.Dir
 	}
-	f.folder.field = NewField(choices.Folder, cmp.Or(start.Cwd, home))
+	f.folder.field, f.usualFolder = NewField(choices.Folder, ""), cmp.Or(start.Cwd, home)
 	f.provider.chosen, f.view.chosen = start.Provider, choices.View
 	f.model.chosen, f.effort.chosen = choices.Options.Model, choices.Options.Effort
 	f.permissions.chosen = string(cmp.Or(start.Options.Permissions, wire.PermitAsk))
@@ -171,6 +178,8 @@ func (f *form) note() string {
 		return look.Alert(plain.Line(proof.Error.Message))
 	case f.hasNoAgent():
 		return look.Alert(plain.Line("No coding agent was found on " + f.host.chosen + ". Install one there, or give its path in config.toml."))
+	case f.pushing():
+		return look.Faint.On(plain.Line("Sends " + f.clone + " first: its branch, and its staged, unstaged and new files."))
 	case f.Like != nil && len(f.Like.Env) > 0:
 		return look.Alert(plain.Line("The new session will not have the variables given with --env: " + strings.Join(f.Like.Env, ", ") + "."))
 	}
@@ -195,7 +204,7 @@ func (f *form) request() (ops.Start, Choices) {
 		}
 	}
 	want := map[string]wire.Route{"terminal": wire.Terminal, "chat": wire.Structured}[choices.View]
-	request := ops.Start{Host: f.host.chosen, Session: start, Launch: ops.Launch{Want: want, Size: f.actions.Size}}
+	request := ops.Start{Host: f.host.chosen, Session: start, Push: f.pushing(), Launch: ops.Launch{Want: want, Size: f.actions.Size}}
 	if branch := f.worktree.value(); branch != "" {
 		request.Worktree = &wire.Worktree{Branch: branch, Reuse: true}
 	} else if f.Like != nil {

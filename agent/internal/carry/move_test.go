@@ -1,0 +1,117 @@
+//go:build unix
+
+package carry
+
+import (
+	"testing"
+
+	"orca-ctl.invalid/orca-ctl/wire"
+)
+
+func TestMoveBackReplacesWhatWasLeftAndNothingElse(t *testing.T) {
+	t.Parallel()
+	laptop, host := newPair(t)
+	third := newMachine(t)
+	host.sh(".", "mkdir -p .config/git; echo kept >.config/git/ignore")
+	laptop.sh("app", "echo x >one; git add one; echo new >new; echo kept >kept")
+	laptop.must(host, moving)
+	host.sh("app", "git commit -q --amend -m amended; rm new; echo later >later")
+	host.must(third, moving)
+	third.sh("app", "echo third >two")
+
+	laptop.sh("app", "echo meanwhile >new")
+	third.refused(laptop, trip{Carry: wire.Carry{Move: true, Check: true}}, wire.CodeUnsavedWork, "new")
+	third.refused(laptop, moving, wire.CodeUnsavedWork, "new")
+	laptop.sh("app", "echo new >new")
+	want(t, "the folder", third.mirror(laptop, moving).dir, "app")
+	want(t, "the file that a host on the way ignores", laptop.sh("app", "cat kept"), "kept")
+}
+
+func TestMoveLeavesAnotherBranchAlone(t *testing.T) {
+	t.Parallel()
+	for name, checkout := range map[string]string{"branch": "-b fix", "detached": "--detach"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			laptop, host := newPair(t)
+			host.sh(".", "git clone -q "+laptop.Home+"/app; echo mine >app/one")
+			host.live = "app"
+			before := host.state("app")
+			laptop.sh("app", "git checkout -q "+checkout+"; git commit -qm fix --allow-empty; echo x >one")
+			request := trip{Carry: wire.Carry{Move: true, Setup: true}}
+			bulk := laptop.mirror(host, request)
+			if bulk.dir == "app" || bulk.Made.Setup.ID == "" {
+				t.Fatalf("the bulk pass made %+v", bulk.Made)
+			}
+			laptop.sh("app", "git commit -qam more; git checkout -qb renamed; echo y >new")
+			request.to = bulk.dir
+			want(t, "the folder of the final pass", laptop.mirror(host, request).dir, bulk.dir)
+			want(t, "the main checkout", host.state("app"), before)
+		})
+	}
+}
+
+func TestMoveSharesAFolderOnlyWithItsOwnWork(t *testing.T) {
+	t.Parallel()
+	laptop, host := newPair(t)
+	host.sh(".", "git clone -q "+laptop.Home+"/app; echo mine >app/two")
+	laptop.sh("app", "echo x >one")
+	laptop.refused(host, moving, wire.CodeUnsavedWork, "two")
+	host.sh("app", "git checkout -q two")
+	host.live = "app"
+	laptop.refused(host, moving, wire.CodeSessionLive)
+	host.live = ""
+	laptop.mirror(host, moving)
+
+	// The first session has arrived and works on, and a second one follows from the same folder.
+	host.live = "app"
+	host.sh("app", "echo first >one")
+	laptop.sh("app", "echo second >two")
+	laptop.must(host, moving)
+	host.sh("app", "git commit -qam both")
+	laptop.must(host, moving)
+	want(t, "the files", host.sh("app", "cat one two"), "first\nsecond")
+}
+
+func TestCheckChangesNothing(t *testing.T) {
+	t.Parallel()
+	laptop, host := newPair(t)
+	checking := trip{Carry: wire.Carry{Move: true, Check: true}}
+	laptop.sh("app", "echo x >one")
+	before := host.files(".", true)
+	want(t, "the folder", laptop.must(host, checking).dir, "app")
+	want(t, "the host", host.files(".", true), before)
+
+	laptop.must(host, moving)
+	laptop.sh("app", "git commit -qam one; echo y >new")
+	before = host.files(".", true)
+	laptop.must(host, checking)
+	want(t, "the host with the repository", host.files(".", true), before)
+
+	host.sh("app", "git commit -qam 'made here'")
+	laptop.refused(host, checking, wire.CodeUnsavedWork, "made here")
+	checking.to, checking.tamper = "new", func(offer *wire.Offer) { offer.CheckoutBytes <<= 50 }
+	laptop.refused(host, checking, wire.CodeDiskFull, "MB free")
+}
+
+func TestPlainFolders(t *testing.T) {
+	t.Parallel()
+	laptop, host := newPair(t)
+	laptop.sh(".", "mkdir -p notes/deep; echo a >notes/deep/a; echo b >notes/b; ln -s b notes/link; echo login >.credentials")
+	host.sh(".", "mkdir notes; echo other >notes/b")
+	there := laptop.must(host, moving.fromDir("notes"))
+	want(t, "the folder", there.dir, "notes-2")
+	host.sh(there.dir, "rm -r deep; echo changed >b")
+	want(t, "the folder back", host.must(laptop, moving.fromDir(there.dir)).dir, "notes")
+	want(t, "the files", laptop.files("notes", false), host.files(there.dir, false))
+
+	_, err := laptop.carry(host, trip{from: "notes"})
+	wantRefusal(t, err, wire.CodeUsage, "not in the clone")
+	laptop.sh(".", "git init -q notes/repo")
+	_, err = laptop.carry(host, moving.fromDir("notes"))
+	wantRefusal(t, err, wire.CodeUnsupported, "holds the repository repo")
+
+	laptop.sh(".", "git init -q")
+	before := host.files(".", true)
+	want(t, "the folder for a home", laptop.must(host, moving.fromDir(".")).Made.Folder, host.Home)
+	want(t, "the host", host.files(".", true), before)
+}
