@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/serve"
 	"orca-ctl.invalid/orca-ctl/controller/internal/share"
 	"orca-ctl.invalid/orca-ctl/controller/internal/web"
+	"orca-ctl.invalid/orca-ctl/controller/internal/web/page"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -68,7 +67,7 @@ your own certificate, --acme, or a proxy in front whose address you give with --
 
 // servePage serves until it is interrupted, which is its ordinary end.
 func servePage(ctx context.Context, a *app, site web.Site, open bool) error {
-	server, err := web.Open(web.Options{Site: site, Client: a.client.Quiet(), Page: http.NotFoundHandler(), ItemPath: func(inbox.Item) string { return "/" }, Log: slog.New(slog.NewTextHandler(os.Stderr, nil))})
+	server, err := web.Open(web.Options{Site: site, Client: a.client.Quiet(), Page: page.New(), ItemPath: page.ItemPath, Log: slog.New(slog.NewTextHandler(os.Stderr, nil))})
 	if err != nil {
 		return err
 	}

@@ -30,11 +30,11 @@ func Load(path string) (wire.Image, error) {
 		return wire.Image{}, unreadable(path, err)
 	}
 	defer file.Close()
-	return read(path, file)
+	return Read(path, file)
 }
 
-// read is bounded itself, since a pipe has no size to ask for.
-func read(path string, r io.Reader) (wire.Image, error) {
+// Read is Load for an image that is no file. It is bounded itself, since a pipe has no size to ask for.
+func Read(path string, r io.Reader) (wire.Image, error) {
 	data, err := io.ReadAll(io.LimitReader(r, wire.MaxImage+1))
 	if err != nil {
 		return wire.Image{}, unreadable(path, err)

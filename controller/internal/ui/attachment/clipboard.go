@@ -27,5 +27,5 @@ func Clipboard(ctx context.Context) (wire.Image, error) {
 	if err != nil || mediaType == "" {
 		return wire.Image{}, wire.Errorf(wire.CodeBadImage, "%s finds no image on the clipboard; copy one, or paste its path", argv[0])
 	}
-	return read("clipboard."+strings.TrimPrefix(mediaType, "image/"), bytes.NewReader(data))
+	return Read("clipboard."+strings.TrimPrefix(mediaType, "image/"), bytes.NewReader(data))
 }

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// nearLimit is how much of a window may be used before a warning.
-	nearLimit = 0.8
+	// NearLimit is how much of a window may be used before a warning.
+	NearLimit = 0.8
 	barWidth  = 10
 )
 
@@ -67,12 +67,12 @@ func Meters(limits []wire.Limit, now time.Time) []string {
 		if !l.Resets.IsZero() {
 			resets = Moment(l.Resets, now)
 		}
-		if over(l, now) {
+		if Over(l, now) {
 			meter = look.Faint.On("reset, was " + percent(l))
-		} else if l.Used >= nearLimit {
+		} else if l.Used >= NearLimit {
 			meter += tone(l).On(" !")
 		}
-		rows = append(rows, []string{plain.Line(l.Host), plain.Line(provider), windowName(l), meter, resets, Moment(l.Seen, now)})
+		rows = append(rows, []string{plain.Line(l.Host), plain.Line(provider), WindowName(l), meter, resets, Moment(l.Seen, now)})
 	}
 	return table(rows)
 }
@@ -99,7 +99,7 @@ func LimitsOf(sessions []api.Placed) (limits []wire.Limit) {
 func Fullest(limits []wire.Limit, now time.Time) (text string, warning bool) {
 	var fullest *wire.Limit
 	for i, l := range limits {
-		if !over(l, now) && (fullest == nil || l.Used > fullest.Used) {
+		if !Over(l, now) && (fullest == nil || l.Used > fullest.Used) {
 			fullest = &limits[i]
 		}
 	}
@@ -107,8 +107,8 @@ func Fullest(limits []wire.Limit, now time.Time) (text string, warning bool) {
 		return "", false
 	}
 	l := *fullest
-	text = plain.Line(l.Provider) + " " + windowName(l) + " " + percent(l)
-	if l.Used < nearLimit {
+	text = plain.Line(l.Provider) + " " + WindowName(l) + " " + percent(l)
+	if l.Used < NearLimit {
 		return look.Faint.On(text), false
 	}
 	if !l.Resets.IsZero() {
@@ -117,8 +117,8 @@ func Fullest(limits []wire.Limit, now time.Time) (text string, warning bool) {
 	return tone(l).On("! " + text), true
 }
 
-// over reports whether a window has reset since its report. One that names no reset counts for a day.
-func over(l wire.Limit, now time.Time) bool {
+// Over reports whether a window has reset since its report. One that names no reset counts for a day.
+func Over(l wire.Limit, now time.Time) bool {
 	if l.Resets.IsZero() {
 		return now.Sub(l.Seen) > 24*time.Hour
 	}
@@ -133,7 +133,7 @@ func tone(l wire.Limit) look.Style {
 	switch {
 	case l.Used >= 1:
 		return look.Bad
-	case l.Used >= nearLimit:
+	case l.Used >= NearLimit:
 		return look.Warn
 	}
 	return look.Good
@@ -141,7 +141,8 @@ func tone(l wire.Limit) look.Style {
 
 var windowWords = strings.NewReplacer("five_hour", "5h", "one_day", "1d", "seven_day", "7d", "thirty_day", "30d", "_minute", "m", "_", " ")
 
-func windowName(l wire.Limit) string { return plain.Line(windowWords.Replace(l.Window)) }
+// WindowName is short, as in "5h".
+func WindowName(l wire.Limit) string { return plain.Line(windowWords.Replace(l.Window)) }
 
 // table puts styled cells into columns.
 func table(rows [][]string) (lines []string) {

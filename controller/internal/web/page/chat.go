@@ -1,0 +1,156 @@
+package page
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/wire"
+)
+
+const (
+	// maxReplay is how many events a browser may have missed. Further behind, it starts again from the end.
+	maxReplay = 5000
+	// afterMatch is how many events are shown behind a search's match.
+	afterMatch = 300
+)
+
+// bookmark is how far a browser has got. It travels in the same message as the entries that it covers.
+//
+// The events after anchor rebuild all that was unfinished at shown, under the same elements' ids. So a new stream
+// reads them silently up to shown, and goes on with no gap and no repeat.
+type bookmark struct {
+	shown  uint64
+	anchor wire.Cursor
+}
+
+func (b bookmark) String() string { return strconv.FormatUint(b.shown, 10) + ":" + string(b.anchor) }
+
+func parseBookmark(text string) (b bookmark, ok bool) {
+	shown, anchor, _ := strings.Cut(text, ":")
+	seq, err := strconv.ParseUint(shown, 10, 64)
+	return bookmark{seq, wire.Cursor(anchor)}, err == nil
+}
+
+// chat streams a conversation into the element "log".
+type chat struct {
+	v         *view
+	session   api.Target
+	mayAnswer bool
+	// resume is the browser's bookmark, or empty.
+	resume string
+
+	// entries is nil until the chat has been opened.
+	entries *entries
+	bookmark
+	last wire.Cursor
+	// excerpt says that the log ends behind a match, and not with the journal.
+	excerpt bool
+	// read is the last event that a person could have read.
+	read uint64
+}
+
+func newChat(v *view, page sessionPage, resume string) *chat {
+	return &chat{v: v, session: api.Target{Host: page.On.Name, Session: page.ID}, mayAnswer: page.MayAnswer(), resume: resume}
+}
+
+// follow returns when the session has exited, and can be called again.
+func (c *chat) follow(ctx context.Context) error {
+	if c.entries == nil {
+		if err := c.open(ctx); err != nil {
+			return err
+		}
+	}
+	if c.excerpt {
+		return nil
+	}
+	for events, err := range c.v.client.Events(ctx, c.session, wire.Read{After: c.last, Follow: true}) {
+		if c.add(ctx, events); ctx.Err() == nil && len(events) > 0 {
+			c.send("put")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *chat) open(ctx context.Context) error {
+	match := wire.Cursor(c.v.field("at"))
+	if mark, ok := parseBookmark(c.resume); ok {
+		missed, err := readEvents(ctx, c.v.client, c.session, wire.Read{After: mark.anchor, Tail: new(uint64(maxReplay))}, maxReplay)
+		if err != nil {
+			return err
+		}
+		at := slices.IndexFunc(append(missed, wire.Event{Seq: mark.shown + 1}), func(e wire.Event) bool { return e.Seq > mark.shown })
+		if len(missed) < maxReplay && (len(missed) == 0 || missed[0].Kind != wire.KindGap) {
+			c.entries, c.bookmark, c.last = newEntries(c.v, c.session), mark, mark.anchor
+			c.add(ctx, missed[:at])
+			c.entries.discard()
+			c.add(ctx, missed[at:])
+			c.send("put")
+			return nil
+		}
+		match = ""
+	}
+
+	events, before, err := readWindow(ctx, c.v.client, c.session, match)
+	if err != nil {
+		return err
+	}
+	entries := newEntries(c.v, c.session)
+	if match != "" && len(events) > 0 {
+		entries.match = events[len(events)-1].Seq
+		following, err := readEvents(ctx, c.v.client, c.session, wire.Read{After: match}, afterMatch)
+		if err != nil {
+			return err
+		}
+		events, c.excerpt = append(events, following...), len(following) >= afterMatch
+	}
+	c.entries, c.bookmark, c.last = entries, bookmark{anchor: before}, before
+	c.add(ctx, events)
+	c.send("set", update{Op: "set", ID: "older", HTML: render("older", olderLink{c.path(), before})})
+	return nil
+}
+
+func (c *chat) path() string { return sessionPath(c.session.Host, c.session.Session) }
+
+func (c *chat) add(ctx context.Context, events []wire.Event) {
+	for _, e := range events {
+		c.entries.add(ctx, e)
+		c.last, c.shown = e.Cursor, max(c.shown, e.Seq)
+		if c.entries.finished() {
+			c.anchor = e.Cursor
+		}
+		// Each mark from a browser adds a command, which must not cause another mark.
+		if e.Kind != wire.KindCommand {
+			c.read = e.Seq
+		}
+	}
+}
+
+// logEnd stands behind the entries.
+type logEnd struct {
+	Path    string
+	Excerpt bool
+	// Read, unless it is zero, has the script tell the host that a person has read this far.
+	Read uint64
+}
+
+func (c *chat) send(op string, more ...update) {
+	end := logEnd{Path: c.path(), Excerpt: c.excerpt}
+	if c.mayAnswer && !c.excerpt && c.entries.atRest() {
+		end.Read = c.read
+	}
+	resume := c.String()
+	if c.excerpt {
+		resume = ""
+	}
+	c.v.send(append(more,
+		update{Op: op, ID: "log", HTML: c.entries.flush()},
+		update{Op: "set", ID: "log-end", HTML: render("log-end", end)},
+		update{Op: "resume", ID: "log", Text: resume},
+	)...)
+}

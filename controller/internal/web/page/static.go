@@ -1,0 +1,55 @@
+package page
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"path"
+	"sync"
+	"time"
+)
+
+//go:embed assets/*.js assets/*.css templates
+var files embed.FS
+
+// version changes with any asset or template. It is part of the assets' addresses, so a browser can keep them for good.
+var version = sync.OnceValue(func() string {
+	sum := sha256.New()
+	names, _ := fs.Glob(files, "*/*")
+	for _, name := range names {
+		content, _ := files.ReadFile(name)
+		sum.Write(content)
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)[:6])
+})
+
+// The system's own table may call a script plain text, which a browser refuses to run.
+var contentTypes = map[string]string{".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".html": "text/html; charset=utf-8"}
+
+func serveShell(w http.ResponseWriter, r *http.Request) {
+	serveStatic(w, r, "shell.html", []byte(render("shell", "/assets/"+version())), "no-cache")
+}
+
+func serveWorker(w http.ResponseWriter, r *http.Request) {
+	content, _ := files.ReadFile("assets/sw.js")
+	serveStatic(w, r, "sw.js", content, "no-cache")
+}
+
+func serveAsset(w http.ResponseWriter, r *http.Request) {
+	content, err := files.ReadFile("assets/" + r.PathValue("name"))
+	if err != nil || r.PathValue("version") != version() {
+		http.NotFound(w, r)
+		return
+	}
+	serveStatic(w, r, r.PathValue("name"), content, "max-age=31536000, immutable")
+}
+
+func serveStatic(w http.ResponseWriter, r *http.Request, name string, content []byte, caching string) {
+	w.Header().Set("Content-Type", contentTypes[path.Ext(name)])
+	w.Header().Set("Cache-Control", caching)
+	w.Header().Set("ETag", `W/"`+version()+`"`)
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
+}
