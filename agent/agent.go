@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/changes"
+	"orca-ctl.invalid/orca-ctl/agent/internal/checkpoint"
 	"orca-ctl.invalid/orca-ctl/agent/internal/gateway"
 	"orca-ctl.invalid/orca-ctl/agent/internal/holder"
 	"orca-ctl.invalid/orca-ctl/agent/internal/launch"
@@ -30,6 +31,8 @@ const (
 	maxThreads = 4
 	// gcPercent trades a little time for a heap that stays near what is in use.
 	gcPercent = 50
+	// snapshotGCPercent spares a snapshot, which a prompt waits for, most collections in its short life.
+	snapshotGCPercent = 400
 )
 
 // Main runs orca-agent with its arguments, and returns the exit code.
@@ -55,6 +58,10 @@ func Main(args []string) int {
 	case command == "changes" && len(args) == 3:
 		keepSmall()
 		err = changes.Main(registry.Folder(args[0]), args[1], args[2])
+	case command == "checkpoint" && len(args) == 2:
+		keepSmall()
+		debug.SetGCPercent(snapshotGCPercent)
+		err = checkpoint.Main(registry.Folder(args[0]), checkpoint.ID(args[1]), os.Stdout)
 	case command == "tools" && len(args) == 1:
 		err = role.Serve(holder.Post{Agent: self, Folder: registry.Folder(args[0])}, os.Stdin, os.Stdout)
 	case command == "hold" && len(args) == 1:

@@ -27,6 +27,8 @@ type Call struct {
 	Land    *Land      `json:"land,omitempty"`
 	Query   *Query     `json:"query,omitempty"`
 	Comment *Comment   `json:"comment,omitempty"`
+	// Turns makes a diff that of these turns alone, in place of Base.
+	Turns *TurnRange `json:"turns,omitempty"`
 	// Target is the id of an earlier prompt or comment.
 	Target   string    `json:"target,omitempty"`
 	Place    *Place    `json:"place,omitempty"`
@@ -80,6 +82,7 @@ type Reply struct {
 	Landed        *Landed        `json:"landed,omitempty"`
 	Tickets       []Ticket       `json:"tickets,omitempty"`
 	Comments      []Comment      `json:"comments,omitempty"`
+	Turns         []Turn         `json:"turns,omitempty"`
 	Recaps        []Recap        `json:"recaps,omitempty"`
 	Usage         *HostUsage     `json:"usage,omitempty"`
 	// Warning says why a start's handoff failed.

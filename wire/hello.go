@@ -50,7 +50,7 @@ const (
 
 // Capabilities lists all that this version has.
 func Capabilities() []Capability {
-	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapLand, CapReports, CapTicketEdit, CapSearch, CapCarry, CapResumeCwd, CapViewed, CapTasks, CapReview, CapQueue}
+	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapLand, CapReports, CapTicketEdit, CapSearch, CapCarry, CapResumeCwd, CapViewed, CapTasks, CapTurns, CapReview, CapQueue}
 }
 
 // Hello is the first frame of a gateway's link and of a holder's connection.

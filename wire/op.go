@@ -137,6 +137,8 @@ var operations = map[Op]operation{
 	OpDeleteComment: {capability: CapReview, changes: true, validCall: hasTarget, validReply: hasSession},
 	OpSendComments:  {capability: CapReview, changes: true, validReply: hasDelivery},
 
+	OpTurns: {capability: CapTurns, validReply: hasSession},
+
 	OpAttach: {capability: CapTerminal, streams: true, validCall: func(c *Call) bool { return c.Attach != nil }, validReply: hasSession},
 	OpType:   {capability: CapTerminal, changes: true, validReply: hasSession},
 	OpScreen: {capability: CapTerminal, validReply: hasSession},
@@ -178,6 +180,7 @@ var operations = map[Op]operation{
 // newFields lists the fields of a call that were added after their operation, and that a peer must not ignore. A call
 // that sets such a field is sent only to a peer with the capability.
 var newFields = []newField{
+	{CapTurns, func(c *Call) bool { return c.Turns != nil }},
 	{CapViewed, func(c *Call) bool { return c.Tab != nil && c.Tab.Viewed > 0 }},
 	{CapResumeCwd, func(c *Call) bool { return c.Op == OpResume && c.Place != nil }},
 	{CapQueue, func(c *Call) bool { return c.Prompt != nil && c.Prompt.HoldOnFailure }},

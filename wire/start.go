@@ -54,6 +54,8 @@ type Launch struct {
 	Notify string `json:"notify,omitempty"`
 	// OnLimit is the user's setting for this host.
 	OnLimit OnLimit `json:"onLimit,omitempty"`
+	// NoCheckpoints has the host take no snapshots of the workspace during this run.
+	NoCheckpoints bool `json:"noCheckpoints,omitempty"`
 	// KeepDays is how long the session stays once it has ended: zero for the default, below zero for ever.
 	KeepDays int `json:"keepDays,omitempty"`
 	// Journal caps the session's events on disk during this run, in bytes. Zero means DefaultJournal.

@@ -3,16 +3,13 @@ package changes
 import (
 	"context"
 	"errors"
-	"os"
 	"os/signal"
 	"strconv"
 	"syscall"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/git"
-	"orca-ctl.invalid/orca-ctl/agent/internal/proc"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
-	"orca-ctl.invalid/orca-ctl/internal/spawn"
 )
 
 // Args are the agent's arguments with which it runs Main.
@@ -33,11 +30,10 @@ func Main(folder registry.Folder, seq, ended string) error {
 	if err := errors.Join(numberErr, timeErr, recordErr, loadErr); err != nil {
 		return err
 	}
-	path, found := spawn.Look("git", os.Environ())
-	if !found {
-		return errors.New("there is no git on the session's PATH")
+	in, err := git.OnPath(Worktree(&record.Session))
+	if err != nil {
+		return err
 	}
-	in := git.Git{Program: proc.Program{Path: path, Args: []string{"git"}, Env: os.Environ()}, Dir: Worktree(&record.Session)}
 	next, err := last.Next(ctx, in, record, Turn{Seq: number, Time: at})
 	if err != nil {
 		return err

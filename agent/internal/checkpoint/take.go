@@ -61,13 +61,17 @@ func (s *Store) Take(ctx context.Context, captured func()) (*Snapshot, error) {
 	return s.describe(next), nil
 }
 
-// checkRoot refuses a workspace whose restoring would take back logins, keys or this very store.
 func (s *Store) checkRoot() error {
-	if info, err := os.Stat(s.root()); err != nil || !info.IsDir() {
-		return wire.Errorf(wire.CodeFolderNotFound, "the folder %s is no longer on the host", s.root())
+	return CheckRoot(s.root(), environ.Home(s.user.Program.Env), s.dir)
+}
+
+// CheckRoot refuses a workspace that is gone, or whose restoring would take back logins, keys or the store in the folder dir.
+func CheckRoot(root, home, dir string) error {
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return wire.Errorf(wire.CodeFolderNotFound, "the folder %s is no longer on the host", root)
 	}
-	if holds(s.root(), environ.Home(s.user.Program.Env)) || holds(s.root(), s.dir) {
-		return wire.Errorf(wire.CodeTooLarge, "%s holds the home folder or orca-ctl's own; work in a project's folder", s.root())
+	if holds(root, home) || holds(root, dir) {
+		return wire.Errorf(wire.CodeTooLarge, "%s holds the home folder or orca-ctl's own; work in a project's folder", root)
 	}
 	return nil
 }

@@ -196,6 +196,9 @@ func withVerdicts(sessions []wire.Session) string {
 }
 
 func (g *gateway) diff(ctx context.Context, call wire.Call) (*wire.Reply, error) {
+	if call.Turns != nil {
+		return g.diffTurns(ctx, call)
+	}
 	record, err := g.record(call.Session)
 	if err != nil {
 		return nil, err

@@ -2,11 +2,24 @@ package git
 
 import (
 	"context"
+	"errors"
 	"io"
+	"os"
 	"strconv"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/proc"
+	"orca-ctl.invalid/orca-ctl/internal/spawn"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
+
+// OnPath returns the git that this process's environment finds, in a folder.
+func OnPath(dir string) (Git, error) {
+	path, found := spawn.Look("git", os.Environ())
+	if !found {
+		return Git{}, errors.New("there is no git on the session's PATH")
+	}
+	return Git{Program: proc.Program{Path: path, Args: []string{"git"}, Env: os.Environ()}, Dir: dir}, nil
+}
 
 // With returns the same git with more variables, as NAME=VALUE. They may point it at another repository.
 func (g Git) With(variables ...string) Git { return g.withEnv(variables...) }

@@ -20,6 +20,7 @@ func (h *holder) interrupt(call Call) error {
 		return h.terminal.Type([]byte{'\x03'})
 	}
 	if h.state.Ready {
+		h.run.snapshots.noteInterrupt()
 		h.run.adapter.Interrupt()
 	}
 	return nil
@@ -154,6 +155,7 @@ func (h *holder) report(report provider.HookReport) {
 		case report.Activity == wire.Idle && s.Reported == wire.Working:
 			h.announce(wire.ItemFinished, "The turn is complete.")
 		}
+		h.followActivity(report.Activity)
 		s.Reported, s.Prompted, s.dirty = report.Activity, s.Prompted || report.Activity == wire.Working, true
 	}
 }

@@ -16,7 +16,8 @@ func (h *holder) dispatch() error {
 	if !h.takesPrompts() {
 		return h.flush()
 	}
-	if h.finishCutTurn(); !h.state.Due() {
+	h.finishCutTurn()
+	if h.dropStaleSnapshot(); !h.state.Due() || !h.readyForPrompt() {
 		return h.flush()
 	}
 	if err := h.sendNext(); err != nil {
@@ -45,13 +46,22 @@ func (h *holder) sendNext() error {
 	return nil
 }
 
+// givenPrompt is the last prompt that was written to begin a turn.
+type givenPrompt struct {
+	id, text string
+	// start is the snapshot from before it was written.
+	start *snapshotJob
+}
+
 func (h *holder) writePrompt(next queue.Prompt) {
 	prompt, err := h.journal.Prompt(next.ID)
 	if err != nil {
 		h.setDelivery(next.ID, wire.StateRejected, err.Error())
 		return
 	}
-	prompt.Steer = next.Steer
+	if prompt.Steer = next.Steer; !prompt.Steer {
+		h.run.given = givenPrompt{next.ID, promptStart(prompt.Text), h.run.snapshots.promptLeaves()}
+	}
 	h.run.credentials.tried = h.run.credentials.hash()
 	pipes := h.run.pipes
 	before := pipes.writes
@@ -61,6 +71,9 @@ func (h *holder) writePrompt(next queue.Prompt) {
 			crash.At(crash.PromptWritten)
 			go h.post(func() { h.markSent(next.ID) })
 		})
+	}
+	if start := h.run.given.start; !prompt.Steer && start != nil && start.interrupted {
+		h.run.adapter.Interrupt()
 	}
 }
 

@@ -82,7 +82,9 @@ func (h *holder) processEnded(exit registry.Exit) {
 	// An orphan may be a shell, whose jobs stay unless it was stopped.
 	run.family.Session = run.family.Session && (run.stopping || !run.orphan)
 	session, loggedIn := h.record.Session, h.record.Login && exit.Code != nil && *exit.Code == 0
+	awaitSnapshots := h.finishSnapshots()
 	go func() {
+		awaitSnapshots()
 		run.changes.finish()
 		run.forcing.Wait() // It signals every child of the holder, so it must not meet the next run.
 		if sweep {
@@ -98,6 +100,7 @@ func (h *holder) processEnded(exit registry.Exit) {
 
 func (h *holder) finish() {
 	run, exit := h.run, h.run.exit
+	h.abandonSnapshots()
 	if run.adapter != nil {
 		for _, event := range run.redact.release() {
 			h.emit(event)
@@ -159,5 +162,6 @@ func (h *holder) closeOpenWork(turn wire.State, why string) {
 	if turning || h.state.Current != "" {
 		h.emit(wire.Event{Kind: wire.KindTurn, ID: current, State: turn, Reason: why})
 	}
+	h.endTurn(turn) // A turn in the provider's own interface has no event.
 	h.state.Current, h.state.dirty = "", true
 }

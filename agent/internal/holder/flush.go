@@ -31,6 +31,7 @@ func (h *holder) emit(event wire.Event) {
 	h.state.apply(event)
 	h.updateSummary(event)
 	h.appendEvent(event)
+	h.noteTurn(event)
 	h.noteCountable(event)
 }
 

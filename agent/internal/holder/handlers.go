@@ -54,6 +54,7 @@ var handlers = map[wire.Op]func(*holder, context.Context, *wire.Conn, Call) (wir
 	wire.OpAttach: func(h *holder, ctx context.Context, conn *wire.Conn, call Call) (wire.Reply, error) {
 		return h.attach(ctx, conn, *call.Attach)
 	},
+	wire.OpTurns: (*holder).listTurns,
 	wire.OpScreen: func(h *holder, _ context.Context, _ *wire.Conn, _ Call) (wire.Reply, error) {
 		return wire.Reply{Session: h.session(), Lines: h.terminal.Screen()}, nil
 	},

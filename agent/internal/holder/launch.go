@@ -34,10 +34,13 @@ type run struct {
 	catalog     wire.Catalog
 	requests    requests
 	credentials credentials
+	given       givenPrompt
 
 	hooks   hookOrder
 	redact  *redactor
 	changes *changeCounter
+	// snapshots is nil for a shell or command, which has no turns.
+	snapshots *snapshotter
 
 	// stopping is set once it has been asked to end; stopped says that a user asked.
 	stopping, stopped bool
@@ -61,10 +64,14 @@ func (h *holder) launch(call Call) error {
 		return wire.Errorf(wire.CodeSessionLive, "%s was live a moment ago; try again", h.record.Session.Name)
 	}
 	h.limitJournal(plan.Journal)
+	if err := h.completeTurns(); err != nil {
+		return err
+	}
 	if err := h.importTranscript(plan.Route); err != nil {
 		return err
 	}
 	if to := plan.NewFolder; to != nil {
+		h.forgetSnapshots(wire.Session{Cwd: to.Cwd, Workspace: to.Workspace}, environ.Home(plan.Program.Env))
 		h.record.Session.Cwd, h.record.Session.Workspace = to.Cwd, to.Workspace
 	}
 	run := new(run)
@@ -105,6 +112,9 @@ func (h *holder) launch(call Call) error {
 		return nil // Its exit tells the caller.
 	}
 	crash.At(crash.RunOpened)
+	if plan.Provider {
+		h.startSnapshots(program.Env, plan.NoCheckpoints)
+	}
 	if run.adapter != nil {
 		run.changes = h.startChangeCounter(program.Env)
 		run.adapter.Start()

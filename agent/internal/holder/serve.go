@@ -14,7 +14,7 @@ const (
 	// providerTimeout bounds the wait for a provider to take new options.
 	providerTimeout = 30 * time.Second
 	// endTimeout covers every step of ending a process tree.
-	endTimeout = exitTimeout + lastCountTimeout + 4*killTimeout + drainTimeout
+	endTimeout = exitTimeout + snapshotResultWait + lastCountTimeout + 4*killTimeout + drainTimeout
 )
 
 // serve answers one caller.

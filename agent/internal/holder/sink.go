@@ -42,6 +42,9 @@ func (s sink) Emit(event wire.Event) {
 
 // take journals a masked event. For a request, original is what the provider sent.
 func (s sink) take(event wire.Event, original *wire.Request) {
+	if s.holdTurnEnd(event, func() { s.take(event, original) }) {
+		return
+	}
 	switch event.Kind {
 	case wire.KindRequest:
 		event.Request.Summary = plain.Brief(event.Request.Summary, maxSummary)

@@ -54,6 +54,7 @@ type state struct {
 	Peers        []wire.Peer  `json:"peers"`
 
 	meters
+	turnList
 	// Titled says that a person or a prompt has set the tab's title.
 	Titled bool `json:"titled,omitempty"`
 

@@ -27,12 +27,16 @@ type Batch struct {
 	Commands map[string]Command
 	// Prompts are kept, by id, until they are accepted or rejected.
 	Prompts map[string]wire.Prompt
+	// Turns are by number.
+	Turns map[int]Turn
 	// State replaces the holder's stored state, unless it is nil.
 	State any
 }
 
 // Empty reports whether there is nothing to write.
-func (b *Batch) Empty() bool { return len(b.Events) == 0 && len(b.Commands) == 0 && b.State == nil }
+func (b *Batch) Empty() bool {
+	return len(b.Events) == 0 && len(b.Commands) == 0 && len(b.Turns) == 0 && b.State == nil
+}
 
 // PutCommand adds or replaces a command.
 func (b *Batch) PutCommand(id string, command Command) {
@@ -59,6 +63,9 @@ func (j *Journal) Commit(batch Batch) error {
 			return err
 		}
 		if err := putAll(tx.Bucket(promptsBucket), batch.Prompts); err != nil {
+			return err
+		}
+		if err := putTurns(tx, batch.Turns); err != nil {
 			return err
 		}
 		if err := j.append(tx, &span, batch); err != nil {

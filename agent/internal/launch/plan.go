@@ -38,11 +38,12 @@ type Plan struct {
 	Root     string       `json:"root,omitempty"`
 	RootSet  bool         `json:"rootSet,omitempty"`
 	// Given names the variables that the user gave.
-	Given    []string           `json:"given,omitempty"`
-	Terminal wire.TerminalSetup `json:"terminal,omitzero"`
-	Notify   string             `json:"notify,omitempty"`
-	OnLimit  wire.OnLimit       `json:"onLimit,omitempty"`
-	Journal  int64              `json:"journal,omitempty"`
+	Given         []string           `json:"given,omitempty"`
+	Terminal      wire.TerminalSetup `json:"terminal,omitzero"`
+	Notify        string             `json:"notify,omitempty"`
+	OnLimit       wire.OnLimit       `json:"onLimit,omitempty"`
+	Journal       int64              `json:"journal,omitempty"`
+	NoCheckpoints bool               `json:"noCheckpoints,omitempty"`
 	// NewFolder is set if the session is to run elsewhere from now on.
 	NewFolder *NewFolder `json:"newFolder,omitempty"`
 	// Warnings tell the user what the run will lack.
@@ -83,7 +84,7 @@ func (p *Planner) Environment(launch *wire.Launch) []string {
 // Plan works out the next run of a session.
 func (p *Planner) Plan(ctx context.Context, record *registry.Record, launch *wire.Launch) (*Plan, error) {
 	session := record.Session
-	plan := &Plan{Route: launch.Route, Reason: launch.Reason, Plain: launch.Plain, Terminal: launch.Terminal, Notify: launch.Notify, Journal: launch.Journal, OnLimit: launch.OnLimit, Root: session.Root, RootSet: record.RootSet}
+	plan := &Plan{Route: launch.Route, Reason: launch.Reason, Plain: launch.Plain, Terminal: launch.Terminal, Notify: launch.Notify, Journal: launch.Journal, OnLimit: launch.OnLimit, NoCheckpoints: launch.NoCheckpoints, Root: session.Root, RootSet: record.RootSet}
 	var err error
 	if plan.Given, err = given(launch.Env, session.Env); err != nil {
 		return nil, err

@@ -21,6 +21,9 @@ func (f Folder) Changes() string { return f.file("changes.json") }
 // Comments is the path of the session's review comments.
 func (f Folder) Comments() string { return f.file("comments.json") }
 
+// Checkpoints is the folder of the snapshots of the session's workspace.
+func (f Folder) Checkpoints() string { return f.file("checkpoints") }
+
 // Versioned begins a file that Load and Store handle.
 type Versioned struct {
 	Version int `json:"version"`

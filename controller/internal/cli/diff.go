@@ -25,17 +25,19 @@ type diffResult struct {
 
 func diffCommand(a *app) *cobra.Command {
 	var base string
+	var turns *wire.TurnRange
 	var patch, stat bool
 	command := a.command(&cobra.Command{
 		Use:   "diff SESSION",
 		Short: "Show what a session has changed, committed or not",
 		Long: `Show what differs in a session's worktree from its base, new files included. The base is the branch that the
-worktree was made from or, in any other checkout, the commit that the session started at.`,
-		Example:           "  orca-ctl diff fix-login\n  orca-ctl diff fix-login --patch | git apply",
+worktree was made from or, in any other checkout, the commit that the session started at. With --turn it compares
+checkpoints instead, also in a plain folder.`,
+		Example:           "  orca-ctl diff fix-login\n  orca-ctl diff fix-login --turn 2..3\n  orca-ctl diff fix-login --patch | git apply",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completer(a, sessionArg),
 	}, func(ctx context.Context, args []string) error {
-		diff, err := a.client.Diff(ctx, ops.DiffRequest{Session: api.Target{Session: args[0]}, Base: base, Summary: stat})
+		diff, err := a.client.Diff(ctx, ops.DiffRequest{Session: api.Target{Session: args[0]}, Base: base, Turns: turns, Summary: stat})
 		if err != nil {
 			return err
 		}
@@ -60,6 +62,11 @@ worktree was made from or, in any other checkout, the commit that the session st
 	})
 	flags := command.Flags()
 	flags.StringVar(&base, "base", "", "compare with where it parted from this `revision`")
+	flags.Func("turn", "show only what changed in turn `N`, or in the turns N..M", func(text string) (err error) {
+		turns, err = wire.ParseTurnRange(text)
+		return err
+	})
+	command.MarkFlagsMutuallyExclusive("base", "turn")
 	flags.BoolVar(&patch, "patch", false, "print only the patch, as git apply takes it")
 	flags.BoolVar(&stat, "stat", false, "print only the summary")
 	command.MarkFlagsMutuallyExclusive("patch", "stat")

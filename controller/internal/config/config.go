@@ -42,6 +42,7 @@ type Defaults struct {
 	Provider    string              `toml:"provider"`
 	Permissions permissions         `toml:"permissions"`
 	OnLimit     onLimit             `toml:"on_limit"`
+	Checkpoints *bool               `toml:"checkpoints"`
 	Cwd         string              `toml:"cwd"`
 	Providers   map[string]Provider `toml:"providers"`
 }
@@ -114,6 +115,7 @@ func (c *Config) Group(name string) []string { return c.Groups[strings.ToLower(n
 func (c *Config) Launch(host string) *wire.Launch {
 	launch := &wire.Launch{Programs: c.Programs(host), Notify: c.Notify.HostCommand}
 	launch.OnLimit = cmp.Or(c.host(host).OnLimit, c.OnLimit).choice
+	launch.NoCheckpoints = !*cmp.Or(c.host(host).Checkpoints, c.Checkpoints, new(true))
 	launch.Terminal.History = c.TerminalHistoryMB << 20
 	launch.Journal = int64(c.JournalMB) << 20
 	if c.KeepDays != nil {

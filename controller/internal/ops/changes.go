@@ -12,13 +12,15 @@ type DiffRequest struct {
 	Session api.Target
 	// Base is the revision to compare with. Empty means the default.
 	Base string
+	// Turns, if set, replaces Base: the diff is that of these turns.
+	Turns *wire.TurnRange
 	// Summary leaves the patch out.
 	Summary bool
 }
 
 // Diff returns what differs in a session's worktree from its base, committed or not.
 func (c *Client) Diff(ctx context.Context, request DiffRequest) (wire.Diff, error) {
-	reply, err := c.Do(ctx, request.Session, wire.Call{Op: wire.OpDiff, Base: request.Base, Summary: request.Summary})
+	reply, err := c.Do(ctx, request.Session, wire.Call{Op: wire.OpDiff, Base: request.Base, Turns: request.Turns, Summary: request.Summary})
 	if err != nil {
 		return wire.Diff{}, err
 	}

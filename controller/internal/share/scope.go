@@ -71,6 +71,7 @@ var rules = map[wire.Op]rule{
 	wire.OpRead:    {Watch, oneSession, []wire.Type{wire.TypeControl}},
 	wire.OpAttach:  {Watch, oneSession, []wire.Type{wire.TypeControl, wire.TypeInput}},
 	wire.OpSearch:  {Watch, unrestricted, []wire.Type{wire.TypeControl}},
+	wire.OpTurns:   {Watch, oneSession, nil},
 	wire.OpRecap:   {Watch, unrestricted, nil},
 	wire.OpUsage:   {Watch, unrestricted, nil},
 

@@ -26,7 +26,7 @@ func fullCall(op wire.Op, session string) wire.Call {
 func TestEachScopeGetsItsOwnOperationsAndNoOthers(t *testing.T) {
 	m := newMachine(t)
 	shared, private := m.chat("shared"), m.chat("private")
-	watching := []wire.Op{wire.OpWatch, wire.OpShow, wire.OpOutcome, wire.OpScreen, wire.OpRead, wire.OpAttach, wire.OpSearch, wire.OpRecap, wire.OpUsage}
+	watching := []wire.Op{wire.OpWatch, wire.OpShow, wire.OpOutcome, wire.OpScreen, wire.OpRead, wire.OpAttach, wire.OpSearch, wire.OpTurns, wire.OpRecap, wire.OpUsage}
 	for scope, allowed := range map[Scope][]wire.Op{Watch: watching, Answer: append(watching, wire.OpAnswer), "from a later version": nil} {
 		c := m.device(Grant{Device: "guest", Scope: scope})
 		if shown, err := c.ask(fullCall(wire.OpShow, shared.ID)); err == nil && shown.Session.Scope != string(scope) {
