@@ -9,11 +9,6 @@ import (
 )
 
 const (
-	makeRepository = `set -e; git config --global user.name Dev; git config --global user.email dev@example.com; git config --global gc.auto 0
-		git init -qb main app; cd app
-		awk 'BEGIN { print "commit refs/heads/main\ncommitter Dev <dev@example.com> 0 +0000\ndata 0"
-			for (i = 0; i < 50000; i++) printf "M 644 inline d%d/f%d\ndata <<E\nline %d\nE\n", i / 100, i, i }' | git fast-import --quiet
-		git reset -q --hard`
 	// The pause and the status leave no file as new as the index, whose content git would read at every diff.
 	makeChanges = `set -e; cd app.worktrees/work; for f in d1/*; do echo more >>$f; done; git commit -qam work
 		sleep 1; git status -s; for f in d2/*; do echo more >>$f; done; echo ` + marker + ` >new`
