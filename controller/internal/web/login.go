@@ -82,11 +82,11 @@ func (s *Server) refuseCode(w http.ResponseWriter, r *http.Request) {
 	if !s.failures.add() {
 		w.Header().Set("Connection", "close")
 		w.Header().Set("Retry-After", strconv.Itoa(int(loginWindow.Seconds())))
-		http.Error(w, "Too many wrong codes have been tried, and this is one more. A new code from `orca-ctl web link` still works.", http.StatusTooManyRequests)
+		http.Error(w, "Too many wrong codes have been tried, and this is one more. A right one still works.", http.StatusTooManyRequests)
 		return
 	}
 	s.options.Log.Warn("refused a code", "from", r.RemoteAddr)
-	http.Error(w, "That code is wrong, used or expired. Get a new one from `orca-ctl web link`.", http.StatusUnauthorized)
+	http.Error(w, "That code is wrong, used or expired. Get a new one from orca-ctl web link.", http.StatusUnauthorized)
 }
 
 // failedLogins counts wrong codes in the current loginWindow.

@@ -22,6 +22,7 @@ func routes() *http.ServeMux {
 	screen("/usage", usageScreen)
 	screen("/search", searchScreen)
 	screen("/new", startScreen)
+	screen("/settings", settingsScreen)
 	screen(session, sessionScreen)
 	screen("/open/{id}", openSession)
 	screen("/", func(*view) error { return wire.Errorf(wire.CodeUsage, "there is no page at this address") })
@@ -51,7 +52,10 @@ func routes() *http.ServeMux {
 
 	mux.Handle("GET /api/", http.NotFoundHandler())
 	mux.HandleFunc("GET /assets/{version}/{name}", serveAsset)
-	mux.HandleFunc("GET /sw.js", serveWorker)
+	for _, name := range []string{"sw.js", "manifest.webmanifest", "icon.svg", "icon-180.png", "icon-512.png"} {
+		mux.HandleFunc("GET /"+name, serveFixed)
+	}
+	mux.HandleFunc("GET /login", serveLogin)
 	mux.HandleFunc("GET /", serveShell)
 	return mux
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-//go:embed assets/*.js assets/*.css templates
+//go:embed assets/*.js assets/*.css assets/icon* assets/manifest.webmanifest templates
 var files embed.FS
 
 // version changes with any asset or template. It is part of the assets' addresses, so a browser can keep them for good.
@@ -27,15 +27,19 @@ var version = sync.OnceValue(func() string {
 })
 
 // The system's own table may call a script plain text, which a browser refuses to run.
-var contentTypes = map[string]string{".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".html": "text/html; charset=utf-8"}
+var contentTypes = map[string]string{
+	".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".html": "text/html; charset=utf-8",
+	".svg": "image/svg+xml", ".png": "image/png", ".webmanifest": "application/manifest+json",
+}
 
 func serveShell(w http.ResponseWriter, r *http.Request) {
 	serveStatic(w, r, "shell.html", []byte(render("shell", "/assets/"+version())), "no-cache")
 }
 
-func serveWorker(w http.ResponseWriter, r *http.Request) {
-	content, _ := files.ReadFile("assets/sw.js")
-	serveStatic(w, r, "sw.js", content, "no-cache")
+// serveFixed serves an asset whose address must stay the same across versions.
+func serveFixed(w http.ResponseWriter, r *http.Request) {
+	content, _ := files.ReadFile("assets" + r.URL.Path)
+	serveStatic(w, r, r.URL.Path, content, "no-cache")
 }
 
 func serveAsset(w http.ResponseWriter, r *http.Request) {

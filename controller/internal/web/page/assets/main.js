@@ -110,6 +110,7 @@ document.addEventListener("update", (event) => {
 document.addEventListener("patched", () => {
   const waiting = document.getElementById("waiting")?.textContent;
   document.title = `${waiting ? `(${waiting}) ` : ""}${title ? `${title} · ` : ""}orca-ctl`;
+  if (document.getElementById("settings")) void import("./settings.js").then((settings) => settings.start());
   const field = document.querySelector("[data-focus]");
   if (field instanceof HTMLElement && !document.activeElement?.closest("main")) field.focus();
 });

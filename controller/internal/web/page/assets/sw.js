@@ -22,3 +22,27 @@ worker.addEventListener("fetch", (event) => {
     ),
   );
 });
+
+worker.addEventListener("push", (event) => {
+  /** @type {{title: string, body?: string, path: string}} The other side is `message` in package push. */
+  const { title, body = "", path } = event.data?.json() ?? { title: "An agent needs you", path: "/" };
+  event.waitUntil(worker.registration.showNotification(title, { body, data: path, icon: "/icon-180.png" }));
+});
+
+/**
+ * Shows a path in a window of the page that is open already, or else in a new one.
+ * @param {string} path
+ */
+async function openPath(path) {
+  const [client] = await worker.clients.matchAll({ type: "window" });
+  const shown = await client?.navigate(path).catch(() => null);
+  await (shown ? shown.focus() : worker.clients.openWindow(path));
+}
+
+worker.addEventListener("notificationclick", (event) => {
+  event.notification.close();
+  event.waitUntil(openPath(event.notification.data));
+});
+
+// Only a window that the worker controls can be sent to a notification's path.
+worker.addEventListener("activate", (event) => event.waitUntil(worker.clients.claim()));
