@@ -1,4 +1,4 @@
-// Package disk tells a full disk from other failures.
+// Package disk tells a full disk from other failures, and flushes a file system.
 package disk
 
 import (

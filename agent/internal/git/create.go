@@ -14,6 +14,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
+	"orca-ctl.invalid/orca-ctl/internal/disk"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -165,16 +166,19 @@ func (w Worktrees) finishMaking(ctx context.Context, change registry.Change) (wa
 			return nil, err
 		}
 	}
-	return copyFiles(change.Source, path, change.Copy), w.Registry.EndChange(path)
+	warnings = copyFiles(change.Source, path, change.Copy)
+	// git syncs no checkout. Without this, a power cut could leave a worktree that counts as ready with empty files.
+	if err := errors.Join(disk.Flush(path), disk.Flush(workspace.GitDir(path))); err != nil {
+		return warnings, err
+	}
+	return warnings, w.Registry.EndChange(path)
 }
 
 // undoMaking rolls back a creation that did not get as far as a checkout. A file that someone has put there stays.
 func (w Worktrees) undoMaking(ctx context.Context, change registry.Change) error {
 	path := change.Worktree.Path
 	for _, link := range workspace.Links(change.Worktree.Repo) {
-		// git names an entry after its folder, and locks it before it notes the path.
-		unnamed := link.Path == "" && strings.HasPrefix(filepath.Base(link.GitDir), filepath.Base(path))
-		if (link.Path == path || unnamed) && !exists(filepath.Join(link.GitDir, "index")) {
+		if belongsTo(link, path) && !exists(filepath.Join(link.GitDir, "index")) {
 			if err := dropUnborn(link); err != nil {
 				return err
 			}

@@ -34,6 +34,9 @@ const (
 // repoVariables are the variables that would point git at another repository, as they do inside a hook.
 var repoVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_DIFF_OPTS"}
 
+// durable has git sync the objects, refs and index that it writes. By default a power cut can leave them empty.
+var durable = []string{"-c", "core.fsync=all"}
+
 // Git is the program, run in one folder.
 type Git struct {
 	Program proc.Program
@@ -60,7 +63,7 @@ func (g Git) withConfig(settings ...string) Git {
 
 // Command prepares a git command that never prompts, and takes no optional locks.
 func (g Git) Command(ctx context.Context, args ...string) *spawn.Cmd {
-	cmd := spawn.Command(ctx, g.Program.Path, slices.Concat(g.Program.Args[1:], args)...)
+	cmd := spawn.Command(ctx, g.Program.Path, slices.Concat(durable, g.Program.Args[1:], args)...)
 	cmd.Dir = g.Dir
 	cmd.Env = append(environ.Unset(g.Program.Env, repoVariables...), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0")
 	cmd.Env = append(cmd.Env, g.env...)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,6 +73,9 @@ func (w Worktrees) recoverMaking(ctx context.Context, change registry.Change, di
 	path := change.Worktree.Path
 	proc.Family{Root: proc.Identity{PID: -1}, Mark: processMark(change)}.End(killTimeout)
 	if common := workspace.CommonDir(change.Worktree.Repo); common != "" {
+		if err := dropEmptied(change, common); err != nil {
+			return nil, err
+		}
 		// A repository that git refuses would make every worktree look unborn.
 		if err := w.Git.In(change.Worktree.Repo).Check(ctx); err != nil {
 			return nil, err
@@ -90,6 +94,48 @@ func (w Worktrees) recoverMaking(ctx context.Context, change registry.Change, di
 	}
 	copied, err := w.finishMaking(ctx, change)
 	return append(warnings, copied...), err
+}
+
+// dropEmptied removes a worktree in the making whose links to its repository a power cut has left empty.
+// git cannot use such a one. Of its files, only the empty ones go.
+func dropEmptied(change registry.Change, common string) error {
+	path := change.Worktree.Path
+	if ref := filepath.Join(common, "refs", "heads", change.Branch); emptyFile(ref) {
+		_ = os.Remove(ref)
+	}
+	dotGit := filepath.Join(path, ".git")
+	emptied := emptyFile(dotGit)
+	for _, link := range workspace.LinksIn(common) {
+		isEmpty := func(name string) bool { return emptyFile(filepath.Join(link.GitDir, name)) }
+		if belongsTo(link, path) && (emptied || slices.ContainsFunc([]string{"gitdir", "commondir", "HEAD"}, isEmpty)) {
+			emptied, _ = true, os.Remove(dotGit)
+			if err := removeTree(link.GitDir); err != nil {
+				return err
+			}
+		}
+	}
+	if emptied {
+		removeEmpty(path)
+	}
+	return nil
+}
+
+// belongsTo reports whether an entry is that of the worktree at path. git names an entry after its folder before it notes the path.
+func belongsTo(link workspace.Link, path string) bool {
+	return link.Path == path || link.Path == "" && strings.HasPrefix(filepath.Base(link.GitDir), filepath.Base(path))
+}
+
+// removeEmpty deletes the empty files below dir, and the folders that this leaves empty.
+func removeEmpty(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if path := filepath.Join(dir, entry.Name()); entry.IsDir() {
+			removeEmpty(path)
+		} else if emptyFile(path) {
+			_ = os.Remove(path)
+		}
+	}
+	_ = os.Remove(dir)
 }
 
 // clearWay cleans up what a crash, git or a person has left in the way of a new worktree at path for a branch. It

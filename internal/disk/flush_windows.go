@@ -1,0 +1,4 @@
+package disk
+
+// Flush does nothing, since only an administrator may flush a volume.
+func Flush(string) error { return nil }
