@@ -21,6 +21,7 @@ var limitRows = map[string]string{
 	"The message of a landing":   "wire/land.go:MaxMessage",
 	"An inventory":               "hosts/internal/inventory/inventory.go:maxFile hosts/internal/inventory/inventory.go:maxHosts",
 	"A patch":                    "wire/limits.go:MaxPatch",
+	"Uncommitted files":          "agent/internal/carry/carry.go:maxPaths",
 	"Comments of":                "wire/review.go:MaxComments wire/review.go:MaxComment",
 	"Lines that a comment":       "wire/review.go:MaxQuoteLines wire/review.go:MaxQuoteLine",
 	"A frame;":                   "wire/limits.go:MaxFrame wire/limits.go:maxItems wire/limits.go:maxHello",

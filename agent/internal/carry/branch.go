@@ -47,7 +47,10 @@ func (t *target) planBranch(ctx context.Context) (move branchMove, err error) {
 	if move.tip != "" && head == "" {
 		return move, t.diverged(ctx, move)
 	}
-	if move.note.Own != "" && !slices.ContainsFunc(t.past.returning, isHead(move.tip)) {
+	if slices.ContainsFunc(t.past.returning, isHead(move.tip)) {
+		move.note.Own = ""
+	}
+	if move.note.Own != "" {
 		move.keep = []string{move.note.Own}
 	}
 	if here, _ := workspace.Resolve(t.path, nil); !t.fresh && here.Branch == "" {

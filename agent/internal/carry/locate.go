@@ -82,6 +82,9 @@ func (t *target) locateCheckout(ctx context.Context, named wire.Workspace) error
 		if t.identify(checkout.Path) == t.offer.Source {
 			return t.sameFolder()
 		}
+		if t.request.Worktree != "" && t.empty(ctx, checkout.Path) {
+			break // The branch has no commit yet, and checkOutMain takes it away from here.
+		}
 		if t.request.Worktree != "" && checkout.Path == checkout.Repo || t.pinned && !t.request.Move && t.request.Worktree == "" && checkout.Path != named.Path {
 			return wire.Errorf(wire.CodeNameInUse, "the branch %s is checked out in %s; work there, or choose another branch", t.branch, checkout.Path)
 		}

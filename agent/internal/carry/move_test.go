@@ -24,6 +24,8 @@ func TestMoveBackReplacesWhatWasLeftAndNothingElse(t *testing.T) {
 	third.refused(laptop, moving, wire.CodeUnsavedWork, "new")
 	laptop.sh("app", "echo new >new")
 	want(t, "the folder", third.mirror(laptop, moving).dir, "app")
+	third.sh("app", "git commit -qam last")
+	third.mirror(laptop, moving)
 	want(t, "the file that a host on the way ignores", laptop.sh("app", "cat kept"), "kept")
 }
 

@@ -120,7 +120,9 @@ func (s *source) describeCheckout(ctx context.Context, last *carried) error {
 	offer := &s.offer
 	offer.Snapshot = wire.Snapshot{Head: now.head, Branch: now.branch, Merging: mergingCommits(s.path)}
 	offer.History, offer.Shallow = sample(strings.Fields(commits)), shallowCommits(s.path)
-	offer.Base, offer.BaseName = git.Base(s.path)
+	if offer.Base, offer.BaseName = git.Base(s.path); !strings.Contains(commits, offer.Base) {
+		offer.Base = "" // It would not arrive.
+	}
 	if s.files, err = openFolder(s.path, offer.Format); err != nil {
 		return err
 	}
@@ -199,7 +201,7 @@ func (s *source) uncommitted(ctx context.Context, now status) (map[string]bool, 
 		}
 	}
 	if len(submodules) > 0 {
-		return nil, wire.Errorf(wire.CodeUnsupported, "%s has submodules (%s), which cannot be carried; clone the repository on the other host with git", s.path, list(slices.Compact(submodules)))
+		return nil, wire.Errorf(wire.CodeUnsupported, "%s has submodules (%s), which cannot be carried; take this work to the other host with git", s.path, list(slices.Compact(submodules)))
 	}
 	if len(now.nested) > 0 {
 		s.warnings = append(s.warnings, "repositories inside the workspace stay behind: "+list(now.nested))
@@ -216,7 +218,7 @@ func (s *source) checkNoLFS(ctx context.Context, attributeFiles []string) error 
 	}
 	files, err := run(ctx, s.git, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ":(attr:filter=lfs)")
 	if files != "" {
-		return wire.Errorf(wire.CodeUnsupported, "%s has files in Git LFS (%s), which cannot be carried; clone the repository on the other host with git", s.path, list(records(files)))
+		return wire.Errorf(wire.CodeUnsupported, "%s has files in Git LFS (%s), which cannot be carried; take this work to the other host with git", s.path, list(records(files)))
 	}
 	return err
 }

@@ -205,6 +205,9 @@ func TestWorktreeGetsTheUncommittedWork(t *testing.T) {
 	t.Parallel()
 	laptop, host := newPair(t)
 	laptop.sh("app", "git checkout -qb fix; echo x >one; git add one; echo y >new")
+	if _, err := laptop.carry(host, trip{Carry: wire.Carry{Worktree: "fix"}, cutAfter: 3}); err == nil || !exists(host.Home+"/app/.git") {
+		t.Fatalf("the cut did not leave an empty repository: %v", err)
+	}
 	for _, branch := range []string{"fix", "try/second"} {
 		made := laptop.must(host, trip{Carry: wire.Carry{Worktree: branch, Setup: true}})
 		want(t, "the folder", made.dir, "app.worktrees/"+branch)

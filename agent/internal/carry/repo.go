@@ -35,10 +35,10 @@ func (t *target) makeFolder(ctx context.Context) (err error) {
 	if err := cmp.Or(os.RemoveAll(scratch), os.Mkdir(scratch, 0o777)); err != nil {
 		return err
 	}
-	g := t.git.In(scratch)
-	steps := [][]string{{"init", "--quiet", "--object-format=" + t.offer.Format}}
+	g := t.git.In(scratch).With("GIT_DEFAULT_HASH=" + t.offer.Format)
+	steps := [][]string{{"init", "--quiet"}}
 	if branch := t.offer.Snapshot.Branch; branch != "" {
-		steps[0] = append(steps[0], "--initial-branch="+branch)
+		steps = append(steps, []string{"symbolic-ref", "HEAD", "refs/heads/" + branch})
 	}
 	for _, step := range append(steps, t.remoteSteps(ctx)...) {
 		if _, err := run(ctx, g, step...); err != nil {
@@ -46,7 +46,7 @@ func (t *target) makeFolder(ctx context.Context) (err error) {
 		}
 	}
 	if t.request.Move {
-		if err := git.NoteBase(scratch, t.base(), t.offer.BaseName, t.request.Setup); err != nil {
+		if err := git.NoteBase(scratch, t.offer.Base, t.offer.BaseName, t.request.Setup); err != nil {
 			return err
 		}
 	}
@@ -60,14 +60,6 @@ func (t *target) notePlace(path string) error {
 		return err
 	}
 	return t.Registry.WriteCarryNote(placeKey(t.offer.Source), path)
-}
-
-// base is the commit that the source's worktree began at, if that is known to arrive.
-func (t *target) base() string {
-	if slices.Contains(t.offer.History, t.offer.Base) {
-		return t.offer.Base
-	}
-	return ""
 }
 
 // remoteSteps returns the git commands that add the offer's remotes.
@@ -143,7 +135,7 @@ func (t *target) makeWorktree(ctx context.Context) (err error) {
 			return err
 		}
 		t.warnings = append(t.warnings, created.Warnings...)
-		base, baseName := t.base(), t.offer.BaseName
+		base, baseName := t.offer.Base, t.offer.BaseName
 		if t.request.Worktree != "" && t.branch != t.offer.Snapshot.Branch {
 			base, baseName = head, t.offer.Snapshot.Branch
 		}

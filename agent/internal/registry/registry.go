@@ -6,6 +6,7 @@
 //	ledger/                what each session has used, also after its removal
 //	repos.json             the workspaces that were added
 //	worktrees/HASH.json    a worktree that is being made or removed
+//	carried/HASH.json      what was last carried to or from a workspace
 //	removed/ID.json        what keeps a removed session's command ids claimed
 //
 // Records lie side by side, and not in their folders, so that one watch sees

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/hosts"
@@ -23,11 +24,9 @@ type Push struct {
 // ParsePush reads HOST or HOST:DIR.
 func ParsePush(word string) (Push, error) {
 	host, dir, hasDir := splitRemote(word)
-	if !hasDir {
+	// In wsl:DISTRO and in a URL, the colon is part of the host's name.
+	if !hasDir || host+":" == hosts.WSL || strings.HasPrefix(word, "ssh://") {
 		host, dir = word, ""
-	}
-	if host+":"+dir == word && host+":" == hosts.WSL {
-		host, dir = word, "" // The colon is part of the host's name.
 	}
 	if host == "" {
 		return Push{}, wire.Errorf(wire.CodeUsage, "%q names no host before its colon", word)

@@ -37,7 +37,7 @@ var (
 		"libdeflate-gzip": "libdeflate-tools", "rpm": "rpm", "squashfuse": "squashfuse",
 	}
 	forPage       = map[string]string{"/usr/sbin/nginx": "nginx-light", "pebble": "pebble"}
-	forBenchmarks = map[string]string{"dtach": "dtach"}
+	forBenchmarks = map[string]string{"dtach": "dtach", "rsync": "rsync"}
 	forContainers = map[string]string{"podman": "podman", "runc": "runc"}
 )
 

@@ -1,0 +1,72 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"orca-ctl.invalid/orca-ctl/testenv/sshhost"
+)
+
+// settle leaves no file as new as the index, whose content git would read at every status.
+const settle = `sleep 1; git -C app status -s`
+
+func push(b *bench) {
+	// This kind of host has this machine's rsync.
+	host := must(sshhost.New(b.ctx, sshhost.Options{Kind: sshhost.Namespace, Name: hostName}))
+	b.atEnd(func() { host.Close() })
+	r := &rig{bench: b, user: b.user(host), host: host}
+	inClone := func(cmd *exec.Cmd) *exec.Cmd {
+		cmd.Dir = filepath.Join(r.Home, "app")
+		return cmd
+	}
+	output(r.tool("sh", "-c", makeRepository))
+	output(r.tool("sh", "-c", settle))
+	r.ok("ps", hostName)
+	host.Relay.Delay(roundTrip)
+	ssh := strings.Join(r.ssh(r.master()...).Args, " ")
+
+	// The copies are deleted with the host, since deleting 50,000 files slows down the writing of the next ones.
+	copies := 0
+	next := func() string {
+		copies++
+		return fmt.Sprintf("copy%d", copies)
+	}
+	var ours, theirs string
+	took := b.interleave(b.runs/5, rest,
+		func() time.Duration {
+			ours = next()
+			return timed(inClone(r.Command("push", hostName+":"+ours)), "Pushed")
+		},
+		func() time.Duration {
+			theirs = next()
+			output(host.Command("git init -qb none " + theirs))
+			script := fmt.Sprintf("GIT_SSH_COMMAND='%[1]s' git push -q %[2]s:%[3]s main && %[1]s %[2]s git -C %[3]s checkout -q main", ssh, hostName, theirs)
+			return timed(inClone(r.tool("sh", "-c", script)), "")
+		})
+	row("First `push`, 50,000 files, 50 ms round trip", took[0].median(), peer{"`git push` and `git checkout` over a ControlMaster", took[1].median()}, atMostTimes(1.2))
+
+	rsync := func() *exec.Cmd {
+		return inClone(r.tool("rsync", "-a", "--exclude=/.git", "-e", ssh, "./", hostName+":"+theirs))
+	}
+	output(rsync())
+	output(host.Command("git -C " + ours + " status -s"))
+	edits := 0
+	afterEdit := func(dir string, cmd func() *exec.Cmd) func() time.Duration {
+		return func() time.Duration {
+			edits++
+			output(inClone(r.tool("sh", "-c", fmt.Sprintf("for f in d1/* d2/*; do echo edit %d >>$f; done", edits))))
+			took := timed(cmd(), "")
+			output(host.Command(fmt.Sprintf("grep -qx 'edit %d' %s/d2/f299", edits, dir)))
+			return took
+		}
+	}
+	took = b.interleave(b.runs, rest,
+		afterEdit(ours, func() *exec.Cmd { return inClone(r.Command("push", hostName+":"+ours)) }),
+		afterEdit(theirs, rsync))
+	row("Later `push`, 200 of 50,000 files, 50 ms round trip", took[0].median(), peer{"`rsync -a` over a ControlMaster", took[1].median()}, atMostTimes(0.5))
+}
