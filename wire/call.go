@@ -28,7 +28,8 @@ type Call struct {
 	Query   *Query     `json:"query,omitempty"`
 	Comment *Comment   `json:"comment,omitempty"`
 	// Turns makes a diff that of these turns alone, in place of Base.
-	Turns *TurnRange `json:"turns,omitempty"`
+	Turns  *TurnRange `json:"turns,omitempty"`
+	Review *Review    `json:"review,omitempty"`
 	// Target is the id of an earlier prompt or comment.
 	Target   string    `json:"target,omitempty"`
 	Place    *Place    `json:"place,omitempty"`
@@ -37,6 +38,8 @@ type Call struct {
 	Ticket   *Ticket   `json:"ticket,omitempty"`
 	// Base is the revision that a diff compares with. Empty means the default.
 	Base string `json:"base,omitempty"`
+	// SinceReview has a diff compare with the files as they were last marked as reviewed, if they ever were.
+	SinceReview bool `json:"sinceReview,omitempty"`
 	// Summary lets a diff leave its patch out.
 	Summary bool `json:"summary,omitempty"`
 	// Trust is the fingerprint of a repository's set-up command, which its user allows.

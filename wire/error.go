@@ -62,6 +62,7 @@ const (
 	CodeTicketNotFound      Code = "ticket_not_found"
 	CodeBadTicket           Code = "bad_ticket"
 	CodeFileNotFound        Code = "file_not_found"
+	CodeFileChanged         Code = "file_changed"
 	CodePortClosed          Code = "port_closed"
 	CodeJournalDamaged      Code = "journal_damaged"
 	CodeNewerFormat         Code = "newer_format"

@@ -50,6 +50,10 @@ const (
 	OpCarryIn  Op = "carry_in"  // Place, Carry with an Offer, an ID if it may be repeated → Made; or a Want, and after Data a Reply with Made
 
 	OpSearch Op = "search" // Search → a Reply, then Founds, then an empty Reply
+
+	OpRevert       Op = "revert"        // Session, what OpDiff takes, Review → Replayed
+	OpUndoRevert   Op = "undo_revert"   // Session → Replayed, Lines: the file's path
+	OpMarkReviewed Op = "mark_reviewed" // Session; with a Review's Digest, what OpDiff takes →
 )
 
 // Operations that a gateway passes to the session's holder.
@@ -136,6 +140,9 @@ var operations = map[Op]operation{
 	OpEditComment:   {capability: CapReview, changes: true, validCall: func(c *Call) bool { return hasTarget(c) && hasComment(c) }, validReply: hasSession},
 	OpDeleteComment: {capability: CapReview, changes: true, validCall: hasTarget, validReply: hasSession},
 	OpSendComments:  {capability: CapReview, changes: true, validReply: hasDelivery},
+	OpRevert:        {capability: CapReview, changes: true, validCall: func(c *Call) bool { return c.Review != nil && c.Review.Path != "" }},
+	OpUndoRevert:    {capability: CapReview, changes: true, validReply: func(_ *Call, r *Reply) bool { return len(r.Lines) == 1 }},
+	OpMarkReviewed:  {capability: CapReview},
 
 	OpTurns: {capability: CapTurns, validReply: hasSession},
 
@@ -182,6 +189,7 @@ var operations = map[Op]operation{
 var newFields = []newField{
 	{CapTurns, func(c *Call) bool { return c.Turns != nil }},
 	{CapViewed, func(c *Call) bool { return c.Tab != nil && c.Tab.Viewed > 0 }},
+	{CapReview, func(c *Call) bool { return c.Review != nil || c.SinceReview }},
 	{CapResumeCwd, func(c *Call) bool { return c.Op == OpResume && c.Place != nil }},
 	{CapQueue, func(c *Call) bool { return c.Prompt != nil && c.Prompt.HoldOnFailure }},
 	{CapQueue, func(c *Call) bool { return c.Start != nil && c.Start.OnLimit != "" }},

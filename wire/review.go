@@ -39,6 +39,19 @@ type Comment struct {
 	Prompt string `json:"prompt,omitempty"`
 }
 
+// Review names what a review has shown, within the diff that its call selects.
+type Review struct {
+	// Path keeps the diff to one file. From is that file's old path, if it was renamed.
+	Path string `json:"path,omitempty"`
+	From string `json:"from,omitempty"`
+	// Whole asks for all unchanged lines as context.
+	Whole bool `json:"whole,omitempty"`
+	// Digest identifies the change as it was shown: that of the file, or without a Path the whole diff.
+	Digest string `json:"digest,omitempty"`
+	// Hunk is the one to revert, from 1. Zero is the whole file.
+	Hunk int `json:"hunk,omitempty"`
+}
+
 func hasComment(c *Call) bool { return c.Comment != nil }
 
 // check refuses a new comment, or with OpEditComment a new text, that is malformed or past a limit.

@@ -8,8 +8,10 @@ package patch
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -93,7 +95,12 @@ func cutBefore(text, prefix string) (before, rest string) {
 }
 
 // validUTF8 replaces each invalid byte as JSON does, so that a listed name matches its header in the patch.
-func validUTF8(name string) string { return string([]rune(name)) }
+func validUTF8(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	return string([]rune(text))
+}
 
 // unquoteNames removes the quoting from the two names of a section's header. git quotes each on its own.
 func unquoteNames(names string) string {
@@ -203,6 +210,16 @@ func (f *File) OldPath() string {
 func (f *File) Digest() string {
 	sum := sha256.Sum256([]byte(f.Raw))
 	return hex.EncodeToString(sum[:16])
+}
+
+// DigestOf identifies all the changes of a diff.
+func DigestOf(diff wire.Diff) string {
+	sum := sha256.New()
+	for _, file := range diff.Files {
+		fmt.Fprintf(sum, "%q %d %d\n", validUTF8(file.Path), file.Added, file.Removed)
+	}
+	_, _ = sum.Write(diff.Patch)
+	return hex.EncodeToString(sum.Sum(nil)[:16])
 }
 
 // Note describes what the hunks do not show, such as a change of mode. It is empty if there is nothing to say.

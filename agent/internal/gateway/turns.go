@@ -52,17 +52,3 @@ func (g *gateway) turnSnapshots(ctx context.Context, call wire.Call, store *chec
 	}
 	return checkpoint.ID(first.Start), checkpoint.ID(last.End), nil
 }
-
-// diffTurns serves a diff of some of a session's turns. It needs no workspace once they have ended.
-func (g *gateway) diffTurns(ctx context.Context, call wire.Call) (*wire.Reply, error) {
-	store, err := g.checkpoints(ctx, call)
-	if err != nil {
-		return nil, err
-	}
-	from, to, err := g.turnSnapshots(ctx, call, store)
-	if err != nil {
-		return nil, err
-	}
-	diff, warnings, err := store.Diff(ctx, checkpoint.Comparison{From: from, To: to, Summary: call.Summary})
-	return &wire.Reply{Diff: diff, Warnings: warnings}, err
-}

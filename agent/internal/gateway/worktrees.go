@@ -195,23 +195,6 @@ func withVerdicts(sessions []wire.Session) string {
 	return strings.Join(names, ", ")
 }
 
-func (g *gateway) diff(ctx context.Context, call wire.Call) (*wire.Reply, error) {
-	if call.Turns != nil {
-		return g.diffTurns(ctx, call)
-	}
-	record, err := g.record(call.Session)
-	if err != nil {
-		return nil, err
-	}
-	call.Place = new(wire.Place)
-	found, in, err := g.checkout(ctx, call)
-	if err != nil {
-		return nil, err
-	}
-	diff, warnings, err := in.Diff(ctx, git.Comparison{Revision: call.Base, Commit: record.Commit, Started: record.Session.Created, Summary: call.Summary})
-	return &wire.Reply{Diff: diff, Workspaces: []wire.Workspace{found}, Warnings: warnings}, err
-}
-
 // uploadPack lets the git on the user's machine fetch from a workspace.
 func (g *gateway) uploadPack(ctx context.Context, conn *wire.Conn, call wire.Call) error {
 	_, in, err := g.checkout(ctx, call)

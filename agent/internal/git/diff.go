@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"strconv"
@@ -20,6 +21,10 @@ type Comparison struct {
 	Started time.Time
 	// Summary leaves the patch out.
 	Summary bool
+	// Paths, if not empty, are the only files to compare.
+	Paths []string
+	// Context, if not zero, is the number of unchanged lines around each change.
+	Context int
 }
 
 // Diff compares the worktree with its base. The warnings say what it had to leave out.
@@ -39,9 +44,12 @@ func (g Git) Diff(ctx context.Context, with Comparison) (diff *wire.Diff, warnin
 	}
 	args := []string{"diff", "--raw", "--numstat", "-z", "--find-renames", "--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=untracked"}
 	if !with.Summary {
-		args = append(args, "--patch", "--binary", "--unified=3", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short")
+		args = append(args, "--patch", "--binary", "--unified="+strconv.Itoa(cmp.Or(with.Context, 3)), "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short")
 	}
 	args = append(args, base, "--")
+	for _, path := range with.Paths {
+		args = append(args, ":(literal)"+path)
+	}
 	var out capped
 	if err = run(index.Command(ctx, args...), &out); err != nil && !out.full {
 		// git gives up at the first file that it cannot read, such as one that a container made as root.

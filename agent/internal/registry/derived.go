@@ -24,6 +24,9 @@ func (f Folder) Comments() string { return f.file("comments.json") }
 // Checkpoints is the folder of the snapshots of the session's workspace.
 func (f Folder) Checkpoints() string { return f.file("checkpoints") }
 
+// Reverts is the path of the list of changes that a review has reverted.
+func (f Folder) Reverts() string { return f.file("reverts.json") }
+
 // Versioned begins a file that Load and Store handle.
 type Versioned struct {
 	Version int `json:"version"`

@@ -11,6 +11,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/chat"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/panel"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/picker"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
@@ -86,15 +87,24 @@ func attachHost(ctx context.Context, a *app, name, only string, readOnly bool) e
 	return openSession(ctx, a, *session, readOnly)
 }
 
+// dialForView dials if the session's link is down, because a view cannot ask a login's questions.
+func dialForView(ctx context.Context, a *app, session wire.Session) error {
+	defer a.clearProgress()
+	if session.LastKnown == nil {
+		return nil
+	}
+	if host, err := reachHost(ctx, a, session.Host); err != nil && host.Contact != api.Unreachable {
+		return err
+	}
+	return nil
+}
+
 // openSession shows a session in the view for its route, and switches views if a resume elsewhere changes the route.
 func openSession(ctx context.Context, a *app, session wire.Session, readOnly bool) error {
-	if session.LastKnown != nil {
-		// The link is down. Dial first, because a view cannot ask a login's questions.
-		if host, err := reachHost(ctx, a, session.Host); err != nil && host.Contact != api.Unreachable {
-			return err
-		}
+	if err := dialForView(ctx, a, session); err != nil {
+		return err
 	}
-	a.clearProgress()
+	review := func(now wire.Session) error { return panel.Review(ctx, a.client, now, ops.ReviewScope{}) }
 	for {
 		var err error
 		if session.Route == wire.Terminal {
@@ -103,7 +113,7 @@ func openSession(ctx context.Context, a *app, session wire.Session, readOnly boo
 			}
 		} else if readOnly {
 			return watchChat(ctx, a, session)
-		} else if err = chat.Run(ctx, a.client, session); !errors.Is(err, chat.ErrTerminal) {
+		} else if err = chat.Run(ctx, a.client, session, review); !errors.Is(err, chat.ErrTerminal) {
 			return err
 		}
 		now, lookup := a.client.Show(ctx, api.Of(session))

@@ -26,7 +26,7 @@ type diffResult struct {
 func diffCommand(a *app) *cobra.Command {
 	var base string
 	var turns *wire.TurnRange
-	var patch, stat bool
+	var patch, stat, onlyNew bool
 	command := a.command(&cobra.Command{
 		Use:   "diff SESSION",
 		Short: "Show what a session has changed, committed or not",
@@ -37,7 +37,7 @@ checkpoints instead, also in a plain folder.`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completer(a, sessionArg),
 	}, func(ctx context.Context, args []string) error {
-		diff, err := a.client.Diff(ctx, ops.DiffRequest{Session: api.Target{Session: args[0]}, Base: base, Turns: turns, Summary: stat})
+		diff, err := a.client.Diff(ctx, ops.DiffRequest{Session: api.Target{Session: args[0]}, Base: base, Turns: turns, New: onlyNew, Summary: stat})
 		if err != nil {
 			return err
 		}
@@ -66,7 +66,8 @@ checkpoints instead, also in a plain folder.`,
 		turns, err = wire.ParseTurnRange(text)
 		return err
 	})
-	command.MarkFlagsMutuallyExclusive("base", "turn")
+	flags.BoolVar(&onlyNew, "new", false, "show only what is new since the last review")
+	command.MarkFlagsMutuallyExclusive("base", "turn", "new")
 	flags.BoolVar(&patch, "patch", false, "print only the patch, as git apply takes it")
 	flags.BoolVar(&stat, "stat", false, "print only the summary")
 	command.MarkFlagsMutuallyExclusive("patch", "stat")

@@ -72,7 +72,7 @@ var conclusive = []wire.Code{
 	wire.CodeSessionNotFound, wire.CodeSessionExited, wire.CodeSessionLive, wire.CodeHolderLost,
 	wire.CodeNameInUse, wire.CodeFolderNotFound, wire.CodeStartFailed, wire.CodeEnvMissing, wire.CodeConversationInUse,
 	wire.CodeBadOption, wire.CodeBadImage, wire.CodeRequestNotFound, wire.CodeAlreadyAnswered, wire.CodePromptNotFound,
-	wire.CodeCommentNotFound, wire.CodeTurnNotFound, wire.CodeNoCheckpoint,
+	wire.CodeCommentNotFound, wire.CodeFileChanged, wire.CodeTurnNotFound, wire.CodeNoCheckpoint,
 }
 
 func unknown(call *wire.Call, why string) error {

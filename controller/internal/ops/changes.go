@@ -14,13 +14,15 @@ type DiffRequest struct {
 	Base string
 	// Turns, if set, replaces Base: the diff is that of these turns.
 	Turns *wire.TurnRange
+	// New replaces Base with the files as they were last marked as reviewed, if they ever were.
+	New bool
 	// Summary leaves the patch out.
 	Summary bool
 }
 
 // Diff returns what differs in a session's worktree from its base, committed or not.
 func (c *Client) Diff(ctx context.Context, request DiffRequest) (wire.Diff, error) {
-	reply, err := c.Do(ctx, request.Session, wire.Call{Op: wire.OpDiff, Base: request.Base, Turns: request.Turns, Summary: request.Summary})
+	reply, err := c.Do(ctx, request.Session, wire.Call{Op: wire.OpDiff, Base: request.Base, Turns: request.Turns, SinceReview: request.New, Summary: request.Summary})
 	if err != nil {
 		return wire.Diff{}, err
 	}

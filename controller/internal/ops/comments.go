@@ -2,8 +2,6 @@ package ops
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"slices"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
@@ -77,18 +75,4 @@ func (c *Client) DeleteComment(ctx context.Context, command Command, comment str
 // The host clears them once the provider has accepted that prompt.
 func (c *Client) SendComments(ctx context.Context, command Command, wait *Wait) (*Result, error) {
 	return c.sendPrompt(ctx, command, wire.Call{Op: wire.OpSendComments, TryNow: wait != nil}, wait)
-}
-
-// CopyComments gives another session the comments that no prompt carries. A holder too old for comments has none.
-func (c *Client) CopyComments(ctx context.Context, from, to api.Target) error {
-	listed, err := c.Comments(ctx, from)
-	if wire.CodeOf(err) == wire.CodeUnsupported {
-		return nil
-	}
-	for _, comment := range listed.Comments {
-		if err == nil && comment.Prompt == "" {
-			_, err = c.AddComment(ctx, Command{Session: to, ID: fmt.Sprintf("comment-%.8x", sha256.Sum256([]byte(comment.ID)))}, comment)
-		}
-	}
-	return err
 }

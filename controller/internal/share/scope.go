@@ -96,6 +96,9 @@ var rules = map[wire.Op]rule{
 	wire.OpEditComment:   {Control, oneSession, nil},
 	wire.OpDeleteComment: {Control, oneSession, nil},
 	wire.OpSendComments:  {Control, oneSession, nil},
+	wire.OpRevert:        {Control, oneSession, nil},
+	wire.OpUndoRevert:    {Control, oneSession, nil},
+	wire.OpMarkReviewed:  {Control, oneSession, nil},
 
 	wire.OpEditPrompt: {Control, oneSession, nil},
 	wire.OpMovePrompt: {Control, oneSession, nil},

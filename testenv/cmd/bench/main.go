@@ -32,7 +32,7 @@ var groups = []group{
 	{"outage", outage}, // The others run while it waits.
 	{"attach", attach}, {"idle", idle}, {"journal", journal}, {"sync", slowSync}, {"send", send},
 	{"echo", echo}, {"flood", flood}, {"show", show}, {"workspaces", workspaces}, {"push", push}, {"sessions", sessions}, {"fleet", fleet},
-	{"scroll", scroll}, {"paired", paired},
+	{"scroll", scroll}, {"review", review}, {"paired", paired},
 }
 
 // A bench is what one group measures with.

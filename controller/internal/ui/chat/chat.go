@@ -49,7 +49,8 @@ var errNoTerminal = wire.Errorf(wire.CodeUsage, "the chat needs a terminal; with
 
 // Run shows a structured session until the user detaches, and then returns
 // nil. It returns ErrTerminal if the session has been resumed as a terminal.
-func Run(ctx context.Context, c *ops.Client, session wire.Session) error {
+// review gets the terminal for /review.
+func Run(ctx context.Context, c *ops.Client, session wire.Session, review func(wire.Session) error) error {
 	detachKey, err := termview.DetachKey(c.Config)
 	if err != nil {
 		return err
@@ -73,6 +74,10 @@ func Run(ctx context.Context, c *ops.Client, session wire.Session) error {
 	m := newModel(l, c, session, os.Stdout)
 	m.detachKey = detachKey
 	m.release = func() { _ = term.Restore(keyboard, usual) }
+	m.review = func() {
+		session := m.session
+		m.outside(func() error { return review(session) }, m.report)
+	}
 	m.resize(width, height)
 	if l.Prepare(func() { m.awaitFirstEvents(source.messages); m.frame() }) {
 		m.drawFirstScreen()

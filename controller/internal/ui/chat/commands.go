@@ -35,6 +35,7 @@ func (m *model) commands() []slash {
 		{"/resend", "send a prompt of unknown delivery again", m.resend},
 	}, m.queueCommands(), []slash{
 		expand,
+		{"/review", "read the changes, comment and revert", func(string) { m.review() }},
 		{"/tasks", "list the background tasks, and stop one", m.tasks},
 		{"/land", "commit the work, and merge, push or fetch it", m.land},
 		{"/stop", "end the provider; the conversation is kept", m.stop},

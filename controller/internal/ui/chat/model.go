@@ -46,6 +46,8 @@ type model struct {
 	out           io.Writer
 	// release puts the terminal back in the mode in which the chat found it.
 	release func()
+	// review opens the review of the session.
+	review func()
 	// width leaves the last column free, where terminals disagree about wrapping.
 	width, height int
 	shown         look.Frame

@@ -74,6 +74,9 @@ func newPane(l *loop.Loop, c *ops.Client, status ops.Status, draft Draft, detach
 	return p
 }
 
+// OnReview sets what /review does.
+func (p *Pane) OnReview(open func()) { p.m.review = open }
+
 // Close stops the reading. Commands that are on their way go on.
 func (p *Pane) Close() { p.stop() }
 

@@ -29,7 +29,7 @@ func (m *model) actOn(r row, a action) bool {
 		m.open(r.session)
 		return true
 	case a == "diff":
-		m.showDiff(r.session)
+		m.showReview(r.session)
 		return true
 	case a == "evidence":
 		m.Notice = plain.Line(fmt.Sprintf("%s is %s: %s", label(r.session.Session), r.session.Verdict, r.session.Evidence))

@@ -153,7 +153,7 @@ func (v *fleetView) hints() []hint {
 	add("new", "new")
 	add("inbox", "inbox")
 	if s != nil && inRepository(r.session) {
-		add("diff", "diff")
+		add("diff", "review")
 	}
 	if s != nil && s.Changes != nil && s.Changes.Files > 0 && !s.InTurn {
 		add("land", "land")

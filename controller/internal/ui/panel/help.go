@@ -76,7 +76,7 @@ func (v *helpView) lines(width int) (lines []string) {
 		if v.hidden(b.action) || v.refusal(b.action) != "" {
 			continue
 		}
-		title, own := map[scope]string{inFleet: "Sessions", inInbox: "Inbox", inDiff: "In a diff", inTab: "In a tab"}[b.scope]
+		title, own := map[scope]string{inFleet: "Sessions", inInbox: "Inbox", inDiff: "In a review", inTab: "In a tab"}[b.scope]
 		if !own {
 			title = "In a list"
 		}
@@ -89,6 +89,9 @@ func (v *helpView) lines(width int) (lines []string) {
 			names = append(names, keyName(key))
 		}
 		add(strings.Join(names, " "), b.does+" "+look.Faint.On("["+string(b.action)+"]"))
+	}
+	if v.alone {
+		return lines[1:]
 	}
 	heading("In a chat")
 	for _, key := range chat.Keys(session) {

@@ -106,7 +106,7 @@ func (v *inboxView) act(a action) bool {
 	case a == "open":
 		v.open(v.byID[v.items[v.at].Session])
 	case a == "diff":
-		v.showDiff(v.byID[v.items[v.at].Session])
+		v.showReview(v.byID[v.items[v.at].Session])
 	case a == "dismiss" && !v.news(v.items[v.at]):
 		v.Warn("This stays until it is decided.")
 	case a == "dismiss":
@@ -205,7 +205,7 @@ func (v *inboxView) hints() (hints []hint) {
 		add("dismiss", "seen")
 		add("dismiss_all", "all seen")
 		if inRepository(v.byID[v.items[v.at].Session]) {
-			add("diff", "diff")
+			add("diff", "review")
 		}
 	case v.card.ticket != nil && !v.going[v.card.key]:
 		add("go", "Go")

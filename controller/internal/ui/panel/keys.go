@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/review"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/termview"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -42,6 +43,9 @@ type binding struct {
 // alsoInInbox are the session list's actions that work in the inbox too, unless the user has bound their key to something there.
 var alsoInInbox = []action{"find", "new", "new_like", "diff", "land"}
 
+// alsoInReview are those that work in a review too.
+var alsoInReview = []action{"land", "rewind"}
+
 // alsoInReports are the actions of other lists that work in the recap, and the last in the usage too.
 var alsoInReports = []action{"dismiss", "dismiss_all", "refresh"}
 
@@ -50,7 +54,7 @@ func defaultKeys() keymap {
 	b := func(name action, where scope, keys, does string) binding {
 		return binding{action: name, scope: where, keys: strings.Fields(keys), does: does}
 	}
-	return keymap{
+	keys := keymap{
 		b("up", inLists, "up k", "move up"),
 		b("down", inLists, "down j", "move down"),
 		b("first", inLists, "home", "go to the first"),
@@ -67,7 +71,7 @@ func defaultKeys() keymap {
 
 		b("new", inFleet, "n", "start a session"),
 		b("new_like", inFleet, "b", "start another like this one, on a new branch"),
-		b("diff", inFleet, "d", "show what the session has changed"),
+		b("diff", inFleet, "d", "review what the session has changed"),
 		b("land", inFleet, "L", "commit its work, and merge, push or fetch it"),
 		b("search", inFleet, "/", "search"),
 		b("find", inFleet, "F ctrl+f", "find text in all that sessions have said and done"),
@@ -92,21 +96,21 @@ func defaultKeys() keymap {
 		b("go", inInbox, ">", "give a ready ticket Go"),
 		b("dismiss", inInbox, "m", "mark the news as seen"),
 		b("dismiss_all", inInbox, "M", "mark all news as seen"),
-
-		b("next_file", inDiff, "]", "go to the next file"),
-		b("previous_file", inDiff, "[", "go to the previous file"),
-		b("refresh", inDiff, "ctrl+l", "read the changes, the recap or the usage again"),
-
+	}
+	for _, own := range review.Bindings() {
+		keys = append(keys, b(action(own.Action), inDiff, own.Keys, own.Does))
+	}
+	return append(keys, keymap{
 		// Mac terminals type characters for Option, and keep Ctrl-PgUp for themselves, so each of these has a function key too.
 		b("leave", inTab, "ctrl+] ctrl+q", "go back to the list"),
 		b("next_tab", inTab, "alt+n ctrl+pgdown f6", "go to the next tab"),
 		b("previous_tab", inTab, "alt+p ctrl+pgup f5", "go to the previous tab"),
 		b("new_tab", inTab, "ctrl+t", "start a session"),
 		b("tab_inbox", inTab, "ctrl+o", "go to the inbox"),
-		b("tab_diff", inTab, "alt+v f3", "show what the session has changed"),
+		b("tab_diff", inTab, "alt+v f3", "review what the session has changed"),
 		b("intake", inTab, "alt+i f4", "send to a new Intake, or to the session again"),
 		b("tab_help", inTab, "f1", "show the keys"),
-	}
+	}...)
 }
 
 type keymap []binding
@@ -208,6 +212,9 @@ func (k keymap) bound(where scope, key string) action {
 func (k keymap) find(where scope, key string) action {
 	a := k.bound(where, key)
 	if shared := k.bound(inFleet, key); a == "" && where == inInbox && slices.Contains(alsoInInbox, shared) {
+		return shared
+	}
+	if shared := k.bound(inFleet, key); a == "" && where == inDiff && slices.Contains(alsoInReview, shared) {
 		return shared
 	}
 	if a == "" && where&(inRecap|inUsage) != 0 {

@@ -28,7 +28,8 @@ func TestAKeyHasOneMeaningInEveryList(t *testing.T) {
 	}
 	for _, b := range defaultKeys() {
 		for _, key := range b.keys {
-			if b.scope != inTab {
+			// A review is no list, and has its own keys.
+			if b.scope != inTab && b.scope != inDiff {
 				note(key, b.action)
 			}
 		}

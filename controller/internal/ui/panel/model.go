@@ -53,6 +53,8 @@ type model struct {
 	// focused is the time of the last `terminal switch` that has been handled.
 	focused time.Time
 
+	// alone says that there is only a review, and no fleet.
+	alone    bool
 	view     view
 	sessions *fleetView
 	inbox    *inboxView
@@ -106,7 +108,13 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.PasteMsg:
 		m.sendInput(msg)
 	case tea.MouseClickMsg, tea.MouseWheelMsg:
-		m.point(msg.(tea.MouseMsg).Mouse())
+		if v, reviewing := m.view.(*reviewView); !reviewing || !v.mouse(msg.(tea.MouseMsg)) {
+			m.point(msg.(tea.MouseMsg).Mouse())
+		}
+	case tea.MouseMotionMsg:
+		if v, reviewing := m.view.(*reviewView); !reviewing || !v.mouse(msg) {
+			return m, nil
+		}
 	case tea.WindowSizeMsg:
 		m.resize(msg.Width, msg.Height)
 	case tea.KeyboardEnhancementsMsg:

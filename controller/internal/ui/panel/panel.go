@@ -65,9 +65,7 @@ func Run(ctx context.Context, c *ops.Client, terminals termview.Options) error {
 	l := loop.New(ctx)
 	m := newModel(l, c, keys)
 	m.terminals = terminals
-	if width, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil {
-		m.resize(width, height)
-	}
+	m.fitTerminal()
 	m.watch()
 	l.Go(func() { m.store.keep(l, m.Warn) })
 	err = l.Run(m, tea.WithFPS(framesPerSecond))
@@ -79,6 +77,12 @@ func Run(ctx context.Context, c *ops.Client, terminals termview.Options) error {
 		return err
 	}
 	return m.err
+}
+
+func (m *model) fitTerminal() {
+	if width, height, err := term.GetSize(int(os.Stdout.Fd())); err == nil {
+		m.resize(width, height)
+	}
 }
 
 // watch sends the hosts' states to the loop. It never waits for the loop, so notifications

@@ -147,12 +147,6 @@ func TestEveryScreenFitsAndIsHarmless(t *testing.T) {
 					}
 				}
 				m.push(host)
-			} else if v, open := m.view.(*diffView); open && v.stop != nil {
-				said := text.Draw(r, "change")
-				patch := strings.Repeat("diff --git "+said+"\n@@\n+"+said+"\n", 3)
-				m.Update(loop.Outcome(func() {
-					v.changes, v.stop = changesOf(wire.Diff{Files: []wire.FileDiff{{Path: said}}, Patch: []byte(patch)}), nil
-				}))
 			} else if m.key(keys.Draw(r, "key")); m.view == m.inbox && len(m.inbox.items) > 0 && m.inbox.items[m.inbox.at].Request() {
 				m.arrive(text.Draw(r, "detail"))
 			}
@@ -207,14 +201,6 @@ func TestGoIsOnlyForTheWordingThatWasSeen(t *testing.T) {
 	}
 	if m.Calls != 1 {
 		t.Errorf("Go was given %d times", m.Calls)
-	}
-}
-
-func TestDiffHeadsAFileWithItsNewName(t *testing.T) {
-	for names, wanted := range map[string]string{`a/x b/y b/x b/y`: "x b/y", `a/old b/new`: "new", `a/e "b/\303\251"`: "é", `"a/\303\251" b/e`: "e"} {
-		if got := newName(names); got != wanted {
-			t.Errorf("%s gives %q", names, got)
-		}
 	}
 }
 
@@ -341,7 +327,7 @@ func TestPairedDeviceIsOfferedOnlyItsScope(t *testing.T) {
 			offers(false, "n new", "s stop", "t title", "c close")
 			refused("n d t K J c u s r x", "control")
 			m.key("?")
-			offers(false, "[stop]", "[new_tab]", "[tab_diff]", "In a diff", "steer")
+			offers(false, "[stop]", "[new_tab]", "[tab_diff]", "In a review", "steer")
 			offers(true, "[search]")
 			offers(scope == "answer", "[approve]", "[dismiss]")
 			m.key("esc")
@@ -357,7 +343,7 @@ func TestPairedDeviceIsOfferedOnlyItsScope(t *testing.T) {
 			if marked := m.Calls > 0; marked != (scope == "answer") {
 				t.Errorf("%s has marked the news as seen: %v", scope, marked)
 			}
-			offers(false, "Ctrl-T new", "Alt-V diff")
+			offers(false, "Ctrl-T new", "Alt-V review")
 		})
 	}
 }

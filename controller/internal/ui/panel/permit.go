@@ -1,6 +1,8 @@
 package panel
 
 import (
+	"slices"
+
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/permit"
 )
@@ -10,7 +12,6 @@ var needs = map[action]permit.Need{
 	"approve": permit.Answer, "always": permit.Answer, "deny": permit.Answer, "dismiss": permit.Answer, "dismiss_all": permit.Answer,
 	"diff": permit.Control, "tab_diff": permit.Control, "rename": permit.Control, "move_up": permit.Control, "move_down": permit.Control,
 	"close": permit.Control, "reopen": permit.Control, "stop": permit.Control, "resume": permit.Control, "remove": permit.Control,
-	"next_file": permit.Control, "previous_file": permit.Control, "refresh": permit.Control,
 }
 
 // target is what the keys of a view act on, or would once the help is left.
@@ -23,8 +24,9 @@ func (m *model) target(v view) row {
 		return v.selected()
 	case *tabView:
 		s = m.byID[v.id]
-	case *diffView:
-		s = v.session
+	case *reviewView:
+		status := v.review.Status()
+		s = api.Placed{Session: &status.Session, On: &status.Host}
 	case *inboxView:
 		if len(v.items) > 0 {
 			s = m.byID[v.items[v.at].Session]
@@ -39,7 +41,11 @@ func (m *model) refusal(a action) string {
 	if closed, found := m.byID[m.place.Closed]; found && a == "reopen" {
 		r.session = closed
 	}
-	switch need, restricted := needs[a]; {
+	need, restricted := needs[a]
+	if slices.ContainsFunc(m.keys, func(b binding) bool { return b.action == a && b.scope == inDiff }) {
+		need, restricted = permit.Control, true
+	}
+	switch {
 	case a == "new", a == "new_tab":
 		return m.startRefusal(r)
 	case r.session.Session == nil, a == "resume" && down(r.host):

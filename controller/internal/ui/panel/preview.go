@@ -138,6 +138,7 @@ func (p *previews) content(s api.Placed, a area, focused bool) look.Frame {
 	case focused || p.dwelled(s.ID):
 		kept := p.store.now.Drafts[s.ID].Draft
 		p.shown = &pane{Pane: chat.NewPane(p.Loop, p.prompter, statusOf(s), kept, p.terminals.DetachKey), id: s.ID, label: s.On.Name + "/" + s.Name, kept: kept}
+		p.shown.OnReview(func() { p.showReview(p.byID[s.ID]) })
 	default:
 		return look.Frame{}
 	}

@@ -79,7 +79,11 @@ func (m *model) draw() {
 	}
 	below = below.Within(m.height - 3)
 
-	body := area{0, 1, m.width, m.height - 1 - len(below.Lines)}
+	var f look.Frame
+	if !m.alone {
+		f.Add(m.header())
+	}
+	body := area{0, len(f.Lines), m.width, m.height - len(f.Lines) - len(below.Lines)}
 	if !m.Asking() {
 		body.height--
 	}
@@ -90,7 +94,6 @@ func (m *model) draw() {
 	} else if content = m.view.draw(body); m.Asking() {
 		content.Cursor = nil
 	}
-	f := look.Frame{Lines: []string{m.header()}}
 	f.Join(fill(content, body.height))
 	if f.Join(below); !m.Asking() {
 		f.Add(m.footer())

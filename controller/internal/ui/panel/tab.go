@@ -55,7 +55,7 @@ func (v *tabView) act(a action) bool {
 	case a == "intake":
 		v.toggleIntake()
 	case a == "tab_diff":
-		v.showDiff(v.byID[v.id])
+		v.showReview(v.byID[v.id])
 	case by != 0 && len(v.open) > 0:
 		v.showTab(v.open[(max(v.at, 0)+by+len(v.open))%len(v.open)].ID)
 	default:
@@ -101,7 +101,7 @@ func (v *tabView) hints() []hint {
 		hints = append(hints, hint{key: "Enter", does: "attach"})
 	}
 	return append(hints, hint{action: "leave", does: "back"}, hint{action: "next_tab", does: "next tab"}, hint{action: "tab_inbox", does: "inbox"},
-		hint{action: "new_tab", does: "new"}, hint{action: "tab_diff", does: "diff"}, hint{action: "scroll_up", does: "scroll"}, hint{action: "tab_help", does: "keys"})
+		hint{action: "new_tab", does: "new"}, hint{action: "tab_diff", does: "review"}, hint{action: "scroll_up", does: "scroll"}, hint{action: "tab_help", does: "keys"})
 }
 
 func (v *tabView) draw(a area) (f look.Frame) {

@@ -1,0 +1,27 @@
+package patch
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Divisible reports whether the file's hunks can be applied one by one, which needs a regular file on both sides.
+func (f *File) Divisible() bool {
+	return strings.HasPrefix(f.OldMode, "100") && strings.HasPrefix(f.NewMode, "100")
+}
+
+// HunkPatch returns a patch that `git apply --reverse` takes to undo one hunk of a Divisible file, and nothing else: not
+// the other hunks, and no change of name or mode.
+func (f *File) HunkPatch(i int) string {
+	_, rest, _ := strings.Cut(f.Raw, "\n+++ ")
+	newName, _, _ := strings.Cut(rest, "\n")
+	newName = strings.TrimSuffix(newName, "\t")
+	oldName := strings.Replace(newName, "b/", "a/", 1)
+	hunk, oldCount, newCount := f.Hunks[i], 0, 0
+	for _, line := range hunk.Lines {
+		oldCount, newCount = oldCount+min(line.Old, 1), newCount+min(line.New, 1)
+	}
+	_, body, _ := strings.Cut(hunk.Raw, "\n")
+	// git takes the match nearest to the start. With the other hunks left in, that is the new file's on both sides.
+	return fmt.Sprintf("diff --git %s %s\n--- %[1]s\t\n+++ %[2]s\t\n@@ -%d,%d +%[3]d,%[5]d @@\n%s", oldName, newName, hunk.NewStart, oldCount, newCount, body)
+}
