@@ -19,6 +19,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/agent/internal/launch"
 	"orca-ctl.invalid/orca-ctl/agent/internal/logind"
 	"orca-ctl.invalid/orca-ctl/agent/internal/proc"
+	"orca-ctl.invalid/orca-ctl/agent/internal/racecheck"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
 	"orca-ctl.invalid/orca-ctl/agent/internal/role"
 	"orca-ctl.invalid/orca-ctl/agent/internal/wsl/keeper"
@@ -62,6 +63,9 @@ func Main(args []string) int {
 		keepSmall()
 		debug.SetGCPercent(snapshotGCPercent)
 		err = checkpoint.Main(registry.Folder(args[0]), checkpoint.ID(args[1]), os.Stdout)
+	case command == "check" && len(args) == 1:
+		keepSmall()
+		err = racecheck.Main(registry.Folder(args[0]), holder.Mask)
 	case command == "tools" && len(args) == 1:
 		err = role.Serve(holder.Post{Agent: self, Folder: registry.Folder(args[0])}, os.Stdin, os.Stdout)
 	case command == "hold" && len(args) == 1:

@@ -40,6 +40,11 @@ type Call struct {
 	Base string `json:"base,omitempty"`
 	// SinceReview has a diff compare with the files as they were last marked as reviewed, if they ever were.
 	SinceReview bool `json:"sinceReview,omitempty"`
+	// Race and Entries are a race that is about to start.
+	Race    *Race          `json:"race,omitempty"`
+	Entries []PlannedEntry `json:"entries,omitempty"`
+	// Wait has the host wait for a check that is running.
+	Wait bool `json:"wait,omitempty"`
 	// Summary lets a diff leave its patch out.
 	Summary bool `json:"summary,omitempty"`
 	// Trust is the fingerprint of a repository's set-up command, which its user allows.
@@ -83,6 +88,8 @@ type Reply struct {
 	Diff          *Diff          `json:"diff,omitempty"`
 	LandPlan      *LandPlan      `json:"landPlan,omitempty"`
 	Landed        *Landed        `json:"landed,omitempty"`
+	Standing      *Standing      `json:"standing,omitempty"`
+	Commit        string         `json:"commit,omitempty"`
 	Tickets       []Ticket       `json:"tickets,omitempty"`
 	Comments      []Comment      `json:"comments,omitempty"`
 	Turns         []Turn         `json:"turns,omitempty"`

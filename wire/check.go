@@ -26,7 +26,7 @@ func (c *Call) Check() error {
 	case c.Tab != nil && c.Tab.Title != nil && len(*c.Tab.Title) > MaxTitle:
 		return Errorf(CodeTooLarge, "the title has %d bytes; use at most %d", len(*c.Tab.Title), MaxTitle)
 	}
-	return cmp.Or(c.Start.check(), c.Prompt.check(), c.Options.check(), c.Answer.check(), c.Land.check(), c.Comment.check(c.Op), c.Search.check(), c.Turns.check())
+	return cmp.Or(c.Start.check(), c.Prompt.check(), c.Options.check(), c.Answer.check(), c.Land.check(), c.Race.check(), c.Comment.check(c.Op), c.Search.check(), c.Turns.check())
 }
 
 // CheckReply refuses a successful reply that lacks what callers of this operation rely on.
@@ -40,6 +40,9 @@ func (c *Call) CheckReply(reply *Reply) error {
 func (s *Start) check() error {
 	if s == nil {
 		return nil
+	}
+	if err := s.Race.check(); err != nil {
+		return err
 	}
 	if len(s.Name) > MaxName {
 		return Errorf(CodeTooLarge, "the name has %d bytes; use at most %d", len(s.Name), MaxName)

@@ -25,6 +25,8 @@ const (
 	CapWork Capability = "work"
 	// CapLand allows landing a session's work, and telling the host what has been fetched from it.
 	CapLand Capability = "land"
+	// CapRace allows planning, comparing and clearing a race, Start.Race and Worktree.Commit.
+	CapRace Capability = "race"
 	// CapTicketEdit allows making a ticket, and marking one as done.
 	CapTicketEdit Capability = "ticket.edit"
 	// CapCarry allows carrying a workspace to or from a host.
@@ -50,7 +52,7 @@ const (
 
 // Capabilities lists all that this version has.
 func Capabilities() []Capability {
-	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapLand, CapReports, CapTicketEdit, CapSearch, CapCarry, CapResumeCwd, CapViewed, CapTasks, CapTurns, CapReview, CapQueue}
+	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapLand, CapRace, CapReports, CapTicketEdit, CapSearch, CapCarry, CapResumeCwd, CapViewed, CapTasks, CapTurns, CapReview, CapQueue}
 }
 
 // Hello is the first frame of a gateway's link and of a holder's connection.

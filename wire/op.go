@@ -32,6 +32,10 @@ const (
 	OpLand        Op = "land"         // ID, Session, Place, Land → Landed, Replayed
 	OpFetched     Op = "fetched"      // Session, Place, as Target a commit that the caller's clone now has →
 
+	OpPlanRace     Op = "plan_race"     // ID, Place, Base, Race, Entries, Launch → the Commit that all begin at
+	OpStanding     Op = "standing"      // Session, Place, Wait → Session, Standing
+	OpDiscardEntry Op = "discard_entry" // Session, Place →
+
 	OpRecap Op = "recap" // Query → Recaps
 	OpUsage Op = "usage" // Query → Usage
 
@@ -164,6 +168,12 @@ var operations = map[Op]operation{
 	OpLand:        {capability: CapLand, validCall: func(c *Call) bool { return c.ID != "" && c.Place != nil && c.Land != nil && c.Land.Way != "" }, validReply: func(_ *Call, r *Reply) bool { return r.Landed != nil }},
 	OpFetched:     {capability: CapLand, validCall: func(c *Call) bool { return c.Place != nil && c.Target != "" }},
 
+	OpPlanRace: {capability: CapRace, validCall: func(c *Call) bool {
+		return c.Place != nil && c.Launch != nil && c.Race != nil && len(c.Entries) == c.Race.Entries
+	}, validReply: func(_ *Call, r *Reply) bool { return r.Commit != "" }},
+	OpStanding:     {capability: CapRace, validReply: func(_ *Call, r *Reply) bool { return r.Session != nil && r.Standing != nil }},
+	OpDiscardEntry: {capability: CapRace, validCall: hasPlace},
+
 	OpRecap: {capability: CapReports, validCall: hasQuery},
 	OpUsage: {capability: CapReports, validCall: hasQuery, validReply: func(_ *Call, r *Reply) bool { return r.Usage != nil }},
 
@@ -190,6 +200,9 @@ var newFields = []newField{
 	{CapTurns, func(c *Call) bool { return c.Turns != nil }},
 	{CapViewed, func(c *Call) bool { return c.Tab != nil && c.Tab.Viewed > 0 }},
 	{CapReview, func(c *Call) bool { return c.Review != nil || c.SinceReview }},
+	{CapRace, func(c *Call) bool {
+		return c.Start != nil && c.Start.Race != nil || c.Worktree != nil && c.Worktree.Commit != ""
+	}},
 	{CapResumeCwd, func(c *Call) bool { return c.Op == OpResume && c.Place != nil }},
 	{CapQueue, func(c *Call) bool { return c.Prompt != nil && c.Prompt.HoldOnFailure }},
 	{CapQueue, func(c *Call) bool { return c.Start != nil && c.Start.OnLimit != "" }},

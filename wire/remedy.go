@@ -44,7 +44,8 @@ const (
 	ActionChooseBase        Action = "choose_base"
 	ActionChooseTarget      Action = "choose_target"
 	ActionChooseLocalBranch Action = "choose_local_branch"
-	ActionHandToAgent       Action = "hand_to_agent" // the prompt
+	ActionHandToAgent       Action = "hand_to_agent"   // the prompt
+	ActionResumeAndHand     Action = "resume_and_hand" // the prompt
 	ActionChoosePath        Action = "choose_path"
 	ActionDiscardWorktree   Action = "discard_worktree" // its path
 	ActionForceClean        Action = "force_clean"

@@ -60,6 +60,8 @@ type Session struct {
 	Tickets []Item `json:"tickets,omitempty"`
 	// Owner names the manifest or program that started the session.
 	Owner string `json:"owner,omitempty"`
+	// Race is the one that the session is an entry of.
+	Race *Race `json:"race,omitempty"`
 	// Scope is "watch" or "answer" for a paired device that may do no more.
 	Scope string `json:"scope,omitempty"`
 

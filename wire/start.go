@@ -24,6 +24,8 @@ type Start struct {
 	Handoff *Handoff `json:"handoff,omitempty"`
 	// OnLimit, if set, replaces Launch.OnLimit in all the session's runs.
 	OnLimit OnLimit `json:"onLimit,omitempty"`
+	// Race makes the session an entry of that race.
+	Race *Race `json:"race,omitempty"`
 	// Login runs the provider's own login, in a terminal.
 	Login bool `json:"login,omitempty"`
 }

@@ -8,6 +8,9 @@ type Worktree struct {
 	Branch string `json:"branch"`
 	// Base is a revision. Empty means what the call's place has checked out.
 	Base string `json:"base,omitempty"`
+	// Commit, if set, is what Base stood for earlier. A new branch starts there, though Base may have moved since.
+	// It is ignored when a repeated id's payload is compared.
+	Commit string `json:"commit,omitempty"`
 	// Path is where it goes, if not beside the repository.
 	Path string `json:"path,omitempty"`
 	// Copy holds patterns of untracked files to bring along.

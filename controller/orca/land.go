@@ -23,7 +23,7 @@ type LandOptions struct {
 }
 
 // Land commits what a session has left uncommitted, and merges, pushes or fetches its branch. After a conflict or a
-// failed hook nothing has changed, and the error's remedy, wire.ActionHandToAgent, has a prompt for the agent.
+// failed hook nothing has changed, and the error's remedy has a prompt for the agent as its argument.
 // If only the removal fails, both the outcome and the error are returned.
 func (c *Client) Land(ctx context.Context, session string, options LandOptions) (wire.Landed, error) {
 	landed, err := c.ops.Land(ctx, ops.Land{

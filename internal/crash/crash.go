@@ -37,6 +37,9 @@ const (
 	StartFolderMade
 	StartClaimed
 	StartAnswered
+	LandCommitted
+	LandMerged
+	LandDelivered
 	ResumePlanned
 )
 
@@ -57,7 +60,9 @@ var names = [Points]string{
 	"receipt-unrecorded", "receipt-recorded", "answer-recorded", "stop-recorded",
 	"run-spawned", "run-recorded", "run-admitted", "run-opened",
 	"ready-unrecorded", "ready-recorded", "exit-unrecorded", "exit-recorded",
-	"start-planned", "start-folder-made", "start-claimed", "start-answered", "resume-planned",
+	"start-planned", "start-folder-made", "start-claimed", "start-answered",
+	"land-committed", "land-merged", "land-delivered",
+	"resume-planned",
 	"call-bound", "call-answered", "deploy-asked", "deploy-put", "deploy-sent",
 }
 

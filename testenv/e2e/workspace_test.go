@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -150,16 +149,7 @@ func TestSetUpRunsOnlyOnceTrusted(t *testing.T) {
 func TestWorkIsSeenFetchedAndNeverRemovedUnawares(t *testing.T) {
 	w := bareWorld(t)
 	w.makeApp()
-	here := func(script string) string {
-		t.Helper()
-		cmd := exec.Command("sh", "-ec", script, w.Program)
-		cmd.Env, cmd.Dir = w.Env, w.Home
-		output, err := cmd.CombinedOutput()
-		if err != nil {
-			t.Fatalf("%s: %v\n%s", script, err, output)
-		}
-		return strings.TrimSpace(string(output))
-	}
+	here := w.onLaptop
 	session := w.ok("run", "gpu1", "--cwd", "app/src", "--worktree", "fix/it", "--name", "agent", "--", "cat").Session
 	want(t, "the folder", session.Cwd, w.host.Home+"/app.worktrees/fix/it/src")
 	w.host.Run(t, `cd app.worktrees/fix/it; echo committed >>src/code; git commit -qam 'Extend the code'; printf 'caf\351\033]0;title\007\n' >new`)

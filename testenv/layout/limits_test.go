@@ -19,6 +19,7 @@ var limitRows = map[string]string{
 	"A name;":                    "wire/limits.go:MaxName wire/limits.go:MaxTitle wire/limits.go:MaxID wire/limits.go:maxOption",
 	"A ticket;":                  "agent/internal/ticket/folder.go:maxSize agent/internal/gateway/worktrees.go:maxRepoFile",
 	"The message of a landing":   "wire/land.go:MaxMessage",
+	"A race's entries":           "wire/race.go:MaxRaceEntries wire/race.go:MaxRaceName wire/race.go:MaxCheck agent/internal/racecheck/racecheck.go:maxOutput",
 	"An inventory":               "hosts/internal/inventory/inventory.go:maxFile hosts/internal/inventory/inventory.go:maxHosts",
 	"A patch":                    "wire/limits.go:MaxPatch",
 	"Uncommitted files":          "agent/internal/carry/carry.go:maxPaths",

@@ -20,7 +20,7 @@ func (g *gateway) describe(ctx context.Context, call wire.Call) (record *registr
 	record = &registry.Record{Session: wire.Session{
 		Name: start.Name, Provider: start.Provider, Route: call.Launch.Route, Reason: call.Launch.Reason,
 		Cwd: start.Cwd, Command: start.Command, Options: start.Options, Activity: wire.Starting,
-		Role: start.Role, Owner: start.Owner, Tab: wire.Tab{Title: start.Title},
+		Role: start.Role, Owner: start.Owner, Race: start.Race, Tab: wire.Tab{Title: start.Title},
 	}, KeepDays: call.Launch.KeepDays}
 	switch {
 	case start.Login:

@@ -9,6 +9,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/agent/internal/holder"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
+	"orca-ctl.invalid/orca-ctl/internal/crash"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -50,6 +51,7 @@ func (g *gateway) land(ctx context.Context, call wire.Call) (*wire.Reply, error)
 	if err != nil {
 		return nil, holder.MaskError(err, landing.Git.Program.Env, record.Session.Env)
 	}
+	crash.At(crash.LandDelivered)
 	warnings := landing.Warnings
 	if sessions := g.runningIn(landing.Updated); len(sessions) > 0 {
 		warnings = append(warnings, fmt.Sprintf("the files of %s have changed under %s", landing.Updated, withVerdicts(sessions)))
@@ -97,7 +99,10 @@ func (g *gateway) landing(ctx context.Context, call wire.Call) (*git.Landing, er
 		landing.StartBranch = began.Branch
 	}
 	if record.Session.Route == wire.Structured {
-		landing.Agent = record.Session.Name
+		landing.HandOver = wire.Remedy{Action: wire.ActionHandToAgent, Session: record.Session.Name}
+		if !record.Unended() {
+			landing.HandOver.Action = wire.ActionResumeAndHand
+		}
 	}
 	return landing, nil
 }

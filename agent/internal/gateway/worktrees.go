@@ -92,7 +92,7 @@ func (g *gateway) addWorktree(ctx context.Context, call wire.Call) (*wire.Reply,
 		from, _ := g.origin(call)
 		want.Path = launch.Path(want.Path, from)
 	}
-	payload.Setup, call.Worktree = nil, &payload
+	payload.Setup, payload.Commit, call.Worktree = nil, "", &payload
 	// A lost link must not leave a worktree half made.
 	created, err := g.worktrees(in).Create(context.WithoutCancel(ctx), source, want, registry.Claim{ID: call.ID, Hash: registry.Hash(call)})
 	if err != nil {

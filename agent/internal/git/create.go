@@ -82,6 +82,10 @@ func (w Worktrees) create(ctx context.Context, source wire.Workspace, want wire.
 	return result, err
 }
 
+func noBase(source wire.Workspace, base string) error {
+	return wire.Remedy{Action: wire.ActionChooseBase}.Errorf(wire.CodeFailed, "%s has no commit %s to start from; commit first", source.Path, cmp.Or(base, "HEAD"))
+}
+
 // find looks for an existing worktree that satisfies a request. One that never became ready is reused even without
 // Reuse.
 func (w Worktrees) find(source wire.Workspace, want wire.Worktree, claim registry.Claim, interrupted map[string]bool) (found Created, err error) {
@@ -108,9 +112,12 @@ func (w Worktrees) add(ctx context.Context, path string, source wire.Workspace, 
 		return nil, wire.Remedy{Action: wire.ActionChoosePath}.Errorf(wire.CodeNameInUse, "%s exists already; move it away, choose another branch", path)
 	}
 	g := w.Git.In(source.Path)
-	o := origin{Version: originVersion, Claim: claim, Created: time.Now().UTC(), BaseName: cmp.Or(want.Base, source.Branch), Base: g.Commit(ctx, cmp.Or(want.Base, "HEAD"))}
+	o := origin{Version: originVersion, Claim: claim, Created: time.Now().UTC(), BaseName: cmp.Or(want.Base, source.Branch), Base: g.Commit(ctx, cmp.Or(want.Commit, want.Base, "HEAD"))}
+	if o.BaseName == "" { // In a reftable repository only git knows the branch.
+		o.BaseName = g.branch(ctx)
+	}
 	if o.Base == "" {
-		return nil, cmp.Or(g.Check(ctx), wire.Remedy{Action: wire.ActionChooseBase}.Errorf(wire.CodeFailed, "%s has no commit %s to start from; commit first", source.Path, cmp.Or(want.Base, "HEAD")))
+		return nil, cmp.Or(g.Check(ctx), noBase(source, want.Base))
 	}
 	if want.Setup != nil && *want.Setup {
 		o.Setup = newSetupID()
@@ -125,7 +132,7 @@ func (w Worktrees) add(ctx context.Context, path string, source wire.Workspace, 
 		args = append(args, "--detach", path, o.Base)
 	case g.Commit(ctx, "refs/heads/"+want.Branch) != "":
 		args = append(args, path, want.Branch)
-	case want.Base == "" && remotes != "" && !strings.Contains(remotes, "\n"):
+	case want.Base == "" && want.Commit == "" && remotes != "" && !strings.Contains(remotes, "\n"):
 		args, o.Branch, change.Commit = append(args, "--track", "-b", want.Branch, path, remotes), want.Branch, g.Commit(ctx, remotes)
 	default:
 		args, o.Branch, change.Commit = append(args, "-b", want.Branch, path, o.Base), want.Branch, o.Base

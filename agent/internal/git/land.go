@@ -10,6 +10,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/lines"
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
+	"orca-ctl.invalid/orca-ctl/internal/crash"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/internal/spawn"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -28,8 +29,8 @@ type Landing struct {
 	wire.Land
 	// StartBranch and StartCommit are what the worktree had checked out when the session began.
 	StartBranch, StartCommit string
-	// Agent is the name of the session, if it can be prompted to fix a problem.
-	Agent string
+	// HandOver is the remedy, without its prompt, for a problem that the session's agent can fix. It is zero if there is no agent.
+	HandOver wire.Remedy
 
 	// Warnings are for the user of a landing that succeeded.
 	Warnings []string
@@ -51,11 +52,13 @@ func (l *Landing) Run(ctx context.Context) (wire.Landed, error) {
 	if err := l.obstacle(ctx, l.Way); err != nil {
 		return wire.Landed{}, err
 	}
+	l.Git = l.Git.withConfig("core.fsync=all") // What the reply promises must outlast a power cut.
 	pending, err := l.commit(ctx)
 	if err != nil {
 		return wire.Landed{}, err
 	}
 	defer pending.close()
+	crash.At(crash.LandCommitted)
 	landed := wire.Landed{Branch: l.branch, Base: l.base, Worktree: l.Git.Dir}
 	if l.Way == wire.LandMerge {
 		landed.Commit, landed.Already, err = l.merge(ctx)
@@ -104,10 +107,10 @@ func (l *Landing) publish(ctx context.Context, committed bool) (commit string, e
 
 // problem is a failure that the session's agent can be asked to fix, with this prompt.
 func (l *Landing) problem(code wire.Code, message, prompt string) error {
-	if l.Agent == "" {
+	if l.HandOver.Action == "" {
 		return wire.Errorf(code, "%s", message)
 	}
-	return wire.Remedy{Action: wire.ActionHandToAgent, Session: l.Agent, Args: []string{prompt}}.Errorf(code, "%s", message)
+	return wire.Remedy{Action: l.HandOver.Action, Session: l.HandOver.Session, Args: []string{prompt}}.Errorf(code, "%s", message)
 }
 
 // hookProblem is the failure of a step that ran hooks.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
+	"orca-ctl.invalid/orca-ctl/internal/crash"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -19,7 +20,7 @@ func (l *Landing) merge(ctx context.Context) (commit string, already bool, err e
 	if l.branch == l.base {
 		return l.head, true, nil
 	}
-	checkout, err := l.baseCheckout()
+	checkout, err := l.baseCheckout(ctx)
 	if err != nil {
 		return "", false, err
 	}
@@ -38,6 +39,7 @@ func (l *Landing) merge(ctx context.Context) (commit string, already bool, err e
 	if err != nil || commit == tip {
 		return commit, true, err
 	}
+	crash.At(crash.LandMerged)
 	if checkout == "" {
 		_, err = l.Git.output(ctx, "update-ref", "-m", "merge "+cmp.Or(l.branch, l.head), "refs/heads/"+l.base, commit, tip)
 		return commit, false, err
@@ -46,16 +48,22 @@ func (l *Landing) merge(ctx context.Context) (commit string, already bool, err e
 }
 
 // baseCheckout returns the worktree that has the base checked out, or "". It fails if git is in the middle of a command there.
-func (l *Landing) baseCheckout() (string, error) {
+func (l *Landing) baseCheckout(ctx context.Context) (string, error) {
 	repo, _ := workspace.Resolve(workspace.RepoKey(l.Git.Dir), nil)
 	for _, worktree := range workspace.Worktrees(repo) {
+		if worktree.Kind != wire.WorkspaceGit {
+			continue
+		}
 		gitDir := workspace.GitDir(worktree.Path)
 		// A rebase detaches HEAD, and moves the branch when it ends.
 		rebasing := slices.ContainsFunc([]string{"rebase-merge", "rebase-apply"}, func(folder string) bool {
 			name, _ := os.ReadFile(filepath.Join(gitDir, folder, "head-name"))
 			return strings.TrimSpace(string(name)) == "refs/heads/"+l.base
 		})
-		if worktree.Kind != wire.WorkspaceGit || worktree.Branch != l.base && !rebasing {
+		if worktree.Branch == "" { // In a reftable repository only git knows it.
+			worktree.Branch = l.Git.In(worktree.Path).branch(ctx)
+		}
+		if worktree.Branch != l.base && !rebasing {
 			continue
 		}
 		if operation := inProgress(gitDir); operation != "" {
@@ -208,7 +216,7 @@ func (l *Landing) scratchCheckout(ctx context.Context, commit, hooksFrom string)
 		}
 	}()
 	gitDir, files, hooks, excludes := filepath.Join(s.folder, "git"), filepath.Join(s.folder, "files"), filepath.Join(s.folder, "hooks"), filepath.Join(s.folder, "exclude")
-	err = errors.Join(os.Mkdir(gitDir, 0o700), os.Mkdir(files, 0o700), os.Mkdir(hooks, 0o700),
+	err = errors.Join(os.MkdirAll(filepath.Join(gitDir, "reftable"), 0o700), os.Mkdir(files, 0o700), os.Mkdir(hooks, 0o700),
 		os.WriteFile(filepath.Join(gitDir, "HEAD"), []byte(commit+"\n"), 0o600),
 		os.WriteFile(filepath.Join(gitDir, "commondir"), []byte(workspace.CommonDir(l.Git.Dir)+"\n"), 0o600),
 		os.WriteFile(filepath.Join(files, ".git"), []byte("gitdir: "+gitDir+"\n"), 0o600))
@@ -220,6 +228,10 @@ func (l *Landing) scratchCheckout(ctx context.Context, commit, hooksFrom string)
 	}
 	s.Git = l.Git.In(files).withEnv("GIT_DIR="+gitDir, "GIT_WORK_TREE="+files).withConfig("core.hooksPath="+hooks, "core.excludesFile="+excludes,
 		"core.sparseCheckout=false", "core.fsmonitor=false", "core.splitIndex=false", "submodule.recurse=false", "merge.autoStash=false", "rerere.enabled=false", "gc.auto=0", "maintenance.auto=false")
+	// A reftable repository does not read the file HEAD.
+	if _, err := s.output(ctx, "update-ref", "--no-deref", "HEAD", commit); err != nil {
+		return s, err
+	}
 	source := l.Git.In(hooksFrom)
 	hooked, err := source.wrapHooks(ctx, hooks)
 	if err != nil {

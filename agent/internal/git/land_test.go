@@ -27,7 +27,7 @@ func (h home) landing(dir string, land wire.Land) *Landing {
 	if land.Message == "" {
 		land.Message = "Do the work\n\n#12 is fixed."
 	}
-	return &Landing{Git: h.In(h.root + "/" + dir), Land: land, Agent: "agent"}
+	return &Landing{Git: h.In(h.root + "/" + dir), Land: land, HandOver: wire.Remedy{Action: wire.ActionHandToAgent}}
 }
 
 func (h home) land(land wire.Land) (wire.Landed, error) {
@@ -152,6 +152,17 @@ func TestSessionOnTheBaseOnlyCommits(t *testing.T) {
 		want(t, "what is left", h.sh("git -C "+dir+" status --porcelain"), left)
 		want(t, "a warning of it", len(landing.Warnings) > 0, left != "")
 	}
+}
+
+func TestMergeIntoABareRepository(t *testing.T) {
+	h := newHome(t)
+	h.sh(`git clone -q --bare app store.git`)
+	_, err := h.create("store.git", wire.Worktree{Branch: "work"})
+	check(t, err)
+	h.sh(baseMovesOn + `git push -q ../store.git main; echo >../store.worktrees/work/new`)
+	landed, err := h.landing("store.worktrees/work", merge).Run(t.Context())
+	check(t, err)
+	want(t, "the base", h.sh("git -C store.git log -1 --format='%H %s' main"), landed.Commit+" Merge branch 'work' into main")
 }
 
 func TestSquashedWorkIsSavedButLaterWorkIsNot(t *testing.T) {

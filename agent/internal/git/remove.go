@@ -23,6 +23,8 @@ type Removal struct {
 	Claim registry.Claim
 	// Force accepts the loss of work.
 	Force bool
+	// DropBranch deletes the branch that was made for the worktree, even if it has commits of its own.
+	DropBranch bool
 	// keepBranch is for making room for a new worktree, which may be of the same branch.
 	keepBranch bool
 }
@@ -134,7 +136,7 @@ func (w Worktrees) remove(ctx context.Context, worktree wire.Workspace, gitDir s
 	if own := w.Git.inGitDir(gitDir); gitDir != "" && !how.keepBranch {
 		branch, head := own.branch(ctx), own.Commit(ctx, "HEAD")
 		// A branch that was only fetched stays, since the clone that fetched it may be this repository.
-		if unmerged, err := own.unsaved(ctx, gitDir, branch, false, head); err == nil && len(unmerged) == 0 && branch == readOrigin(gitDir).Branch {
+		if unmerged, err := own.unsaved(ctx, gitDir, branch, false, head); err == nil && (len(unmerged) == 0 || how.DropBranch) && branch == readOrigin(gitDir).Branch {
 			change.Branch, change.Commit = branch, head
 		}
 	}

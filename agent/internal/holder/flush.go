@@ -33,6 +33,7 @@ func (h *holder) emit(event wire.Event) {
 	h.appendEvent(event)
 	h.noteTurn(event)
 	h.noteCountable(event)
+	h.timeTurn(event)
 }
 
 // appendEvent adds an event to the next commit alone.
@@ -139,6 +140,7 @@ func (h *holder) publish() (err error) {
 	if record.LedgerDue != wasDue {
 		h.wakeLedger()
 	}
+	h.startCheck()
 	if becameIdle {
 		// An idle holder has no allocations that would lead to a collection.
 		go debug.FreeOSMemory()

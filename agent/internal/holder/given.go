@@ -15,15 +15,17 @@ const OpGivenEnv wire.Op = "given_env"
 func (h *holder) givenEnv(context.Context, *wire.Conn, Call) (reply wire.Reply, err error) {
 	err = h.do(func() error {
 		if h.run != nil {
-			reply.Lines = slices.DeleteFunc(slices.Clone(h.notifier.env), func(pair string) bool { return !slices.Contains(h.record.Session.Env, environ.Name(pair)) })
+			reply.Lines = slices.DeleteFunc(slices.Clone(h.run.env), func(pair string) bool { return !slices.Contains(h.record.Session.Env, environ.Name(pair)) })
 		}
 		return nil
 	})
 	return reply, err
 }
 
-// MaskError masks the secrets of an environment in an error, which may quote a command's output.
-// given names the variables that the user gave.
+// Mask masks the secrets of an environment in a text. given names the variables that the user gave.
+func Mask(text string, env, given []string) string { return newRedactor(env, given).Replace(text) }
+
+// MaskError is Mask for an error, which may quote a command's output.
 func MaskError(err error, env, given []string) error {
 	redact, masked := newRedactor(env, given), wire.ErrorOf(err)
 	masked.Message = redact.Replace(masked.Message)

@@ -27,6 +27,8 @@ type run struct {
 	// sweep says that its descendants end with it. A shell's may stay, as they do after ssh.
 	sweep bool
 	lock  *os.File
+	// env is its environment, without what the adapter adds.
+	env []string
 
 	// These are set for a structured run.
 	adapter     provider.Adapter
@@ -41,6 +43,9 @@ type run struct {
 	changes *changeCounter
 	// snapshots is nil for a shell or command, which has no turns.
 	snapshots *snapshotter
+	// checkStarted says that the race's check has been started for the turn that ended with the event checkedTurn.
+	checkStarted bool
+	checkedTurn  uint64
 
 	// stopping is set once it has been asked to end; stopped says that a user asked.
 	stopping, stopped bool
@@ -74,7 +79,7 @@ func (h *holder) launch(call Call) error {
 		h.forgetSnapshots(wire.Session{Cwd: to.Cwd, Workspace: to.Workspace}, environ.Home(plan.Program.Env))
 		h.record.Session.Cwd, h.record.Session.Workspace = to.Cwd, to.Workspace
 	}
-	run := new(run)
+	run := &run{env: plan.Program.Env}
 	h.warnings = nil
 	first := role.FirstPrompt(call.Start)
 	program, conversation, err := h.prepare(run, plan, first)

@@ -3,6 +3,7 @@ package holder
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/changes"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
@@ -25,12 +26,15 @@ type meters struct {
 	// LedgerDue and LastSaid are registry.Record's.
 	LastSaid  string `json:"lastSaid,omitempty"`
 	LedgerDue uint64 `json:"ledgerDue,omitempty"`
+	// Turns is registry.Record's, and TurnBegan is when the current one did.
+	Turns     registry.Turns `json:"raceTurns,omitzero"`
+	TurnBegan time.Time      `json:"turnBegan,omitzero"`
 }
 
 func (m *meters) describeMeters(record *registry.Record) {
 	session := &record.Session
 	session.Context, session.Changes, session.Limits = m.Context, m.Changes, m.Limits
-	record.LedgerDue, record.LastSaid = m.LedgerDue, m.LastSaid
+	record.LedgerDue, record.LastSaid, record.Turns = m.LedgerDue, m.LastSaid, m.Turns
 }
 
 func (s sink) Meter(reading provider.Reading) {

@@ -4,6 +4,7 @@ package lines
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"iter"
@@ -63,6 +64,9 @@ const tailSize = 2 << 10
 
 // Tail is a writer that keeps the end of what it is given, to explain a failure with.
 type Tail struct {
+	// Size is how many bytes it keeps, if not tailSize.
+	Size int
+
 	mu   sync.Mutex
 	last []byte
 }
@@ -71,7 +75,7 @@ func (t *Tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.last = append(t.last, p...)
-	t.last = t.last[max(0, len(t.last)-tailSize):]
+	t.last = t.last[max(0, len(t.last)-cmp.Or(t.Size, tailSize)):]
 	return len(p), nil
 }
 

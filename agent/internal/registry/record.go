@@ -35,6 +35,8 @@ type Record struct {
 	LedgerDue uint64 `json:"ledgerDue,omitempty"`
 	// LastSaid is Session.Last as the last turn that had any left it. It outlasts a turn that fails without a word.
 	LastSaid string `json:"lastSaid,omitempty"`
+	// Turns is kept for a session in a race.
+	Turns Turns `json:"raceTurns,omitzero"`
 	// KeepDays is wire.Launch.KeepDays.
 	KeepDays int `json:"keepDays,omitempty"`
 	// Login says that the session runs its provider's login.

@@ -16,6 +16,7 @@ type argKind int
 const (
 	hostArg argKind = 1 << iota
 	sessionArg
+	raceArg
 	// everyArg completes every argument, and not only the first.
 	everyArg
 )
@@ -37,6 +38,9 @@ func completer(a *app, what argKind) cobra.CompletionFunc {
 				words = append(words, host.Name)
 			}
 			for _, session := range host.Sessions {
+				if what&raceArg != 0 && session.Race != nil {
+					words = append(words, plain.Line(session.Race.Name))
+				}
 				if what&sessionArg != 0 {
 					words = append(words, plain.Line(ops.Label(&session)))
 				}

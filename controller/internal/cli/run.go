@@ -24,9 +24,12 @@ type launchFlags struct {
 
 // addCommon adds the flags that apply whichever the route.
 func (f *launchFlags) addCommon(command *cobra.Command) {
-	flags := command.Flags()
-	flags.StringArrayVar(&f.env, "env", nil, "pass `NAME[=VALUE]`; with the name alone, its value here, which keeps it off the command line")
-	flags.BoolVarP(&f.attach, "attach", "a", false, "attach once it has started")
+	f.addEnv(command)
+	command.Flags().BoolVarP(&f.attach, "attach", "a", false, "attach once it has started")
+}
+
+func (f *launchFlags) addEnv(command *cobra.Command) {
+	command.Flags().StringArrayVar(&f.env, "env", nil, "pass `NAME[=VALUE]`; with the name alone, its value here, which keeps it off the command line")
 }
 
 func (f *launchFlags) add(command *cobra.Command) {
@@ -73,8 +76,12 @@ func addOptionFlags(command *cobra.Command, options *wire.Options) {
 	flags := command.Flags()
 	flags.StringVar(&options.Model, "model", "", "the `model`; see orca-ctl models HOST")
 	flags.StringVar(&options.Effort, "effort", "", "the reasoning `effort`")
-	flags.Func("permissions", "what it may do unasked, as a `mode`: ask, edits, plan or full", func(mode string) error {
-		options.Permissions = wire.Permissions(strings.ToLower(mode))
+	addPermissionsFlag(command, &options.Permissions)
+}
+
+func addPermissionsFlag(command *cobra.Command, permissions *wire.Permissions) {
+	command.Flags().Func("permissions", "what it may do unasked, as a `mode`: ask, edits, plan or full", func(mode string) error {
+		*permissions = wire.Permissions(strings.ToLower(mode))
 		return nil
 	})
 	offerWords(command, "permissions", "ask", "edits", "plan", "full")

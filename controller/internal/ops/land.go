@@ -161,7 +161,7 @@ func (c *Client) Land(ctx context.Context, request Land) (*Landed, error) {
 		}
 	}
 	if request.Remove {
-		if err := c.stopAndRemoveWorktree(ctx, request.ID, session, landed.Worktree, false); err != nil {
+		if err := c.stopAndRemoveWorktree(ctx, request.ID, session, landed.Worktree); err != nil {
 			return landed, fmt.Errorf("the work has been landed, but its worktree stays: %w", err)
 		}
 		landed.Removed = true
@@ -217,13 +217,13 @@ func (c *Client) bringHere(ctx context.Context, clone localClone, session wire.S
 }
 
 // stopAndRemoveWorktree stops a session, closes its tab and removes the worktree at path.
-func (c *Client) stopAndRemoveWorktree(ctx context.Context, id string, session wire.Session, path string, force bool) error {
+func (c *Client) stopAndRemoveWorktree(ctx context.Context, id string, session wire.Session, path string) error {
 	step := digest(id + "/" + session.ID)[:32]
 	c.progress(Label(&session), "removing its worktree")
 	if _, err := c.StopAndClose(ctx, Command{Session: api.Of(session), ID: "stop-" + step}); err != nil {
 		return err
 	}
-	_, err := c.OnHost(session.Host).RemoveWorktree(ctx, RemoveWorktree{ID: "remove-" + step, Selector: "path:" + path, Force: force})
+	_, err := c.OnHost(session.Host).RemoveWorktree(ctx, RemoveWorktree{ID: "remove-" + step, Selector: "path:" + path})
 	return err
 }
 
@@ -255,7 +255,11 @@ func (l *Landed) Summary() string {
 
 // AgentPrompt returns the prompt that hands a failed landing's problem to the agent, or "" if it is not one for the agent.
 func AgentPrompt(err error) string {
-	if failure := wire.ErrorOf(err); failure != nil && failure.Remedy != nil && failure.Remedy.Action == wire.ActionHandToAgent && len(failure.Remedy.Args) > 0 {
+	failure := wire.ErrorOf(err)
+	if failure == nil || failure.Remedy == nil || len(failure.Remedy.Args) == 0 {
+		return ""
+	}
+	if action := failure.Remedy.Action; action == wire.ActionHandToAgent || action == wire.ActionResumeAndHand {
 		return failure.Remedy.Args[0]
 	}
 	return ""

@@ -40,6 +40,7 @@ var advice = map[wire.Action]string{
 	wire.ActionChooseTarget:      "name the branch to land on with --into",
 	wire.ActionChooseLocalBranch: "name another branch for here with --as",
 	wire.ActionHandToAgent:       "hand it to the agent:\n  orca-ctl send SESSION ARGS",
+	wire.ActionResumeAndHand:     "hand it to the agent:\n  orca-ctl resume SESSION && orca-ctl send SESSION ARGS",
 	wire.ActionChoosePath:        "choose another folder with `orca-ctl worktree create --path`",
 	wire.ActionDiscardWorktree:   "give it up with `orca-ctl worktree rm --force ARGS --host HOST`",
 	wire.ActionForceClean:        "add --force to end them",

@@ -158,6 +158,9 @@ func (v *fleetView) hints() []hint {
 	if s != nil && s.Changes != nil && s.Changes.Files > 0 && !s.InTurn {
 		add("land", "land")
 	}
+	if s != nil && s.Race != nil {
+		add("compare", "compare")
+	}
 	if manage.CanStartLike(s) {
 		add("new_like", "branch")
 	}

@@ -254,6 +254,8 @@ func (m *model) do(a action) {
 		if r := m.target(m.view); r.session.Session != nil && m.linked(r.host) {
 			m.Land(*r.session.Session)
 		}
+	case "compare":
+		m.showRace()
 	case "find":
 		m.showSearch()
 	case "restore":

@@ -22,6 +22,8 @@ func (m *model) target(v view) row {
 		return m.target(v.from)
 	case *fleetView:
 		return v.selected()
+	case *compareView:
+		s = v.selected()
 	case *tabView:
 		s = m.byID[v.id]
 	case *reviewView:
