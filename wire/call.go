@@ -54,6 +54,8 @@ type Call struct {
 	// TryNow sends the call's prompt even to a provider that is rate limited or logged out, unless other
 	// prompts wait. It is no part of the payload that a repeated id is compared by.
 	TryNow bool `json:"tryNow,omitempty"`
+	// Move comes with the steps of a move. With OpStart it takes a session over, and with OpResume back.
+	Move *MoveStep `json:"move,omitempty"`
 	// Port is a TCP port on the host's loopback address.
 	Port uint16 `json:"port,omitempty"`
 	// Force removes what would be refused: an unverifiable session, or a host's live ones.
@@ -99,6 +101,8 @@ type Reply struct {
 	Warning string `json:"warning,omitempty"`
 	// Warnings are for the user of a call that succeeded.
 	Warnings []string `json:"warnings,omitempty"`
+	// Move answers a step of a move.
+	Move *MoveStep `json:"move,omitempty"`
 	// Leftovers are the worktrees that can be removed, but have no checkout to work in.
 	Leftovers []Workspace `json:"leftovers,omitempty"`
 	// After is the cursor that a Read's events follow. A reader of a tail that is disconnected before the first event

@@ -26,7 +26,7 @@ func (c *Call) Check() error {
 	case c.Tab != nil && c.Tab.Title != nil && len(*c.Tab.Title) > MaxTitle:
 		return Errorf(CodeTooLarge, "the title has %d bytes; use at most %d", len(*c.Tab.Title), MaxTitle)
 	}
-	return cmp.Or(c.Start.check(), c.Prompt.check(), c.Options.check(), c.Answer.check(), c.Land.check(), c.Race.check(), c.Comment.check(c.Op), c.Search.check(), c.Turns.check())
+	return cmp.Or(c.Start.check(), c.Prompt.check(), c.Options.check(), c.Answer.check(), c.Move.check(), c.Land.check(), c.Race.check(), c.Comment.check(c.Op), c.Search.check(), c.Turns.check())
 }
 
 // CheckReply refuses a successful reply that lacks what callers of this operation rely on.

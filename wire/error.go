@@ -30,6 +30,8 @@ const (
 	CodeAmbiguous           Code = "ambiguous"
 	CodeSessionNotFound     Code = "session_not_found"
 	CodeSessionExited       Code = "session_exited"
+	CodeSessionMoved        Code = "session_moved"
+	CodeLoggedOut           Code = "logged_out"
 	CodeSessionLive         Code = "session_live"
 	CodeUnverifiable        Code = "unverifiable"
 	CodeHolderLost          Code = "holder_lost"

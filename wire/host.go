@@ -49,6 +49,8 @@ type Entry struct {
 	Mode   uint32 `json:"mode,omitempty"`
 	Size   int64  `json:"size,omitempty"`
 	End    bool   `json:"end,omitempty"`
+	// Offset, in a move, is how much of the file the receiver has already. Only the rest follows.
+	Offset int64 `json:"offset,omitempty"`
 }
 
 // Health is the outcome of a Check.

@@ -174,6 +174,14 @@ var operations = map[Op]operation{
 	OpStanding:     {capability: CapRace, validReply: func(_ *Call, r *Reply) bool { return r.Session != nil && r.Standing != nil }},
 	OpDiscardEntry: {capability: CapRace, validCall: hasPlace},
 
+	OpMoveOffer:   {capability: CapMove, validCall: func(c *Call) bool { return c.Move != nil && c.Launch != nil }, validReply: func(_ *Call, r *Reply) bool { return r.Session != nil && r.Move != nil && r.Move.Offer != nil }},
+	OpMoveCheck:   {capability: CapMove, validCall: func(c *Call) bool { return c.Move != nil && c.Move.Offer != nil && c.Launch != nil }, validReply: repliesMove},
+	OpMoveReceive: {capability: CapMove, streams: true, validCall: func(c *Call) bool { return c.Move != nil && c.Place != nil }, validReply: repliesMove},
+	OpMoveSend:    {capability: CapMove, streams: true, validCall: func(c *Call) bool { return c.Move != nil && c.Move.Staged != nil }},
+	OpMoveOut:     {capability: CapMove, validCall: hasMove, validReply: hasSession},
+	OpMoveSettle:  {capability: CapMove, validCall: hasMove, validReply: repliesMove},
+	OpMoveEnd:     {capability: CapMove, validCall: hasMove, validReply: hasSession},
+
 	OpRecap: {capability: CapReports, validCall: hasQuery},
 	OpUsage: {capability: CapReports, validCall: hasQuery, validReply: func(_ *Call, r *Reply) bool { return r.Usage != nil }},
 
@@ -203,6 +211,7 @@ var newFields = []newField{
 	{CapRace, func(c *Call) bool {
 		return c.Start != nil && c.Start.Race != nil || c.Worktree != nil && c.Worktree.Commit != ""
 	}},
+	{CapMove, hasMove},
 	{CapResumeCwd, func(c *Call) bool { return c.Op == OpResume && c.Place != nil }},
 	{CapQueue, func(c *Call) bool { return c.Prompt != nil && c.Prompt.HoldOnFailure }},
 	{CapQueue, func(c *Call) bool { return c.Start != nil && c.Start.OnLimit != "" }},

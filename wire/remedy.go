@@ -36,7 +36,9 @@ const (
 	ActionResume            Action = "resume"
 	ActionResumeAsChat      Action = "resume_as_chat"
 	ActionResumeElsewhere   Action = "resume_elsewhere"
-	ActionGiveEnv           Action = "give_env" // the variables' names
+	ActionFinishMove        Action = "finish_move" // the target
+	ActionLogIn             Action = "log_in"      // the provider
+	ActionGiveEnv           Action = "give_env"    // the variables' names
 	ActionRemove            Action = "remove"
 	ActionForget            Action = "forget"
 	ActionAddRepo           Action = "add_repo"     // the folder, if it is known

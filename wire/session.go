@@ -85,6 +85,12 @@ type Session struct {
 	// Stopped says that a user ended the run.
 	Stopped bool `json:"stopped,omitempty"`
 
+	// Move is set on both hosts while it is open which of them has the session.
+	Move *Move `json:"move,omitempty"`
+	// MovedTo is the session that has taken this one's place, and MovedFrom the one whose place it has taken.
+	MovedTo   *Location `json:"movedTo,omitempty"`
+	MovedFrom *Location `json:"movedFrom,omitempty"`
+
 	// Cursor is the journal's end when any other field last changed.
 	Cursor  Cursor    `json:"cursor"`
 	Pending []Pending `json:"pending"`
@@ -125,6 +131,9 @@ type Session struct {
 
 // ExitedError is the refusal of something that needs the session's process.
 func (s *Session) ExitedError() error {
+	if err := s.MovedError(); err != nil {
+		return err
+	}
 	resume := Remedy{Action: ActionResume, Session: s.Name}
 	if s.Provider == ProviderTerminal {
 		return resume.Errorf(CodeSessionExited, "%s has exited, and its command can only run again from the start", s.Name)

@@ -51,11 +51,35 @@ const (
 	DeployPut
 	DeploySent
 
-	// Points is how many there are.
+	// Points is how many there are on one host and its controller.
 	Points
 )
 
-var names = [Points]string{
+// The points of a move, in the order that it passes them. They lie in its source, its target and its controller.
+const (
+	MoveChecked Point = Points + iota
+	MoveReceived
+	MoveUnfenced
+	MoveFenced
+	MoveStopped
+	MoveLeft
+	MoveSent
+	MoveInstalled
+	MoveCreated
+	MoveResumed
+	MoveUndecided
+	MoveDecided
+	MoveAnswered
+	MoveUnended
+	MoveEnded
+	// MoveRefused is passed only by a move that is called off.
+	MoveRefused
+
+	// AllPoints is how many there are with those of a move.
+	AllPoints
+)
+
+var names = [AllPoints]string{
 	"command-unrecorded", "command-recorded", "prompt-marked", "prompt-written", "sent-recorded",
 	"receipt-unrecorded", "receipt-recorded", "answer-recorded", "stop-recorded",
 	"run-spawned", "run-recorded", "run-admitted", "run-opened",
@@ -64,6 +88,8 @@ var names = [Points]string{
 	"land-committed", "land-merged", "land-delivered",
 	"resume-planned",
 	"call-bound", "call-answered", "deploy-asked", "deploy-put", "deploy-sent",
+	"move-checked", "move-received", "move-unfenced", "move-fenced", "move-stopped", "move-left", "move-sent", "move-installed",
+	"move-created", "move-resumed", "move-undecided", "move-decided", "move-answered", "move-unended", "move-ended", "move-refused",
 }
 
 // Prefixes of the names of files in the program's folder.

@@ -145,7 +145,9 @@ func (w *world) audit() {
 			t.Errorf("the audit cannot stop an unverifiable session: %+v", session)
 			continue
 		}
-		w.ok("stop", session.ID)
+		if session.MovedTo == nil {
+			w.ok("stop", session.ID)
+		}
 		if session.Route == wire.Structured {
 			// The output of an earlier run in a terminal has no numbers of its own.
 			wantUnbroken(t, slices.DeleteFunc(w.events(session.ID), func(event wire.Event) bool { return event.Terminal }))

@@ -71,6 +71,15 @@ func Open(dir string, in git.Git) *Store {
 	return &Store{dir: dir, user: in, limits: defaultLimits}
 }
 
+// Last returns what Export returns for this store.
+func (s *Store) Last() (ID, error) {
+	log, err := s.readLog()
+	if err != nil || len(log.records) == 0 {
+		return "", err
+	}
+	return log.records[len(log.records)-1].ID, nil
+}
+
 // Root is the folder that a session's snapshots cover: its git worktree, or else its own folder. A repository that
 // holds the whole home folder, as one of dotfiles does, does not count.
 func Root(session *wire.Session, home string) string {

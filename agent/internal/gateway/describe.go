@@ -71,6 +71,9 @@ func (g *gateway) describeFork(record *registry.Record, id string) error {
 		return err
 	}
 	session, parent := &record.Session, parentRecord.Session
+	if err := parent.MovedError(); err != nil {
+		return err
+	}
 	if parent.Conversation == "" {
 		return wire.Errorf(wire.CodeUnsupported, "%s has no conversation to fork; start a new session", parent.Name)
 	}

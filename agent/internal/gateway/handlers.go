@@ -55,6 +55,11 @@ var handlers = map[wire.Op]handler{
 	wire.OpStartTicket:    unaryNoContext((*gateway).tickets),
 	wire.OpNewTicket:      unaryNoContext((*gateway).tickets),
 	wire.OpFinishTicket:   unaryNoContext((*gateway).tickets),
+	wire.OpMoveOffer:      unary((*gateway).moveOffer),
+	wire.OpMoveCheck:      unary((*gateway).moveCheck),
+	wire.OpMoveReceive:    stream((*gateway).moveReceive),
+	wire.OpMoveSend:       stream((*gateway).moveSend),
+	wire.OpMoveSettle:     unary((*gateway).moveSettle),
 	wire.OpSearch:         stream((*gateway).search),
 }
 

@@ -18,6 +18,9 @@ import (
 // start makes a session and runs it. All checks are made before the id and name are claimed, so a failed start leaves
 // nothing behind.
 func (g *gateway) start(ctx context.Context, call wire.Call) (*wire.Reply, error) {
+	if call.Move != nil {
+		return g.arrive(ctx, call)
+	}
 	claim := registry.Claim{ID: call.ID, Hash: registry.Hash(call)}
 	folder, err := g.registry.Claimed(claim)
 	if err != nil {
@@ -42,6 +45,9 @@ func (g *gateway) start(ctx context.Context, call wire.Call) (*wire.Reply, error
 		return nil, err
 	}
 	crash.At(crash.StartPlanned)
+	if to := g.registry.MovedAway(call.Start.Adopt); to != nil && call.Start.Adopt != "" {
+		warnings = append(warnings, "this conversation was moved to "+to.Host+", and may go on there too; the copy here lacks what was said since")
+	}
 	warnings = append(warnings, plan.Warnings...)
 	record.Claim = claim
 	if folder, err = g.create(record); err != nil {
@@ -134,6 +140,9 @@ func (g *gateway) runAgain(ctx context.Context, folder registry.Folder, call wir
 		if err != nil {
 			return nil, err
 		}
+		if err := record.Session.MovedError(); err != nil && call.Move == nil {
+			return nil, err
+		}
 		newFolder, err := g.resumeFolder(record, call)
 		if err != nil {
 			return nil, err
@@ -199,7 +208,7 @@ func (g *gateway) checkFree(session wire.Session) error {
 			continue
 		}
 		folder, _ := g.registry.Folder(other.Session.ID)
-		if other.Session.Conversation == session.Conversation && folder.Judge(other).Verdict != wire.Exited {
+		if other.Session.Conversation == session.Conversation && !other.Left() && folder.Judge(other).Verdict != wire.Exited {
 			return wire.Errorf(wire.CodeConversationInUse, "the session %s has this conversation open; stop that one first, or fork it", other.Session.Name)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/checkpoint"
 	"orca-ctl.invalid/orca-ctl/agent/internal/holder"
+	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
 	"orca-ctl.invalid/orca-ctl/internal/environ"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -20,8 +21,15 @@ func (g *gateway) checkpoints(ctx context.Context, call wire.Call) (*checkpoint.
 	if err != nil {
 		return nil, err
 	}
-	in, err := g.git(ctx, call, "")
-	return checkpoint.Open(folder.Checkpoints(), in.In(checkpoint.Root(&record.Session, environ.Home(in.Program.Env)))), err
+	return g.storeOpener(ctx, call, &record.Session)(folder)
+}
+
+// storeOpener gives the function that opens a folder's store for the workspace of this session.
+func (g *gateway) storeOpener(ctx context.Context, call wire.Call, session *wire.Session) func(registry.Folder) (*checkpoint.Store, error) {
+	return func(folder registry.Folder) (*checkpoint.Store, error) {
+		in, err := g.git(ctx, call, "")
+		return checkpoint.Open(folder.Checkpoints(), in.In(checkpoint.Root(session, environ.Home(in.Program.Env)))), err
+	}
 }
 
 // turnSnapshots returns the snapshots between which the call's turns ran. For a turn that still runs, it takes one.

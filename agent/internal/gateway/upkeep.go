@@ -23,6 +23,7 @@ func (g *gateway) removeExpired(ctx context.Context) {
 		}
 	}
 	g.registry.Sweep()
+	g.registry.SweepArrivals(time.Now())
 	_ = ledger.Tidy(g.registry, time.Now()) // What it leaves undone still counts.
 	upkeep.RemoveOldAgents(g.agent, g.registry)
 }

@@ -46,6 +46,9 @@ func (h *holder) admit(call Call) (admission, error) {
 			return admission{replayed: true, fence: prior.Fence}, nil
 		}
 	}
+	if err := h.checkNotMoved(call); err != nil {
+		return admission{}, err
+	}
 	var admitted admission
 	var err error
 	switch handler := commands[call.Op]; {

@@ -21,6 +21,10 @@ const (
 	OpReport wire.Op = "report"
 	// OpAddPeer registers Peer.
 	OpAddPeer wire.Op = "meet"
+	// OpExport gives, as Lines, the conversations that a move must carry. A fenced session's holder also writes its Departure.
+	OpExport wire.Op = "export"
+	// OpArrive has a session that moves here stay, if it can.
+	OpArrive wire.Op = "arrive"
 	// opLoggedIn says that the login of the session's provider has succeeded.
 	opLoggedIn wire.Op = "logged_in"
 	// opSent journals the Prompt that this session has sent to Peer.

@@ -122,12 +122,16 @@ func (h *holder) remove(call Call) (err error) {
 	switch {
 	case h.removed:
 		return nil
+	case call.Discard && h.run == nil && h.record.Session.Move != nil && !h.record.Session.Leaving():
+		err = h.folder.Discard()
 	case call.Discard && h.record.Run != nil:
 		return nil
 	case call.Discard:
 		err = h.folder.Discard()
 	case h.run != nil:
 		return wire.Remedy{Action: wire.ActionStop, Session: h.record.Session.Name}.Errorf(wire.CodeSessionLive, "%s is live", h.record.Session.Name)
+	case h.record.Session.Move != nil && !call.Force:
+		return h.record.Session.MovedError()
 	default:
 		if err = h.folder.Remove(call.ID); wire.CodeOf(err) == wire.CodeDiskFull && h.journal != nil {
 			h.journal.Close() // A deleted file keeps its room for as long as it is open.

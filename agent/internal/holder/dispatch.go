@@ -29,7 +29,7 @@ func (h *holder) dispatch() error {
 
 // takesPrompts reports whether the session has a provider that is ready for prompts.
 func (h *holder) takesPrompts() bool {
-	return h.damage == nil && h.state.Ready && h.checkConnected() == nil && h.run.adapter != nil
+	return h.damage == nil && !h.heldForMove() && h.state.Ready && h.checkConnected() == nil && h.run.adapter != nil
 }
 
 // sendNext marks the next prompt as left, and writes it once the mark is on disk. The mark
@@ -62,6 +62,7 @@ func (h *holder) writePrompt(next queue.Prompt) {
 	if prompt.Steer = next.Steer; !prompt.Steer {
 		h.run.given = givenPrompt{next.ID, promptStart(prompt.Text), h.run.snapshots.promptLeaves()}
 	}
+	prompt = h.withMoveNote(next.ID, prompt)
 	h.run.credentials.tried = h.run.credentials.hash()
 	pipes := h.run.pipes
 	before := pipes.writes
@@ -85,7 +86,7 @@ func (h *holder) markSent(id string) {
 
 // key is the UUID by which a provider knows a prompt.
 func (h *holder) key(id string) string {
-	sum := sha256.Sum256([]byte(h.folder.ID() + "/" + id))
+	sum := sha256.Sum256([]byte(h.firstID() + "/" + id))
 	sum[6], sum[8] = sum[6]&0x0f|0x40, sum[8]&0x3f|0x80
 	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
 }

@@ -108,6 +108,8 @@ func (h *holder) finish() {
 	}
 	exit.Stopped, exit.Lost = run.stopped, !run.stopped && (run.hostShutdown || exit.Code == nil)
 	switch {
+	case h.record.Session.Leaving():
+		exit.Evidence = "stopped, to move to " + h.record.Session.Move.To.Host
 	case run.stopped:
 		exit.Evidence = "stopped: " + exit.Evidence
 	case run.hostShutdown:
@@ -117,7 +119,9 @@ func (h *holder) finish() {
 			exit.Evidence += ": " + words
 		}
 	}
-	if run.stopped {
+	if h.record.Session.Move != nil {
+		h.closeOpenWork(wire.StateInterrupted, "the session was moved") // Its queue goes along.
+	} else if run.stopped {
 		h.closeOpenWork(wire.StateInterrupted, "the session was stopped")
 		h.stopQueue()
 	} else if exit.Lost {

@@ -159,7 +159,7 @@ func (h *holder) writeRecord(record registry.Record) error {
 		record.Session.Cursor = h.cursor()
 	}
 	write := h.folder.Update
-	if record.Run != h.record.Run {
+	if record.Run != h.record.Run || record.Session.Move != h.record.Session.Move {
 		write = h.folder.Write
 	}
 	err := write(&record)

@@ -49,7 +49,10 @@ var commands = map[wire.Op]commandHandler{
 // handlers has the operations that are not admitted by id. Each gives the call's last reply; a stream sends its first itself.
 var handlers = map[wire.Op]func(*holder, context.Context, *wire.Conn, Call) (wire.Reply, error){
 	wire.OpRead: func(h *holder, _ context.Context, conn *wire.Conn, call Call) (wire.Reply, error) {
-		return wire.Reply{}, h.read(conn, *call.Read, call.Caller)
+		if err := h.read(conn, *call.Read, call.Caller); err != nil || !call.Read.Follow {
+			return wire.Reply{}, err
+		}
+		return wire.Reply{Session: h.session()}, nil // It tells a follower whether the session has moved.
 	},
 	wire.OpAttach: func(h *holder, ctx context.Context, conn *wire.Conn, call Call) (wire.Reply, error) {
 		return h.attach(ctx, conn, *call.Attach)
@@ -70,7 +73,17 @@ var handlers = map[wire.Op]func(*holder, context.Context, *wire.Conn, Call) (wir
 	wire.OpRemove: func(h *holder, _ context.Context, _ *wire.Conn, call Call) (wire.Reply, error) {
 		return wire.Reply{Session: h.session()}, h.do(func() error { return h.remove(call) })
 	},
-	OpGivenEnv:  (*holder).givenEnv,
+	OpGivenEnv:     (*holder).givenEnv,
+	wire.OpMoveOut: (*holder).moveOut,
+	wire.OpMoveEnd: func(h *holder, _ context.Context, _ *wire.Conn, call Call) (wire.Reply, error) {
+		err := h.do(func() error { return h.endMove(call.Move) })
+		return wire.Reply{Session: h.session()}, err
+	},
+	OpExport: func(h *holder, _ context.Context, _ *wire.Conn, _ Call) (reply wire.Reply, err error) {
+		err = h.do(func() (err error) { reply.Lines, err = h.export(); return err })
+		return reply, err
+	},
+	OpArrive:    (*holder).arrive,
 	OpAwaitExit: func(*holder, context.Context, *wire.Conn, Call) (wire.Reply, error) { return wire.Reply{}, nil },
 	opLoggedIn: func(h *holder, _ context.Context, _ *wire.Conn, _ Call) (wire.Reply, error) {
 		return wire.Reply{}, h.do(func() error { h.loggedIn(); return nil })

@@ -68,6 +68,8 @@ type holder struct {
 	// writeErr is the last failure to write the journal or the record.
 	writeErr error
 	removed  bool
+	// waitingMoves counts the callers that wait for the turn's end to move the session.
+	waitingMoves int
 	// warnings are those that no reply has carried yet.
 	warnings []string
 	notifier notifier

@@ -68,6 +68,11 @@ func (h *holder) launch(call Call) error {
 	case plan == nil:
 		return wire.Errorf(wire.CodeSessionLive, "%s was live a moment ago; try again", h.record.Session.Name)
 	}
+	if h.record.Session.Leaving() {
+		if err := h.takeBack(call.Move); err != nil {
+			return err
+		}
+	}
 	h.limitJournal(plan.Journal)
 	if err := h.completeTurns(); err != nil {
 		return err

@@ -44,7 +44,7 @@ func (h *holder) read(conn *wire.Conn, read wire.Read, caller wire.Caller) error
 		r.pacer = pace.NewSender()
 	}
 	go r.listen()
-	if until, ours := journal.ParseCursor(h.folder.ID(), read.Until); ours && until.Seq <= end.Seq {
+	if until, ours := h.parseCursor(read.Until); ours && until.Seq <= end.Seq {
 		end, read.Follow = journal.Position{Seq: until.Seq, Offset: min(until.Offset, end.Offset)}, false
 	}
 	foreign, err := r.seek(read, view, end)
@@ -99,7 +99,7 @@ func (r *reader) follow() error {
 		changed, output := r.changed.Next(), r.terminal.Changed()
 		view, end := r.snapshot()
 		before := r.at
-		if err := r.sendUpTo(end); err != nil || !view.running {
+		if err := r.sendUpTo(end); err != nil || !view.running && view.record.Session.Move == nil {
 			return err
 		}
 		if view.damage != nil {
@@ -120,7 +120,7 @@ func (r *reader) follow() error {
 // seek finds where to begin, and reports whether the caller's cursor was a foreign one.
 func (r *reader) seek(read wire.Read, view view, end journal.Position) (foreign bool, err error) {
 	if read.After != "" {
-		after, ours := journal.ParseCursor(r.folder.ID(), read.After)
+		after, ours := r.parseCursor(read.After)
 		if foreign = !ours || after.Seq > r.journal.Last(); !foreign {
 			r.at = after
 		}

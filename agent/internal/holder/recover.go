@@ -24,7 +24,7 @@ func (h *holder) recover() error {
 		h.emit(wire.Event{Kind: wire.KindStatus, State: wire.StateLaunched, Fence: fence})
 	}
 	// After a reboot the recorded pid means nothing, and nothing is left to sweep.
-	h.run = &run{orphan: true, family: h.family(), sweep: h.record.ThisBoot(), stopped: h.state.Stopped == fence}
+	h.run = &run{orphan: true, family: h.family(), sweep: h.record.ThisBoot(), stopped: h.state.Stopped == fence || h.record.Session.Leaving()}
 	if session.Verdict == wire.Exited {
 		h.processEnded(registry.Exit{Evidence: session.Evidence})
 		return nil

@@ -124,6 +124,9 @@ func (h *holder) committedOutcome(id string) (reply wire.Reply, err error) {
 
 // command admits a command, and waits for what its caller expects to hear of.
 func (h *holder) command(ctx context.Context, call Call) (wire.Reply, error) {
+	if call.Op == wire.OpPrompt {
+		h.awaitMove(ctx)
+	}
 	var admitted admission
 	if err := h.do(func() (err error) { admitted, err = h.admit(call); return err }); err != nil {
 		return wire.Reply{}, err

@@ -106,6 +106,14 @@ func (p *Planner) runProvider(ctx context.Context, plan *Plan, shell login, sess
 	return provider.CheckOptions(session.Provider, catalog, session.Options)
 }
 
+// Root is the config folder that a provider has in cwd. set says that it is not the provider's default.
+func (p *Planner) Root(name, cwd string, launch *wire.Launch) (root string, set bool, err error) {
+	inFolder := *launch
+	inFolder.Cwd = cwd
+	at, err := locate(p.atPrompt(&inFolder, loginTTL), name, &inFolder)
+	return at.root, at.rootSet, cmp.Or(err, at.missing)
+}
+
 func (plan *Plan) runLogin(shell login, name string, launch *wire.Launch) error {
 	at, err := locate(shell, name, launch)
 	switch {

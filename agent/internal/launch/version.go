@@ -41,14 +41,16 @@ func askVersion(ctx context.Context, at located) string {
 // checkVersion refuses a version below the provider's oldest. One that is
 // unknown, or 0.0.0 as in a build from source, is left to the handshake.
 func checkVersion(at located, version string) error {
-	found := parseVersion(version)
-	if found == [3]int{} {
-		return nil
-	}
-	if oldest := parseVersion(at.Oldest); slices.Compare(found[:], oldest[:]) >= 0 {
+	if !Older(version, at.Oldest) {
 		return nil
 	}
 	return wire.Errorf(wire.CodeProviderTooOld, "%s is version %s, and a chat needs %s or later; update %s on the host", at.program.Path, version, at.Oldest, at.Name)
+}
+
+// Older reports whether a version is known to be below another.
+func Older(version, other string) bool {
+	a, b := parseVersion(version), parseVersion(other)
+	return a != [3]int{} && slices.Compare(a[:], b[:]) < 0
 }
 
 func parseVersion(version string) (numbers [3]int) {

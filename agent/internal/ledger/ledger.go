@@ -122,6 +122,10 @@ type Source func(after, until uint64) iter.Seq2[[]byte, error]
 // cannot be read, the error comes with a ledger in which the record's total stands for them.
 func (l *Ledger) Update(record *registry.Record, read Source) (*Ledger, error) {
 	due := Due(record)
+	if hop := record.LastHop(); l.Through < hop.Last {
+		// What it used before it moved here is in the other host's ledger.
+		l = &Ledger{Provider: record.Session.Provider, Through: hop.Last, Total: hop.Usage}
+	}
 	if due <= l.Through {
 		return l, nil
 	}

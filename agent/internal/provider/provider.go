@@ -46,6 +46,8 @@ type Provider struct {
 	Confine func(server []string) (args []string, permissions wire.Permissions)
 	// Transcripts is nil if the provider's own files cannot be read.
 	Transcripts Transcripts
+	// Carrier is nil if its conversations cannot be moved to another host.
+	Carrier Carrier
 }
 
 // Spec describes one run.

@@ -94,6 +94,9 @@ func assignIdentity(session *wire.Session, stem string, others []*Record) error 
 		taken[other.Session.Name] = true
 		session.Tab.Order = max(session.Tab.Order, other.Session.Tab.Order)
 		if session.Conversation != "" && other.Session.Conversation == session.Conversation {
+			if err := other.Session.MovedError(); err != nil {
+				return wire.Errorf(wire.CodeConversationInUse, "that conversation belongs to a session: %v", err)
+			}
 			return wire.Errorf(wire.CodeConversationInUse, "that conversation belongs to the session %s; attach, resume or fork that one", other.Session.Name)
 		}
 	}
@@ -118,6 +121,10 @@ type tombstone struct {
 	Session struct {
 		ID   string `json:"id"`
 		Name string `json:"name"`
+		// These let an adoption warn of a conversation that goes on elsewhere.
+		Conversation string         `json:"conversation,omitempty"`
+		Move         *wire.Move     `json:"move,omitempty"`
+		MovedTo      *wire.Location `json:"movedTo,omitempty"`
 	} `json:"session"`
 	RemovedBy string `json:"removedBy"`
 }

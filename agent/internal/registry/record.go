@@ -16,6 +16,10 @@ import (
 // formatVersion is the version of records, and of what is left of them after removal.
 const formatVersion = 1
 
+// fencedVersion is that of the record of a session which must not run here, because of a move. Programs that know nothing of
+// moves refuse it.
+const fencedVersion = 2
+
 // Record is all that a verdict needs, so that none depends on a holder answering.
 // After its creation only the session's holder writes it.
 type Record struct {
@@ -43,6 +47,12 @@ type Record struct {
 	Login bool `json:"login,omitempty"`
 	// Untitled says that the session was given no title, name or branch, and takes its title from its first prompt.
 	Untitled bool `json:"untitled,omitempty"`
+	// Hops are the moves that brought it here, oldest first. RefusedMoves counts those from here that did not happen.
+	Hops         []Hop `json:"hops,omitempty"`
+	RefusedMoves int   `json:"refusedMoves,omitempty"`
+	// Expected, while it arrives, is the conversation that its provider must find, and ArrivalOrder the place for its tab.
+	Expected     string  `json:"expected,omitempty"`
+	ArrivalOrder float64 `json:"arrivalOrder,omitempty"`
 	// RootSet says that the provider was told its root, and did not use its default.
 	RootSet bool `json:"rootSet,omitempty"`
 }
@@ -103,7 +113,7 @@ func (f Folder) Read() (*Record, error) {
 func (f Folder) decode(content []byte) (*Record, error) {
 	record := new(Record)
 	err := json.Unmarshal(content, record)
-	if record.Version > formatVersion {
+	if record.Version > fencedVersion {
 		return nil, newerFormat(f.record())
 	}
 	if err != nil || !intact(content) || record.Version < 1 || record.Session.ID != f.ID() || record.Run != nil && record.Run.Process.PID <= 0 {
@@ -140,7 +150,9 @@ func (f Folder) Write(record *Record) error {
 // Update is like Write but does not sync the folder, so a crash may restore the previous record. It is for changes that
 // the journal has too.
 func (f Folder) Update(record *Record) error {
-	record.Version = formatVersion
+	if record.Version = formatVersion; record.Session.Move != nil || record.Session.MovedTo != nil {
+		record.Version = fencedVersion
+	}
 	content, err := wire.Marshal(record)
 	if err != nil {
 		return err

@@ -7,6 +7,8 @@
 //	repos.json             the workspaces that were added
 //	worktrees/HASH.json    a worktree that is being made or removed
 //	carried/HASH.json      what was last carried to or from a workspace
+//	moves/ID/              what has been sent of a session that moves here
+//	moves/ID.json          whether it has arrived, or never will
 //	removed/ID.json        what keeps a removed session's command ids claimed
 //
 // Records lie side by side, and not in their folders, so that one watch sees
@@ -84,7 +86,7 @@ func (r Registry) sshAgentLinks(machine proc.Machine) []string {
 
 // Contents lists all that the registry keeps in its folder.
 func (r Registry) Contents() []string {
-	return append(r.SSHAgentLinks(), r.Sessions(), r.removed(), r.Ledgers(), r.repos(), r.worktrees(), r.locks(), filepath.Join(string(r), "id"), filepath.Join(string(r), "lock"))
+	return append(r.SSHAgentLinks(), r.Sessions(), r.removed(), r.Ledgers(), r.moves(), r.repos(), r.worktrees(), r.locks(), filepath.Join(string(r), "id"), filepath.Join(string(r), "lock"))
 }
 
 func (r Registry) removed() string { return filepath.Join(string(r), "removed") }

@@ -47,6 +47,9 @@ func (o Observer) Judge(record *Record) wire.Session {
 	if !held {
 		clearLiveState(&session)
 	}
+	if record.Run != nil && record.Run.Exit != nil {
+		describeMove(&session)
+	}
 	if session.Pending == nil {
 		session.Pending = []wire.Pending{}
 	}

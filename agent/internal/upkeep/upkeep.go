@@ -25,7 +25,7 @@ func Expired(record *registry.Record, now time.Time) bool {
 	if days == 0 {
 		days = defaultKeepDays
 	}
-	return days > 0 && record.Run != nil && record.Run.Exit != nil && now.After(record.Session.Updated.AddDate(0, 0, days))
+	return days > 0 && record.Session.Move == nil && record.Run != nil && record.Run.Exit != nil && now.After(record.Session.Updated.AddDate(0, 0, days))
 }
 
 // RemoveOldAgents deletes the older agents in this one's folder that no process is running.

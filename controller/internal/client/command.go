@@ -41,6 +41,13 @@ func (c *Client) Call(ctx context.Context, request api.Request) (wire.Reply, err
 	if ctx.Err() != nil && err != nil && bound != nil && call.Op.Changes() {
 		return reply, unknown(call, "it was given up")
 	}
+	if wire.CodeOf(err) == wire.CodeSessionMoved && call.Op == wire.OpPrompt && bound != nil {
+		// Command ids move with their session, so the prompt cannot be doubled.
+		if next, found := c.redirect(ctx, request.Target, *bound); found {
+			request.Target = next
+			reply, bound, err = c.attempt(ctx, request)
+		}
+	}
 	if !errors.Is(err, errBroken) {
 		return reply, err
 	}
@@ -69,7 +76,7 @@ func Conclusive(err error) bool { return slices.Contains(conclusive, wire.CodeOf
 // nothing of an earlier attempt.
 var conclusive = []wire.Code{
 	wire.CodeConflict, wire.CodeOutcomeUnknown, wire.CodeUsage, wire.CodeTooLarge, wire.CodeForbidden, wire.CodeAmbiguous,
-	wire.CodeSessionNotFound, wire.CodeSessionExited, wire.CodeSessionLive, wire.CodeHolderLost,
+	wire.CodeSessionNotFound, wire.CodeSessionExited, wire.CodeSessionLive, wire.CodeSessionMoved, wire.CodeHolderLost,
 	wire.CodeNameInUse, wire.CodeFolderNotFound, wire.CodeStartFailed, wire.CodeEnvMissing, wire.CodeConversationInUse,
 	wire.CodeBadOption, wire.CodeBadImage, wire.CodeRequestNotFound, wire.CodeAlreadyAnswered, wire.CodePromptNotFound,
 	wire.CodeCommentNotFound, wire.CodeFileChanged, wire.CodeTurnNotFound, wire.CodeNoCheckpoint,

@@ -71,7 +71,7 @@ func pause(ctx context.Context) error {
 
 // Lines returns the selected events as batches of JSON lines, each event once
 // and in order, across any number of reconnects. With read.Follow it waits out
-// outages and ends when the session has exited.
+// outages, follows a move, and ends when the session has exited.
 func (c *Client) Lines(ctx context.Context, target api.Target, read wire.Read) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		retryFor := time.Duration(0)
@@ -113,7 +113,17 @@ func (c *Client) lines(ctx context.Context, target *api.Target, read *wire.Read,
 			return streamError(ctx, err)
 		}
 		if frame.Type != wire.TypeEvents {
-			return remedy.Spell(frame.Decode(wire.TypeReply, new(wire.Reply)), target.Host)
+			var last wire.Reply
+			if err := frame.Decode(wire.TypeReply, &last); err != nil || last.Session == nil || last.Session.MovedTo == nil {
+				return remedy.Spell(err, target.Host)
+			}
+			// The new session takes the old one's cursors.
+			next, err := c.Successor(ctx, *last.Session)
+			if err != nil {
+				return err
+			}
+			*target = api.Of(next)
+			return errBroken
 		}
 		if received += uint64(len(frame.Payload)); read.Paced && received-acked >= pace.AckEvery {
 			acked = received

@@ -63,8 +63,32 @@ type Status struct {
 	Host    api.Host
 }
 
-// WatchSession is Watch for one session. It fails once the session has been removed.
+// WatchSession is Watch for one session. It follows a move, and fails once the session has been removed.
 func (c *Client) WatchSession(ctx context.Context, session wire.Session) iter.Seq2[Status, error] {
+	return func(yield func(Status, error) bool) {
+		for next := &session; next != nil; {
+			watched := *next
+			next = nil
+			for status, err := range c.watchOnHost(ctx, watched) {
+				if err == nil && status.Session.MovedTo != nil {
+					if successor, err := c.Successor(ctx, status.Session); err == nil {
+						next = &successor
+						break
+					}
+				}
+				if move := status.Session.Move; move != nil && status.Session.Verdict == wire.Exited {
+					// Its holder has yet to record the end that the move asked for.
+					status.Session.Verdict, status.Session.Evidence = wire.Unverifiable, move.Evidence()
+				}
+				if !yield(status, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (c *Client) watchOnHost(ctx context.Context, session wire.Session) iter.Seq2[Status, error] {
 	return func(yield func(Status, error) bool) {
 		for all, err := range c.Watch(ctx, session.Host) {
 			if err != nil {

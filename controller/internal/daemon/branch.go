@@ -18,7 +18,7 @@ func onBranch(sessions []wire.Session, branch string) (found []wire.Session) {
 		helper := s.Role == wire.Orchestrator || len(s.Command) > 0 && s.Verdict == wire.Exited && s.Tab.Closed
 		// Two names for one host show a session twice.
 		listed := slices.ContainsFunc(found, func(other wire.Session) bool { return other.ID == s.ID })
-		if s.Workspace != nil && s.Workspace.Branch == branch && branch != "" && !helper && !listed {
+		if s.Workspace != nil && s.Workspace.Branch == branch && branch != "" && !helper && !listed && s.MovedTo == nil {
 			found = append(found, s)
 		}
 	}

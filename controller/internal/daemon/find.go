@@ -45,7 +45,7 @@ func matches(sessions []wire.Session, word string) []wire.Session {
 			}
 		}
 		if len(found) > 0 {
-			return found
+			return withoutSuperseded(found)
 		}
 	}
 	return nil
@@ -99,7 +99,7 @@ func (f *fleet) find(c *caller) (*wire.Session, error) {
 
 // search looks for a session on every known host.
 func (f *fleet) search(c *caller, word string) (*wire.Session, error) {
-	if found := matches(f.sessions(), word); len(found) > 0 {
+	if found := matches(f.sessions(), word); len(found) > 0 && !hasMoved(found, word) {
 		return onlyMatch(found, word, "")
 	}
 	silent, where := strings.Join(f.refreshAll(c), ", "), "is on any known host"

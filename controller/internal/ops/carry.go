@@ -122,7 +122,7 @@ func (done *Carried) run(ctx context.Context) (*Carried, error) {
 	return done, nil
 }
 
-// relay passes data from one stream to another on host, and the acknowledgements back, with progress. The source must
+// relay passes frames from one stream to another on host, and the acknowledgements back, with progress. The source must
 // stay open until relay closes both. It returns the target's last reply, or the error of either side, and the bytes that it has passed.
 func (c *Client) relay(ctx context.Context, source, target *wire.Conn, host string) (reply wire.Reply, sent int64, err error) {
 	var sourceErr error
@@ -130,7 +130,7 @@ func (c *Client) relay(ctx context.Context, source, target *wire.Conn, host stri
 	sending.Go(func() {
 		for reported := time.Now(); ; {
 			frame, err := source.Read()
-			if err != nil || frame.Type != wire.TypeData {
+			if err != nil || frame.Type == wire.TypeReply {
 				if err == nil {
 					sourceErr = frame.Decode(wire.TypeData, nil)
 				}
@@ -138,7 +138,7 @@ func (c *Client) relay(ctx context.Context, source, target *wire.Conn, host stri
 				return
 			}
 			// This fails once the target has refused, while its reply may be unread.
-			_ = target.Write(wire.TypeData, frame.Payload)
+			_ = target.Write(frame.Type, frame.Payload)
 			if sent += int64(len(frame.Payload)); time.Since(reported) > progressInterval {
 				reported = time.Now()
 				c.progress(host, fmt.Sprintf("sent %.1f MB", float64(sent)/1e6))

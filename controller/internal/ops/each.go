@@ -20,6 +20,8 @@ type Outcome struct {
 	// Action says what was, or would be, done with a manifest's agent.
 	Action Action      `json:"action,omitempty"`
 	Error  *wire.Error `json:"error,omitempty"`
+	// From is what a session that has moved has left on Host.
+	From *wire.Session `json:"from,omitempty"`
 	Result
 }
 

@@ -114,6 +114,13 @@ func mayHold(event wire.Event) bool {
 func (c *Client) refresh(ctx context.Context, result *Result) {
 	// The record may lag behind the events that were just read. The holder, which this call asks, does not.
 	reply, err := c.Quiet().Do(ctx, api.Of(*result.Session), wire.Call{Op: wire.OpOutcome, ID: result.Delivery.ID})
+	if err == nil && reply.Session != nil && reply.Session.MovedTo != nil {
+		if next, err := c.Successor(ctx, *reply.Session); err == nil {
+			result.Session = &next
+			c.refresh(ctx, result)
+			return
+		}
+	}
 	if err == nil {
 		result.Session = reply.Session
 	}

@@ -31,6 +31,8 @@ var advice = map[wire.Action]string{
 	wire.ActionResume:            "run it again with `orca-ctl resume SESSION`",
 	wire.ActionResumeAsChat:      "run `orca-ctl resume --structured SESSION` first",
 	wire.ActionResumeElsewhere:   "go on in another folder with `orca-ctl resume SESSION --cwd DIR`",
+	wire.ActionFinishMove:        "finish the move with `orca-ctl move SESSION ARGS`",
+	wire.ActionLogIn:             "log in with `orca-ctl login HOST ARGS`",
 	wire.ActionGiveEnv:           "give them again: --env ARGS",
 	wire.ActionRemove:            "remove an ended session with `orca-ctl rm SESSION`",
 	wire.ActionForget:            "drop an unverifiable session with `orca-ctl rm --forget SESSION`",

@@ -106,6 +106,14 @@ var rules = map[wire.Op]rule{
 	wire.OpRelease:    {Control, oneSession, nil},
 	wire.OpRetry:      {Control, oneSession, nil},
 
+	wire.OpMoveOffer:   {Control, wholeHost, nil},
+	wire.OpMoveCheck:   {Control, wholeHost, nil},
+	wire.OpMoveReceive: {Control, wholeHost, []wire.Type{wire.TypeEvents, wire.TypeEntry, wire.TypeData}},
+	wire.OpMoveSend:    {Control, wholeHost, []wire.Type{wire.TypeControl}},
+	wire.OpMoveOut:     {Control, wholeHost, nil},
+	wire.OpMoveSettle:  {Control, wholeHost, nil},
+	wire.OpMoveEnd:     {Control, wholeHost, nil},
+
 	wire.OpStart:          {Control, wholeHost, nil},
 	wire.OpConversations:  {Control, wholeHost, nil},
 	wire.OpProviders:      {Control, wholeHost, nil},
@@ -155,6 +163,9 @@ func (g Grant) allows(call wire.Call) error {
 	rule, known := rules[call.Op]
 	if call.Op == wire.OpTab && call.Tab != nil && *call.Tab == (wire.TabChange{Seen: call.Tab.Seen, Viewed: call.Tab.Viewed}) {
 		rule.scope = Answer // A device that may answer the inbox's items may also mark them as seen.
+	}
+	if call.Move != nil {
+		rule.extent = wholeHost // A resume with a Move speaks for another host.
 	}
 	switch {
 	case !known:

@@ -32,6 +32,7 @@ var Provider = provider.Provider{
 	TUI:          tui,
 	Hook:         hook,
 	Transcripts:  transcripts{},
+	Carrier:      transcripts{},
 }
 
 // verified is the first version that is known to need none of the workarounds for adapter.old.

@@ -31,6 +31,7 @@ var Provider = provider.Provider{
 	TUI:          tui,
 	Hook:         hook,
 	Transcripts:  transcripts{},
+	Carrier:      transcripts{},
 }
 
 type adapter struct {

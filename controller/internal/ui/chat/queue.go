@@ -19,7 +19,7 @@ func (m *model) queueCommands() []slash {
 	}
 	return []slash{
 		{"/edit", "change a waiting prompt", func(string) { m.pickWaiting("Edit which prompt?", m.editWaiting) }},
-		{"/move", "reorder the waiting prompts", func(string) { m.pickWaiting("Move which prompt?", m.moveWaiting) }},
+		{"/move", "move the session to another host, or reorder its waiting prompts", m.move},
 		{"/hold", "start no new turn until /go", func(string) { m.command("Holding", (*ops.Client).HoldQueue) }},
 		{"/go", "go on with a held queue", func(string) { m.command("Releasing", (*ops.Client).ReleaseQueue) }},
 		{"/retry", "have the last failed turn finished", func(string) { m.command("Retrying", retry) }},

@@ -1,8 +1,10 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -33,7 +35,9 @@ type source struct {
 	// backlog bounds the history.
 	backlog uint64
 	// last is the session as the host last reported it.
-	last     wire.Session
+	last wire.Session
+	// reported is last for the goroutine that reads, and outlasts an outage.
+	reported atomic.Pointer[wire.Session]
 	messages chan tea.Msg
 	// changed says that a read that has ended may now find more.
 	changed chan struct{}
@@ -75,6 +79,7 @@ func (s *source) watch(ctx context.Context) {
 // observe wakes a read that has ended, if it may now find more.
 func (s *source) observe(status ops.Status) {
 	now := status.Session
+	s.reported.Store(&status.Session)
 	if status.Host.Contact != api.Connected {
 		now = wire.Session{}
 	} else if now.Fence != s.last.Fence || now.Verdict != s.last.Verdict || now.Cursor != s.last.Cursor {
@@ -105,7 +110,7 @@ func (s *source) read(ctx context.Context) {
 		follow.After = events[len(events)-1].Cursor
 	}
 	for again := true; again; again = s.awaitChange(ctx) {
-		for batch, err := range s.client.Events(ctx, api.Of(s.session), follow) {
+		for batch, err := range s.client.Events(ctx, s.current(ctx), follow) {
 			if len(batch) > 0 {
 				follow.After = batch[len(batch)-1].Cursor
 				s.send(ctx, newEvents(batch))
@@ -115,6 +120,17 @@ func (s *source) read(ctx context.Context) {
 			}
 		}
 	}
+}
+
+// current is where the session is now. One that it has left does not know the cursors given out since.
+func (s *source) current(ctx context.Context) api.Target {
+	session := *cmp.Or(s.reported.Load(), &s.session)
+	if session.MovedTo != nil {
+		if next, err := s.client.Successor(ctx, session); err == nil {
+			session = next
+		}
+	}
+	return api.Of(session)
 }
 
 // fetch reads until it succeeds, or ctx ends.

@@ -148,6 +148,10 @@ func (m *model) condition() []string {
 		}
 		return lines
 	case m.host.Contact != api.Connected:
+	case s.MovedTo != nil:
+		lines = look.Item("■ ", "Moved to "+plain.Line(s.MovedTo.Host), m.width)
+	case s.Move != nil:
+		lines = alert(plain.Line("Between " + s.Move.From.Host + " and " + s.Move.To.Host + ". If the move has been cut off, /move finishes it."))
 	case s.Verdict == wire.Exited:
 		if !m.exitShown {
 			lines = look.Item("■ ", "Exited: "+plain.Line(s.Evidence), m.width)

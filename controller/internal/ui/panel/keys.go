@@ -41,7 +41,7 @@ type binding struct {
 }
 
 // alsoInInbox are the session list's actions that work in the inbox too, unless the user has bound their key to something there.
-var alsoInInbox = []action{"find", "new", "new_like", "diff", "land", "compare"}
+var alsoInInbox = []action{"find", "new", "new_like", "diff", "move", "land", "compare"}
 
 // alsoInReview are those that work in a review too.
 var alsoInReview = []action{"land", "rewind"}
@@ -74,6 +74,7 @@ func defaultKeys() keymap {
 		b("diff", inFleet, "d", "review what the session has changed"),
 		b("land", inFleet, "L", "commit its work, and merge, push or fetch it"),
 		b("compare", inFleet, "C", "compare the entries of its race"),
+		b("move", inFleet, "H", "move it to another host"),
 		b("search", inFleet, "/", "search"),
 		b("find", inFleet, "F ctrl+f", "find text in all that sessions have said and done"),
 		b("filter", inFleet, "f", "show all, or those that need you, work, live or have exited"),

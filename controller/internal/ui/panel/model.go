@@ -164,8 +164,9 @@ func (m *model) every(period time.Duration, set *bool, wanted bool) {
 }
 
 func (m *model) setFleet(now fleet) {
-	first := !m.listed
+	first, before := !m.listed, m.fleet
 	m.fleet, m.listed = now, true
+	m.followMoves(before)
 	if first && isOrchestrator(m.byID[m.place.Selected]) {
 		m.place.Selected = ""
 	}
@@ -256,6 +257,10 @@ func (m *model) do(a action) {
 		}
 	case "compare":
 		m.showRace()
+	case "move":
+		if r := m.target(m.view); r.session.Session != nil && m.linked(r.host) {
+			m.Move(*r.session.Session)
+		}
 	case "find":
 		m.showSearch()
 	case "restore":

@@ -51,7 +51,7 @@ func (m *model) refusal(a action) string {
 	case a == "new", a == "new_tab":
 		return m.startRefusal(r)
 	case r.session.Session == nil, a == "resume" && down(r.host):
-	case a == "intake", a == "go", a == "land", a == "new_like":
+	case a == "intake", a == "go", a == "land", a == "move", a == "new_like":
 		return m.joined.HostRefusal(r.host)
 	case restricted:
 		return permit.Refusal(r.session.Session, need)

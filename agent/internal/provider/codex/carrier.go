@@ -1,0 +1,88 @@
+package codex
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
+	"orca-ctl.invalid/orca-ctl/agent/internal/provider/internal/relay"
+	"orca-ctl.invalid/orca-ctl/agent/internal/provider/internal/transcript"
+)
+
+// rolloutFile is a rollout under a root, with what its first row says of others.
+type rolloutFile struct {
+	name, thread, id string
+	// base is the rollout that has its earlier rows, and parent the thread whose subagent it is.
+	base, parent string
+}
+
+// Files lists the thread's rollouts, those of its subagents, and all in which their earlier rows are.
+// Codex rebuilds its databases from these.
+func (transcripts) Files(root, conversation string) (files []provider.File) {
+	if find(root, conversation) == "" {
+		return nil
+	}
+	all := rolloutFiles(root)
+	taken := map[string]bool{}
+	var bases []string
+	for threads := []string{conversation}; len(threads) > 0; threads = threads[1:] {
+		for _, file := range all {
+			if taken[file.name] || file.thread != threads[0] && file.parent != threads[0] {
+				continue
+			}
+			if file.thread != threads[0] {
+				threads = append(threads, file.thread)
+			}
+			taken[file.name], bases = true, append(bases, file.base)
+			files = append(files, provider.File{Name: file.name, Shared: file.thread != conversation})
+		}
+	}
+	for ; len(bases) > 0; bases = bases[1:] {
+		for _, file := range all {
+			if file.id == bases[0] && !taken[file.name] {
+				taken[file.name], bases = true, append(bases, file.base)
+				files = append(files, provider.File{Name: file.name, Shared: true})
+			}
+		}
+	}
+	return files
+}
+
+// rolloutFiles lists every rollout. The first row of a compressed one is not read.
+func rolloutFiles(root string) (all []rolloutFile) {
+	for _, name := range rolloutNames(root, "*") {
+		file := rolloutFile{name: name}
+		if file.thread, file.id = rolloutIDs(strings.TrimSuffix(name, ".zst")); file.id == "" {
+			continue
+		}
+		for line := range transcript.Readable(filepath.Join(root, name)) {
+			var first row
+			var subagent struct {
+				Spawn struct {
+					Parent string `json:"parent_thread_id"`
+				} `json:"thread_spawn"`
+			}
+			relay.Decode(line, &first)
+			relay.Decode(first.Payload.Source.Subagent, &subagent)
+			file.base, file.parent = first.Payload.Base.Thread, subagent.Spawn.Parent
+			break
+		}
+		all = append(all, file)
+	}
+	return all
+}
+
+// rolloutNames lists the rollouts whose names end in a match of the pattern, archived and compressed ones too.
+func rolloutNames(root, pattern string) (names []string) {
+	for _, folder := range []string{"sessions/*/*/*", "archived_sessions"} {
+		found, _ := fs.Glob(os.DirFS(root), folder+"/rollout-*"+pattern+".jsonl*")
+		names = append(names, found...)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(strings.TrimSuffix(name, ".zst"), ".jsonl") })
+}
+
+// Place keeps the name, by which Codex's database may still know the rollout.
+func (transcripts) Place(_, _, _, name string) string { return name }
