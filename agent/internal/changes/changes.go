@@ -61,6 +61,17 @@ func Load(path string) (*Snapshot, error) {
 	return s, err
 }
 
+// Repeat stores the snapshot that was taken after the turn last as that of a turn which has changed nothing, without running
+// git. It reports whether it could.
+func Repeat(folder registry.Folder, last, turn Turn) bool {
+	s, err := Load(folder.Changes())
+	if err != nil || s.Total == nil || s.Failure != "" || s.Turn.Seq != last.Seq {
+		return false
+	}
+	s.Turn = turn
+	return registry.Store(folder.Changes(), s) == nil
+}
+
 // After counts the files that last changed, and the commits that were made, after a moment.
 func (s *Snapshot) After(moment time.Time) (files, commits int) {
 	count := func(times map[string]int64) (n int) {

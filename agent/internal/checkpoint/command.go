@@ -15,8 +15,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Progress is a line that the `checkpoint` command prints. The first says only that the workspace has been read, and the
-// last has ID or Failure.
+// Progress is a line that the `checkpoint` command prints. The last has ID or Failure, and one before it says only that
+// the workspace has been read.
 type Progress struct {
 	ID      ID       `json:"id,omitempty"`
 	LeftOut []string `json:"leftOut,omitempty"`
@@ -59,6 +59,7 @@ func Main(folder registry.Folder, since ID, out io.Writer) error {
 	if since == "" || since == snapshot.ID {
 		return lines.Encode(done)
 	}
+	_ = lines.Encode(Progress{})
 	diff, _, diffErr := store.Diff(ctx, Comparison{From: since, To: snapshot.ID, Summary: true})
 	if diffErr == nil {
 		done.Changes.Files = len(diff.Files)

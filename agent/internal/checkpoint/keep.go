@@ -22,7 +22,7 @@ const (
 	keptCommits = 200
 	// A store with maxSmallPacks packs below smallPack bytes joins them, which also stores versions of a file as deltas.
 	maxSmallPacks = 24
-	smallPack     = 16 << 20
+	smallPack     = 4 << 20
 	// scratchAge is the age from which a temporary file is taken to be a crash's.
 	scratchAge = time.Hour
 )

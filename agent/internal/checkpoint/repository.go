@@ -16,12 +16,30 @@ import (
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
+	"orca-ctl.invalid/orca-ctl/internal/disk"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 // reflogMessage is what `git reflog` says of a restore.
 const reflogMessage = "orca-ctl: rewind"
+
+// restoringFile is in the store while a restore is under way, or after one has crashed.
+const restoringFile = "restoring"
+
+// removeOwnLocks removes the locks that git took for a restore which a crash has cut short. They are those of its first minute.
+func (s *Store) removeOwnLocks(to Head) {
+	began, err := os.Stat(s.path(restoringFile))
+	if err != nil || !s.isRepo() {
+		return
+	}
+	gitDir := workspace.GitDir(s.root())
+	for _, locked := range []string{filepath.Join(gitDir, "index"), filepath.Join(gitDir, "HEAD"), s.repoPath(cmp.Or(to.Branch, "packed-refs"))} {
+		if lock, err := os.Stat(locked + ".lock"); err == nil && !lock.ModTime().Before(began.ModTime()) && lock.ModTime().Sub(began.ModTime()) < time.Minute && !s.user.Busy() {
+			_ = os.Remove(locked + ".lock")
+		}
+	}
+}
 
 // CheckUnlocked fails if another git is at work in the worktree, or has crashed there. Restore checks that too.
 func (s *Store) CheckUnlocked() error {
@@ -128,7 +146,7 @@ func (r *restorer) giveBack(ctx context.Context, input string, options ...string
 	return pipeFrom(func(pack io.Writer) error {
 		return r.all().Pipe(ctx, strings.NewReader(input), pack, append([]string{"pack-objects", "--quiet", "--stdout"}, options...)...)
 	}, func(pack io.Reader) error {
-		return r.user.Pipe(ctx, pack, nil, "unpack-objects", "-q")
+		return cmp.Or(r.user.Pipe(ctx, pack, nil, "unpack-objects", "-q"), disk.Flush(r.repoPath("objects")))
 	})
 }
 

@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -25,8 +26,6 @@ import (
 )
 
 const (
-	// scratchName is what a file is called, in its folder, until it is whole. Repeating a restore removes one that a crash left.
-	scratchName = ".orca-ctl-restore"
 	// parallelSyncs lets the file system join the syncs of restored files.
 	parallelSyncs = 32
 	// maxLinkTarget is more than any system allows.
@@ -85,10 +84,15 @@ func (s *Store) Restore(ctx context.Context, request Restore) (*Restored, error)
 		return nil, err
 	}
 	r := &restorer{Store: s, from: from, to: to, paths: request.Paths}
+	s.removeOwnLocks(to.Head)
 	if err := cmp.Or(s.checkRoot(), s.CheckUnlocked()); err != nil {
 		return nil, err
 	}
-	err = r.restore(ctx, func() error {
+	if err := errors.Join(writeSynced(s.path(restoringFile), ""), registry.SyncDir(s.dir)); err != nil {
+		return nil, registry.StorageError(err)
+	}
+	defer os.Remove(s.path(restoringFile))
+	err = r.restore(ctx, func(ctx context.Context) error {
 		r.notePushes(ctx, request.Since)
 		return r.restoreHead(ctx, log)
 	})
@@ -112,7 +116,7 @@ func (s *Store) RestoreInto(ctx context.Context, id ID, dir string) (*Restored, 
 		return nil, err
 	}
 	r := &restorer{Store: target, from: from, to: to}
-	err = r.restore(ctx, func() error {
+	err = r.restore(ctx, func(ctx context.Context) error {
 		if to.Head.Commit == "" || to.Head.Commit == from.Head.Commit || !r.provideCommit(ctx, to.Head.Commit) {
 			return nil
 		}
@@ -122,7 +126,7 @@ func (s *Store) RestoreInto(ctx context.Context, id ID, dir string) (*Restored, 
 }
 
 // restore changes the files, and then the repository.
-func (r *restorer) restore(ctx context.Context, restoreHead func() error) error {
+func (r *restorer) restore(ctx context.Context, restoreHead func(context.Context) error) error {
 	if err := r.restoreFiles(ctx); err != nil || len(r.paths) > 0 {
 		return err
 	}
@@ -134,13 +138,17 @@ func (r *restorer) restore(ctx context.Context, restoreHead func() error) error 
 		}
 		return nil
 	}
+	ctx = context.WithoutCancel(ctx) // A git that is killed leaves its locks.
 	if err := r.restoreIndex(ctx); err != nil {
 		return err
 	}
-	if err := restoreHead(); err != nil {
+	if err := restoreHead(ctx); err != nil {
 		return err
 	}
-	return r.restoreMergeFiles()
+	if r.from.Head != r.to.Head && r.to.Head.Branch != "" {
+		_ = registry.SyncDir(filepath.Dir(r.repoPath(r.to.Head.Branch))) // It is not there if the refs are packed.
+	}
+	return errors.Join(r.restoreMergeFiles(), registry.SyncDir(workspace.GitDir(r.root())))
 }
 
 func (r *restorer) restoreFiles(ctx context.Context) error {
@@ -328,46 +336,50 @@ func (r *restorer) writeFiles(ctx context.Context, entries []entry) error {
 		r.changedFolders[path.Dir(e.path)] = true
 		return replaceFile(r.abs(e.path), e.file, content, &syncs)
 	})
+	err = errors.Join(err, syncs.Wait())
 	for dir := range r.changedFolders {
 		syncs.Go(func() error { _ = registry.SyncDir(r.abs(dir)); return nil }) // Some have been removed.
 	}
 	r.notePaths("not restored (their content is gone from the repository)", gone)
-	return errors.Join(err, syncs.Wait())
+	return cmp.Or(err, syncs.Wait())
 }
 
-// replaceFile puts a file or link in place in one step. The file is durable once syncs has ended.
-func replaceFile(name string, f file, content io.Reader, syncs *errgroup.Group) (err error) {
-	scratch := filepath.Join(filepath.Dir(name), scratchName)
+// scratchName is what a file is called until it is whole. Repeating a restore replaces one that a crash left.
+func scratchName(name string) string {
+	dir, base := filepath.Split(name)
+	return fmt.Sprintf("%s.orca-ctl-%.6x", dir, sha256.Sum256([]byte(base)))
+}
+
+// replaceFile puts a file or link in place in one step. A file is first synced, which goes on in the group.
+func replaceFile(name string, f file, content io.Reader, group *errgroup.Group) error {
+	scratch := scratchName(name)
 	_ = os.Remove(scratch)
-	defer func() {
+	finish := func(err error) error {
+		if err == nil {
+			if runtime.GOOS == "windows" {
+				_ = os.Chmod(name, 0o600) // A read-only file cannot be replaced.
+			}
+			err = os.Rename(scratch, name)
+		}
 		if err != nil {
 			_ = os.Remove(scratch)
 		}
-	}()
+		return err
+	}
 	if f.kind == symlink {
 		target, err := io.ReadAll(io.LimitReader(content, maxLinkTarget))
-		if err = cmp.Or(err, os.Symlink(filepath.FromSlash(string(target)), scratch)); err != nil {
-			return err
-		}
-		return os.Rename(scratch, name)
+		return finish(cmp.Or(err, os.Symlink(filepath.FromSlash(string(target)), scratch)))
 	}
 	file, err := os.OpenFile(scratch, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
+	if _, err := io.Copy(file, content); err != nil {
+		return finish(errors.Join(err, file.Close()))
+	}
 	_ = file.Chmod(fs.FileMode(f.perm)) // Some file systems have no modes.
-	finish := func() error { return errors.Join(file.Sync(), file.Close()) }
-	if runtime.GOOS == "windows" { // It renames no open file, and replaces no read-only one.
-		err = errors.Join(err, finish())
-		_ = os.Chmod(name, 0o600)
-	} else {
-		syncs.Go(finish)
-	}
-	if err != nil {
-		return err
-	}
-	return os.Rename(scratch, name)
+	group.Go(func() error { return finish(errors.Join(file.Sync(), file.Close())) })
+	return nil
 }
 
 // safePath reports whether a path stays inside the workspace and out of any git folder, on this system.

@@ -31,8 +31,13 @@ func TestRestoreAndUndoBringBackEveryByte(t *testing.T) {
 		"a branch left behind":    {smallRepo, `git commit -qm second --allow-empty; git checkout -qb new; git commit -qm third --allow-empty`},
 		"rewritten and pruned":    {smallRepo + `; echo 1 >old; git commit -qam second; git gc -q; echo 2 >tool; git add tool; echo 3 >tool`, `git reset -q --hard HEAD~; git commit -q --amend -m other` + prune},
 		"sha-256":                 {strings.Replace(smallRepo, "init", "init --object-format=sha256", 1) + `; echo 1 >new`, `rm new old; git commit -qam next` + prune},
-		"a plain folder":          {`mkdir a; echo 1 >a/b; echo 2 >c`, `rm -r a; echo 3 >c; echo 4 >d`},
-		"a submodule":             {smallRepo + `; git clone -q . ../lib; git submodule -q add ../lib lib; git commit -qm lib; git init -q inner; echo 1 >inner/a`, `echo 1 >lib/old; echo 2 >lib/new; rm inner/a`},
+		"a split index":           {smallRepo + `; git update-index --split-index --index-version 4`, `echo 1 >old; git add old`},
+		"a linked worktree":       {`(mkdir ../main; cd ../main; ` + smallRepo + `; git worktree add -qb work ../app)`, `echo 1 >old; git commit -qam next`},
+		"a shallow, partial clone": {
+			`(mkdir ../up; cd ../up; ` + smallRepo + `; echo 1 >old; git commit -qam second; git config uploadpack.allowFilter true); git clone -q --depth 1 --filter=blob:none "file://$HOME/up" .; echo 2 >old; git commit -qam third`,
+			`git reset -q --hard HEAD~` + prune},
+		"a plain folder": {`mkdir a; echo 1 >a/b; echo 2 >c`, `rm -r a; echo 3 >c; echo 4 >d`},
+		"a submodule":    {smallRepo + `; git clone -q . ../lib; git submodule -q add ../lib lib; git commit -qm lib; git init -q inner; echo 1 >inner/a`, `echo 1 >lib/old; echo 2 >lib/new; rm inner/a`},
 		"line endings and filters": {
 			`git init -qb main; git config core.autocrlf true; git config filter.rot.clean 'tr a-y b-z'; git config filter.rot.smudge false; echo 'secret filter=rot' >.gitattributes; ` +
 				manyFiles + `printf 'a\r\nb\n' >mixed; printf 'a\n' >unix; echo abc >secret; touch -d 2020-01-01 * many/*; git add . 2>&1; git commit -qm first`,
@@ -140,11 +145,12 @@ func TestRestoreThatFailedHalfwayCompletesWhenRepeated(t *testing.T) {
 		t.Fatal("it passed over the lock of the index")
 	}
 	f.want("refused", f.state(), second)
-	f.sh(`mv .git/index.lock .git/refs/heads/main.lock; echo half >src/` + scratchName)
+	f.sh(`mv .git/index.lock .git/refs/heads/main.lock; echo half >` + scratchName("src/code"))
 	if _, err := f.Restore(t.Context(), request); err == nil {
 		t.Fatal("it passed over the lock of the branch")
 	}
-	f.sh(`rm .git/refs/heads/main.lock`)
+	// A power cut would have left the locks, and the sign that they are the restore's own.
+	f.sh(`touch ../store/restoring; touch .git/index.lock .git/refs/heads/main.lock`)
 	_, err := f.Restore(t.Context(), request)
 	check(t, err)
 	f.want("repeated", f.state(), first)

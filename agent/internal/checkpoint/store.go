@@ -67,7 +67,7 @@ type Store struct {
 func Open(dir string, in git.Git) *Store {
 	in.Program.Env = environ.Unset(in.Program.Env, "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE",
 		"GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS")
-	in = in.Configured("core.fsmonitor=", "core.hooksPath="+os.DevNull, "core.fsync=objects,pack-metadata,reference,index", "pack.writeReverseIndex=false")
+	in = in.Configured("core.fsmonitor=", "core.hooksPath="+os.DevNull, "pack.writeReverseIndex=false")
 	return &Store{dir: dir, user: in, limits: defaultLimits}
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,7 +27,7 @@ type Snapshot struct {
 // Take stores the workspace's state. If nothing has changed since the last snapshot, it mostly returns that one. It fails
 // with wire.CodeTooLarge for a workspace that is past the limits.
 //
-// captured, if not nil, is called once the workspace has been read and may change again. Writing goes on after that.
+// captured, if not nil, is called if there is something to write, once the workspace has been read and may change again.
 func (s *Store) Take(ctx context.Context, captured func()) (*Snapshot, error) {
 	if err := s.checkRoot(); err != nil {
 		return nil, err
@@ -49,13 +50,17 @@ func (s *Store) Take(ctx context.Context, captured func()) (*Snapshot, error) {
 	}
 	blobs := s.newBlobWriter()
 	next, err := s.scan(ctx, last, blobs)
-	if err == nil && captured != nil {
+	unchanged := err == nil && last.ID != "" && last.equal(next)
+	if err == nil && !unchanged && captured != nil {
 		captured()
 	}
-	if err := errors.Join(err, blobs.close()); err != nil {
-		return nil, registry.StorageError(err)
+	switch err = errors.Join(err, blobs.close()); {
+	case err == nil && unchanged:
+		next.ID = last.ID
+	case err == nil:
+		err = s.commit(ctx, log, last, next)
 	}
-	if err := s.commit(ctx, log, last, next); err != nil {
+	if err != nil {
 		return nil, registry.StorageError(err)
 	}
 	return s.describe(next), nil
@@ -76,7 +81,11 @@ func CheckRoot(root, home, dir string) error {
 	return nil
 }
 
-// commit gives next its id, and writes it unless it is the same as last.
+func (s *snapshot) equal(other *snapshot) bool {
+	return s.Head == other.Head && s.IndexStamp == other.IndexStamp && maps.EqualFunc(s.Merge, other.Merge, bytes.Equal) && slices.Equal(s.entries, other.entries)
+}
+
+// commit gives next its id, and writes what it changes since last.
 func (s *Store) commit(ctx context.Context, log *history, last, next *snapshot) error {
 	if commit := next.Head.Commit; commit != "" && len(commit) != 2*s.format().size {
 		return errors.New("the repository's hash function has changed since the session's first checkpoint")
@@ -90,10 +99,6 @@ func (s *Store) commit(ctx context.Context, log *history, last, next *snapshot) 
 		if before.index != after.index || after.index != "" && before.file != after.file && strings.Contains(after.index, after.file.blob) {
 			blobs = append(blobs, after.blobs()...)
 		}
-	}
-	if last.ID != "" && changes == nil && last.Head == next.Head && last.IndexStamp == next.IndexStamp && maps.EqualFunc(last.Merge, next.Merge, bytes.Equal) {
-		next.ID = last.ID
-		return nil
 	}
 	if err := s.keep(ctx, last.Head.Commit, next.Head.Commit, blobs); err != nil {
 		return err

@@ -50,3 +50,6 @@ func (g Git) DiffTrees(ctx context.Context, from, to string, summary bool, lines
 	}
 	return diff, nil
 }
+
+// Busy reports whether another git may be at work in the folder.
+func (g Git) Busy() bool { return gitRunsIn(g.Dir) }

@@ -17,9 +17,15 @@ const lastCountTimeout = time.Second
 // changeCounter counts a run's changes after each turn, away from the loop. A nil one counts nothing.
 type changeCounter struct {
 	// turns holds the newest turn that is still to be counted.
-	turns     chan changes.Turn
+	turns     chan countRequest
 	abandoned atomic.Bool
 	done      chan struct{}
+}
+
+type countRequest struct {
+	changes.Turn
+	// unchanged says that the workspace is as it was at the request before.
+	unchanged bool
 }
 
 // startChangeCounter gives the counter for a chat with this environment, if that runs in a git worktree.
@@ -27,13 +33,15 @@ func (h *holder) startChangeCounter(env []string) *changeCounter {
 	if changes.Worktree(&h.record.Session) == "" {
 		return nil
 	}
-	c := &changeCounter{turns: make(chan changes.Turn, 1), done: make(chan struct{})}
+	c := &changeCounter{turns: make(chan countRequest, 1), done: make(chan struct{})}
 	go func() {
 		defer close(c.done)
+		var last changes.Turn
 		for turn := range c.turns {
-			if !c.abandoned.Load() {
-				h.countChanges(turn, env)
+			if !c.abandoned.Load() && (!turn.unchanged || !changes.Repeat(h.folder, last, turn.Turn)) {
+				h.countChanges(turn.Turn, env)
 			}
+			last = turn.Turn
 		}
 	}()
 	return c
@@ -55,12 +63,13 @@ func (h *holder) countChanges(turn changes.Turn, env []string) {
 }
 
 // request asks for a count, in place of one that has not begun. Only the loop calls it, and not after the process has ended.
-func (c *changeCounter) request(turn changes.Turn) {
+func (c *changeCounter) request(turn countRequest) {
 	if c == nil {
 		return
 	}
 	select {
-	case <-c.turns:
+	case skipped := <-c.turns:
+		turn.unchanged = turn.unchanged && skipped.unchanged
 	default:
 	}
 	c.turns <- turn

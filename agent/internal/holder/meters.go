@@ -71,6 +71,6 @@ func (h *holder) noteCountable(event wire.Event) {
 		h.state.LastSaid = cmp.Or(h.state.Last, h.state.LastSaid)
 	}
 	if turnEnded && h.run != nil && h.run.exit == nil {
-		h.run.changes.request(changes.Turn{Seq: h.state.LedgerDue, Time: event.Time})
+		h.run.changes.request(countRequest{changes.Turn{Seq: h.state.LedgerDue, Time: event.Time}, h.run.snapshots != nil && h.run.snapshots.unchanged})
 	}
 }

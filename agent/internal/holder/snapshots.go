@@ -41,8 +41,11 @@ type snapshotter struct {
 	refusal string
 	// jobs are those that have not ended. The first is running.
 	jobs []*snapshotJob
-	// next is for the start of the prompt that is due or has just left; start and end are those of the last turn.
+	// next is for the start of the prompt that is due or has just left; start and end are those of the running turn.
 	next, start, end *snapshotJob
+	// lastEnd is that of the last turn that has ended. unchanged says that it is the same as that of the turn before.
+	lastEnd   *snapshotJob
+	unchanged bool
 	// held are the provider's events from a turn's end on, while end has not read the workspace. So nobody can learn of
 	// the end, and edit a file, too early.
 	held []func()
@@ -241,7 +244,7 @@ func (h *holder) checkpointStart(turn wire.Turn) {
 	})
 }
 
-// checkpointEnd gives a turn that has ended its last snapshot, and then has the session's changes counted.
+// checkpointEnd gives a turn that has ended its last snapshot.
 func (h *holder) checkpointEnd(number int) {
 	s := h.snapshotter()
 	if s == nil || s.end == nil && h.run.exit != nil {
@@ -251,6 +254,8 @@ func (h *holder) checkpointEnd(number int) {
 	if s.end = nil; job == nil {
 		job = h.requestSnapshot(s.start)
 	}
+	s.unchanged = job.result.ID != "" && s.lastEnd != nil && job.result.ID == s.lastEnd.result.ID
+	s.lastEnd = job
 	if s.next = nil; h.state.Due() {
 		s.next = job
 	}

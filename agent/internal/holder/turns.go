@@ -100,7 +100,7 @@ func (h *holder) completeTurns() error {
 		last = listed[len(listed)-1]
 	}
 	prompts := map[string]string{}
-	for lines, err := range h.journalLines(last.Seq, h.journal.Last()) {
+	for lines, err := range h.journalLines(0, h.journal.Last()) {
 		if err != nil {
 			return err
 		}
@@ -109,10 +109,10 @@ func (h *holder) completeTurns() error {
 			if !bytes.Contains(line, []byte(`"kind":"turn"`)) && !bytes.Contains(line, []byte(`"kind":"prompt"`)) || json.Unmarshal(line, &event) != nil {
 				continue
 			}
-			switch event.Kind {
-			case wire.KindPrompt:
+			switch {
+			case event.Kind == wire.KindPrompt:
 				prompts[event.ID] = promptStart(event.Text)
-			case wire.KindTurn:
+			case event.Kind == wire.KindTurn && event.Seq > last.Seq:
 				if last.State != wire.StateStarted {
 					last = journal.Turn{Turn: wire.Turn{Number: last.Number + 1, ID: event.ID, Prompt: prompts[event.ID], Time: event.Time}}
 				}
