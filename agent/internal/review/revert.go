@@ -229,7 +229,10 @@ func (r Reverter) apply(ctx context.Context, p plan) error {
 		if after, statErr := root.Lstat(path); statErr == nil && after.Mode().IsRegular() {
 			err = errors.Join(err, finishFile(root, path, permissions(before, after)))
 		}
-		_ = registry.SyncDir(filepath.Join(root.Name(), filepath.Dir(path))) // git removes a folder that it has emptied.
+		for dir := path; dir != "."; {
+			dir = filepath.Dir(dir)
+			_ = registry.SyncDir(filepath.Join(root.Name(), dir)) // git makes folders, and removes those that it has emptied.
+		}
 	}
 	return err
 }

@@ -71,8 +71,12 @@ func (v *helpView) lines(width int) (lines []string) {
 	if session.Scope != "" {
 		lines = append([]string{""}, look.Warn.Each(look.Wrap("This device is "+permit.Only(session.Scope)+" on "+plain.Line(session.Host)+", and keys that need more are left out.", width))...)
 	}
-	last := ""
-	for _, b := range v.keys {
+	last, keys := "", v.keys
+	_, reviewing := v.from.(*reviewView)
+	if reviewing {
+		keys = keys.forReview()
+	}
+	for _, b := range keys {
 		if v.hidden(b.action) || v.refusal(b.action) != "" {
 			continue
 		}
@@ -90,7 +94,7 @@ func (v *helpView) lines(width int) (lines []string) {
 		}
 		add(strings.Join(names, " "), b.does+" "+look.Faint.On("["+string(b.action)+"]"))
 	}
-	if v.alone {
+	if reviewing {
 		return lines[1:]
 	}
 	heading("In a chat")

@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,9 +32,7 @@ func Review(ctx context.Context, c *ops.Client, session wire.Session, scope ops.
 		return err
 	}
 	l := loop.New(ctx)
-	m := newModel(l, c, slices.DeleteFunc(keys, func(b binding) bool {
-		return b.scope&inDiff == 0 && !slices.Contains(alsoInReview, b.action) || slices.Contains(notAlone, b.action)
-	}))
+	m := newModel(l, c, slices.DeleteFunc(keys, func(b binding) bool { return slices.Contains(notAlone, b.action) }))
 	m.alone = true
 	m.fitTerminal()
 	v := m.openReview(ops.Status{Session: session, Host: api.Host{Name: session.Host}}, scope)
@@ -50,6 +49,24 @@ func Review(ctx context.Context, c *ops.Client, session wire.Session, scope ops.
 		fmt.Printf("This comment may not have been saved:\n%s\n", plain.Text(draft))
 	}
 	return errors.Join(err, m.err)
+}
+
+// forReview lists the keys that work in a review, its own first, in words that suit it.
+func (k keymap) forReview() keymap {
+	reworded := map[action]string{
+		"open": "unfold what is folded; on a line, comment", "scroll_up": "scroll up a screen", "scroll_down": "scroll down a screen",
+		"back": "end a selection or a search; go back", "refresh": "read the changes again",
+	}
+	var own, shared keymap
+	for _, b := range k {
+		isOwn, works := b.scope == inDiff || slices.Contains(alsoInReview, b.action), b.scope&inDiff != 0
+		if b.scope, b.does = inDiff, cmp.Or(reworded[b.action], b.does); isOwn {
+			own = append(own, b)
+		} else if works {
+			shared = append(shared, b)
+		}
+	}
+	return append(own, shared...)
 }
 
 // reviewView places a review in the panel.
@@ -118,7 +135,7 @@ func (v *reviewView) act(a action) bool {
 		v.review.Close()
 		v.show(v.from)
 		v.tab.check()
-	case a == "quit", a == "inbox":
+	case a == "quit", slices.Contains(notAlone, a):
 		v.review.Close()
 		return false
 	default:
@@ -136,11 +153,11 @@ func (v *reviewView) draw(a area) look.Frame {
 	return v.review.Draw(a.width, a.height)
 }
 
-// mouse reports whether the mouse is within the review, which then has taken it.
+// mouse reports whether the review has taken the mouse. No click leads away from a comment that is being written.
 func (v *reviewView) mouse(msg tea.MouseMsg) bool {
 	x, y := msg.Mouse().X-v.body.x, msg.Mouse().Y-v.body.y
 	if v.Asking() || y < 0 || y >= v.body.height {
-		return false
+		return v.review.Draft() != ""
 	}
 	v.review.Mouse(msg, x, y)
 	return true

@@ -63,7 +63,7 @@ func (v *View) revert(f *file, hunk int) {
 			if err == nil {
 				v.actions.Notice = look.Good.On("✓ ") + "Reverted. " + look.Key(v.keyName("undo_revert"), "brings it back.")
 				if v.scope.Turn > 0 {
-					v.actions.Notice += look.Faint.On(" This turn's own changes stay on show.")
+					v.actions.Notice += look.Faint.On(" The turn's diff does not change.")
 				}
 			}
 			v.readChanges()

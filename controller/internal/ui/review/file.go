@@ -23,7 +23,7 @@ const (
 type file struct {
 	patch.File
 	folded bool
-	// read says that its end has been on screen.
+	// read says that its end has been on screen, or that it was folded away by itself.
 	read    bool
 	loading bool
 	// whole is the new file's text, once it has been fetched, and unfolded the lines shown at each end of each gap.
@@ -53,7 +53,7 @@ type gap struct {
 func newFile(changed patch.File) *file {
 	name := path.Base(changed.Path)
 	isLock := strings.HasSuffix(name, ".lock") || slices.Contains([]string{"go.sum", "package-lock.json", "pnpm-lock.yaml"}, name)
-	f := &file{File: changed, folded: isLock, unfolded: map[int]int{}}
+	f := &file{File: changed, folded: isLock, read: isLock, unfolded: map[int]int{}}
 	f.arrange()
 	return f
 }

@@ -16,6 +16,14 @@ type Binding struct{ Action, Keys, Does string }
 // scroll_down, open and back.
 func Bindings() []Binding {
 	return []Binding{
+		{"comment", "c", "comment on the line or range; edit a comment"},
+		{"select", "v", "select a range of lines (or drag)"},
+		{"send_comments", "S", "send the comments as one prompt"},
+		{"revert", "x", "revert the hunk; delete a comment"},
+		{"revert_file", "X", "revert the file"},
+		{"undo_revert", "u", "undo the last revert"},
+		{"turns", "t", "show all changes, those since the last review, or one turn's"},
+		{"mark_reviewed", "m", "mark the changes as reviewed"},
 		{"next_file", "]", "go to the next file"},
 		{"previous_file", "[", "go to the previous file"},
 		{"next_change", "}", "go to the next change"},
@@ -30,17 +38,9 @@ func Bindings() []Binding {
 		{"search_diff", "/", "search the changes"},
 		{"next_match", "n", "go to the next match"},
 		{"previous_match", "N", "go to the previous match"},
-		{"fold", "z", "fold or unfold the file; Enter unfolds unchanged lines"},
+		{"fold", "z", "fold or unfold the file"},
 		{"fold_all", "Z", "fold or unfold all files"},
 		{"side_by_side", "|", "show one column or two"},
-		{"turns", "t", "show all changes, those since the last review, or one turn's"},
-		{"select", "v", "select a range of lines (or drag)"},
-		{"comment", "c", "comment on the line or range; edit a comment"},
-		{"send_comments", "S", "send the comments as one prompt"},
-		{"revert", "x", "revert the hunk; delete a comment"},
-		{"revert_file", "X", "revert the file"},
-		{"undo_revert", "u", "undo the last revert"},
-		{"mark_reviewed", "m", "mark the changes as reviewed"},
 		{"refresh", "ctrl+l", "read the changes, the recap or the usage again"},
 	}
 }
@@ -192,7 +192,7 @@ func (v *View) toggleFold(f *file) {
 	v.anchor = noSelection
 	v.moveTo(v.headerOf(f))
 	v.top = min(v.top, v.cursor)
-	v.keepingPlace(func() { f.folded = !f.folded })
+	v.keepingPlace(func() { f.folded, f.read = !f.folded, f.read || !f.folded })
 }
 
 func (v *View) toggleAllFolds() {
@@ -235,8 +235,7 @@ func (v *View) Hints() (hints []Hint) {
 	case r.file == nil:
 		add("refresh", "read again")
 	case v.search.pattern != nil:
-		add("next_match", "next")
-		add("previous_match", "previous")
+		add("next_match", "next match")
 		add("comment", "comment")
 	case r.kind == lineRow:
 		add("comment", "comment")
@@ -252,7 +251,7 @@ func (v *View) Hints() (hints []Hint) {
 		add("revert_file", "revert file")
 	}
 	if unsent := v.unsent(); unsent > 0 {
-		hints = slices.Insert(hints, 1, Hint{Action: "send_comments", Does: fmt.Sprint("send ", unsent)})
+		hints = slices.Insert(hints, len(hints)/2, Hint{Action: "send_comments", Does: fmt.Sprint("send ", unsent)})
 	}
 	add("turns", "turns")
 	if len(v.rows) > 0 {

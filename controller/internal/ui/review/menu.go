@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/sahilm/fuzzy"
@@ -140,8 +141,13 @@ func (v *View) chooseScope() {
 }
 
 func turnSize(turn wire.Turn) string {
-	if turn.Files == 0 {
+	switch {
+	case turn.NoCheckpoint != "":
+		return look.Warn.On("no checkpoint")
+	case turn.State == wire.StateStarted:
+		return look.Faint.On("at work")
+	case turn.Files == 0:
 		return look.Faint.On("no changes")
 	}
-	return counts(turn.Added, turn.Removed)
+	return strings.TrimSpace(plain.Count(turn.Files, "file") + " " + counts(turn.Added, turn.Removed))
 }

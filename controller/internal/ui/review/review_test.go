@@ -256,7 +256,7 @@ func TestOnlyTheLinesOnScreenAreHighlighted(t *testing.T) {
 func TestOnlyAReviewThatWasReadThroughIsMarkedOnClosing(t *testing.T) {
 	h := twoHunks()
 	c := connect(t, h)
-	for marks, steps := range []string{"down", "last"} {
+	for marks, steps := range []string{"fold_all", "last"} {
 		r := open(t, c, 80, 12)
 		r.do(steps)
 		r.Close()

@@ -16,6 +16,8 @@ import (
 const (
 	// twoNumbersFrom is the least width of one column that has room for both the old and the new line number.
 	twoNumbersFrom = 70
+	// narrowTabsBelow is the width of text below which a tab takes two columns, and not four.
+	narrowTabsBelow = 60
 	// maxCommentWidth keeps a comment readable on a wide screen.
 	maxCommentWidth = 100
 	// editorRows is how far the comment's field grows, and quoteRows how much a comment without its line quotes.
@@ -180,7 +182,7 @@ func (v *View) drawLine(f *file, index int, state lineState) []string {
 	lines = lines[:min(len(lines), v.room())]
 	line := f.lines[index]
 	colour := colourOf(line.Kind)
-	look.Indent(look.Pad(wrapped, v.gutterWidth(f)-2)+colour.On("↪")+" ", lines[1:])
+	look.Indent(look.Pad(wrapped, v.gutterWidth(f)-2)+cmp.Or(colour, look.Faint).On("↪")+" ", lines[1:])
 	numbers := v.numbers(f, line, state.old)
 	if state.current || state.selected {
 		numbers = look.Reverse.On(numbers)
@@ -227,6 +229,9 @@ func (v *View) lineText(f *file, index, skip int, styled bool) string {
 	shown := patch.Visible(text[from:to])
 	if styled {
 		shown = v.styleText(f, index, text, from, to)
+	}
+	if v.textWidth(f) < narrowTabsBelow {
+		shown = strings.ReplaceAll(shown, "\t", "  ")
 	}
 	if from > 0 {
 		shown = look.Faint.On("…") + shown
@@ -332,7 +337,7 @@ func (v *View) drawComment(r row, current bool) []string {
 	}
 	var body []string
 	if r.right < 0 {
-		about += ", as it was"
+		about += ", which is folded or has changed"
 		for _, quoted := range look.Last(comment.Quote, quoteRows) {
 			body = append(body, look.Faint.On(look.Clip(patch.Visible(quoted), width)))
 		}

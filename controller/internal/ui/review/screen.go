@@ -20,6 +20,7 @@ import (
 const (
 	// listFrom is the least width that has room for the list of files, and splitFrom for two columns of code beside it.
 	listFrom, splitFrom = 110, 190
+	shortTitleBelow     = 60
 	maxListWidth        = 36
 	maxMenuWidth        = 100
 	// scrollMargin is how many rows are kept in sight beyond the cursor.
@@ -95,8 +96,8 @@ func (v *View) room() int {
 
 func (v *View) title() string {
 	parts := []string{look.Bold.On(scopeName(v.scope))}
-	if v.width < 60 && v.scope.New {
-		parts[0] = look.Bold.On("New")
+	if short, _, _ := strings.Cut(scopeName(v.scope), " "); v.width < shortTitleBelow && v.scope.Turn == 0 {
+		parts[0] = look.Bold.On(short)
 	}
 	if v.shown != nil && len(v.shown.Files) > 0 {
 		added, removed := 0, 0
@@ -209,7 +210,7 @@ func (v *View) drawFiles(y int) (f look.Frame) {
 			v.rowAt[y+len(f.Lines)+line] = i
 		}
 		if f.Join(drawn); i == len(v.rows)-1 || v.rows[i+1].file != r.file {
-			r.file.read = r.file.read || !r.file.omitted()
+			r.file.read = r.file.read || !r.file.omitted() && !r.file.folded
 		}
 	}
 	f.Add(make([]string, max(height-len(f.Lines), 0))...)
