@@ -94,3 +94,5 @@ func (s sink) Fail(err error) {
 		s.run.end(s.holder)
 	}
 }
+
+func (s sink) Mark(string) {}

@@ -109,6 +109,7 @@ type probe struct {
 
 func (p *probe) Write(line []byte)                    { _, _ = p.stdin.Write(append(slices.Clip(line), '\n')) }
 func (p *probe) Meter(provider.Reading)               {}
+func (p *probe) Mark(string)                          {}
 func (p *probe) Emit(wire.Event)                      {}
 func (p *probe) Ready(_ string, catalog wire.Catalog) { p.done, p.catalog = true, catalog }
 func (p *probe) Fail(err error)                       { p.done, p.failure = true, err }

@@ -19,7 +19,7 @@ func (p *Planner) Providers(launch *wire.Launch) (all []wire.ProviderInfo) {
 	for _, name := range names {
 		if at, err := locate(shell, name, launch); err == nil {
 			all = append(all, wire.ProviderInfo{
-				Name: name, Missing: wire.CodeOf(at.missing) == wire.CodeProviderNotFound, Roles: at.Confine != nil, CallbackPort: at.CallbackPort,
+				Name: name, Missing: wire.CodeOf(at.missing) == wire.CodeProviderNotFound, Roles: at.Confine != nil, Rewinds: at.Transcripts != nil, CallbackPort: at.CallbackPort,
 			})
 		}
 	}

@@ -97,6 +97,8 @@ type Sink interface {
 	Ready(conversation string, catalog wire.Catalog)
 	// Meter takes what the provider says of its context or its subscription.
 	Meter(Reading)
+	// Mark names a row that the running turn has put in the transcript, for a Position.
+	Mark(id string)
 	// Fail ends a run that cannot go on, such as one whose handshake was refused.
 	Fail(error)
 }
@@ -167,6 +169,17 @@ type Transcripts interface {
 	// Arrived reports whether the transcript proves that the prompt with this
 	// Key arrived. False proves nothing.
 	Arrived(root, conversation, key string) bool
+	// Branch copies a conversation up to a position, and returns the id of the copy, which a run can continue. The id is
+	// empty if the model had been told nothing by then. The original stays as it is.
+	Branch(root string, at Position) (conversation string, err error)
+}
+
+// Position is a place between two turns of a conversation. A turn that was killed may have left none of its marks in
+// the transcript, so a position has those of all the turns.
+type Position struct {
+	Conversation string
+	// Kept are the marks of the turns before the place, oldest first, and Dropped those of the turns after it.
+	Kept, Dropped []string
 }
 
 // HookReport is what a TUI says of itself through a hook. A field is empty if the call says nothing of it.

@@ -117,6 +117,7 @@ func (a *adapter) responded() {
 func (a *adapter) assistant(m *output) {
 	if m.Parent == "" {
 		a.Begin()
+		a.Mark(m.UUID)
 		if m.Error != "" {
 			// Its text is Claude's account of the failure, which the result repeats.
 			a.apiError = m.Error

@@ -82,7 +82,10 @@ func (a *adapter) lifecycle(key, state string) {
 	default:
 		a.stopping = a.stopping && a.Running()
 		a.Reject(prompt.Prompt, "claude dropped the prompt before it began on it ("+state+"); send it again")
+		a.endTurnIfDone()
+		return
 	}
+	a.Mark(key)
 	a.endTurnIfDone()
 }
 
@@ -108,6 +111,7 @@ func (a *adapter) turnBegan() {
 	if i >= 0 && !a.waiting[i].opened {
 		a.waiting[i].opened, a.outcome = true, nil
 		a.Open(a.waiting[i].Prompt)
+		a.Mark(a.waiting[i].Key)
 	} else if a.outcome != nil {
 		// Claude goes on with the oldest prompt that the last turn has left.
 		a.waiting[0].opened = true

@@ -25,6 +25,9 @@ type row struct {
 	Payload         struct {
 		Type string
 
+		// task_started
+		Turn string `json:"turn_id"`
+
 		// session_meta
 		ID, Cwd    string
 		ForkedFrom string `json:"forked_from_id"`

@@ -159,6 +159,9 @@ func (a *adapter) accept(w *waiting) {
 	if w.ID != "" {
 		a.Accept(w.Prompt)
 	}
+	if running := a.threadOf(a.thread).turn; running != "" {
+		a.Mark(running)
+	}
 	if a.stopping && !w.Steer {
 		a.interruptTurns()
 	}
@@ -197,6 +200,9 @@ func (a *adapter) turnStarted(threadID, turnID string) {
 		a.Begin()
 	} else if a.waiting[0].command {
 		a.accept(a.waiting[0])
+	}
+	if a.Running() {
+		a.Mark(turnID)
 	}
 }
 
@@ -260,6 +266,7 @@ func (a *adapter) failWaiting(turnID, why string) {
 		case w.racing && w.ID != "":
 			a.forget(w)
 			a.Unconfirmed(w.Prompt, "the turn ended before codex gave a receipt ("+why+")")
+			a.Mark(turnID)
 		default:
 			a.reject(w, "the turn ended before codex took up the prompt ("+why+"); send it again")
 		}

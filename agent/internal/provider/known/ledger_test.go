@@ -14,6 +14,7 @@ import (
 
 // ledger is a Sink that fails its test when an adapter breaks the contract.
 type ledger struct {
+	marks   []string
 	t       testing.TB
 	events  []wire.Event
 	written [][]byte
@@ -43,6 +44,8 @@ func (l *ledger) Ready(conversation string, catalog wire.Catalog) {
 	}
 	l.ready, l.conversation, l.catalog = true, conversation, catalog
 }
+
+func (l *ledger) Mark(id string) { l.marks = append(l.marks, id) }
 
 func (l *ledger) Meter(reading provider.Reading) {
 	if reading.Context != nil {
