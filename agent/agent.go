@@ -66,6 +66,10 @@ func Main(args []string) int {
 	case command == "check" && len(args) == 1:
 		keepSmall()
 		err = racecheck.Main(registry.Folder(args[0]), holder.Mask)
+	case command == "restore" && len(args) == 2:
+		keepSmall()
+		debug.SetGCPercent(snapshotGCPercent)
+		err = checkpoint.RestoreMain(registry.Folder(args[0]), args[1], os.Stdout)
 	case command == "tools" && len(args) == 1:
 		err = role.Serve(holder.Post{Agent: self, Folder: registry.Folder(args[0])}, os.Stdin, os.Stdout)
 	case command == "hold" && len(args) == 1:

@@ -30,6 +30,7 @@ type Call struct {
 	// Turns makes a diff that of these turns alone, in place of Base.
 	Turns  *TurnRange `json:"turns,omitempty"`
 	Review *Review    `json:"review,omitempty"`
+	Rewind *Rewind    `json:"rewind,omitempty"`
 	// Target is the id of an earlier prompt or comment.
 	Target   string    `json:"target,omitempty"`
 	Place    *Place    `json:"place,omitempty"`
@@ -97,6 +98,7 @@ type Reply struct {
 	Turns         []Turn         `json:"turns,omitempty"`
 	Recaps        []Recap        `json:"recaps,omitempty"`
 	Usage         *HostUsage     `json:"usage,omitempty"`
+	Rewound       *Rewound       `json:"rewound,omitempty"`
 	// Warning says why a start's handoff failed.
 	Warning string `json:"warning,omitempty"`
 	// Warnings are for the user of a call that succeeded.

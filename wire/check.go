@@ -26,7 +26,7 @@ func (c *Call) Check() error {
 	case c.Tab != nil && c.Tab.Title != nil && len(*c.Tab.Title) > MaxTitle:
 		return Errorf(CodeTooLarge, "the title has %d bytes; use at most %d", len(*c.Tab.Title), MaxTitle)
 	}
-	return cmp.Or(c.Start.check(), c.Prompt.check(), c.Options.check(), c.Answer.check(), c.Move.check(), c.Land.check(), c.Race.check(), c.Comment.check(c.Op), c.Search.check(), c.Turns.check())
+	return cmp.Or(c.Start.check(), c.Prompt.check(), c.Options.check(), c.Answer.check(), c.Move.check(), c.Land.check(), c.Race.check(), c.Comment.check(c.Op), c.Search.check(), c.Rewind.check(), c.Turns.check())
 }
 
 // CheckReply refuses a successful reply that lacks what callers of this operation rely on.
@@ -49,6 +49,9 @@ func (s *Start) check() error {
 	}
 	if len(s.Title) > MaxTitle || len(s.Owner) > MaxTitle {
 		return Errorf(CodeTooLarge, "a title or owner has at most %d bytes; shorten it", MaxTitle)
+	}
+	if s.At != nil && (s.Fork == "" || *s.At < 0) {
+		return Errorf(CodeUsage, "a fork starts at a turn, which is numbered from 1, or at 0 for the state before the first")
 	}
 	unfit := func(r rune) bool { return r == '/' || r == utf8.RuneError || !unicode.IsPrint(r) }
 	if strings.ContainsFunc(s.Name, unfit) || strings.HasPrefix(s.Name, "-") || strings.TrimSpace(s.Name) != s.Name {

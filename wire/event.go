@@ -112,6 +112,7 @@ type Event struct {
 	Until        time.Time `json:"until,omitzero"`
 	Fence        uint64    `json:"fence,omitempty"`
 	ExitCode     *int      `json:"exitCode,omitempty"`
+	Rewound      *Rewound  `json:"rewound,omitempty"`
 
 	// Cut counts the bytes that were dropped from an oversized event.
 	Cut int `json:"cut,omitempty"`

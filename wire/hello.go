@@ -52,7 +52,7 @@ const (
 
 // Capabilities lists all that this version has.
 func Capabilities() []Capability {
-	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapLand, CapRace, CapReports, CapTicketEdit, CapSearch, CapCarry, CapResumeCwd, CapMove, CapViewed, CapTasks, CapTurns, CapReview, CapQueue}
+	return []Capability{CapSessions, CapChat, CapTerminal, CapHost, CapProviders, CapWork, CapLand, CapRace, CapReports, CapTicketEdit, CapSearch, CapCarry, CapResumeCwd, CapMove, CapViewed, CapTasks, CapTurns, CapReview, CapRewind, CapQueue}
 }
 
 // Hello is the first frame of a gateway's link and of a holder's connection.

@@ -148,7 +148,8 @@ var operations = map[Op]operation{
 	OpUndoRevert:    {capability: CapReview, changes: true, validReply: func(_ *Call, r *Reply) bool { return len(r.Lines) == 1 }},
 	OpMarkReviewed:  {capability: CapReview},
 
-	OpTurns: {capability: CapTurns, validReply: hasSession},
+	OpTurns:  {capability: CapTurns, validReply: hasSession},
+	OpRewind: {capability: CapRewind, changes: true, validCall: func(c *Call) bool { return c.Rewind != nil }, validReply: func(_ *Call, r *Reply) bool { return r.Session != nil && (r.Rewound != nil || r.Replayed) }},
 
 	OpAttach: {capability: CapTerminal, streams: true, validCall: func(c *Call) bool { return c.Attach != nil }, validReply: hasSession},
 	OpType:   {capability: CapTerminal, changes: true, validReply: hasSession},
@@ -206,6 +207,9 @@ var operations = map[Op]operation{
 // that sets such a field is sent only to a peer with the capability.
 var newFields = []newField{
 	{CapTurns, func(c *Call) bool { return c.Turns != nil }},
+	{CapRewind, func(c *Call) bool {
+		return c.Start != nil && c.Start.At != nil || c.Worktree != nil && c.Worktree.Fork != nil
+	}},
 	{CapViewed, func(c *Call) bool { return c.Tab != nil && c.Tab.Viewed > 0 }},
 	{CapReview, func(c *Call) bool { return c.Review != nil || c.SinceReview }},
 	{CapRace, func(c *Call) bool {

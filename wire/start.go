@@ -16,6 +16,8 @@ type Start struct {
 	Prompt  *Prompt  `json:"prompt,omitempty"`
 	// Fork is the id of the session whose conversation this one branches from.
 	Fork string `json:"fork,omitempty"`
+	// At, with Fork, is the last turn that the copy has. 0 is the state before the first.
+	At *int `json:"at,omitempty"`
 	// Adopt is the id of a conversation begun elsewhere, which this one continues.
 	Adopt string `json:"adopt,omitempty"`
 	// Role is for a session in a workspace with tickets. Starting an Orchestrator returns the workspace's existing one,

@@ -42,6 +42,8 @@ type Turn struct {
 	Files   int `json:"files"`
 	Added   int `json:"added"`
 	Removed int `json:"removed"`
+	// Abandoned says that a rewind has taken it out of the conversation.
+	Abandoned bool `json:"abandoned,omitempty"`
 	// Start and End name the snapshots of the workspace. If the turn lacks one, NoCheckpoint says why.
 	Start        string `json:"start,omitempty"`
 	End          string `json:"end,omitempty"`

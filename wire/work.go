@@ -17,6 +17,8 @@ type Worktree struct {
 	Copy []string `json:"copy,omitempty"`
 	// Reuse accepts a linked worktree that has the branch already.
 	Reuse bool `json:"reuse,omitempty"`
+	// Fork gives it a session's files and commit, in place of Base. Branch must then be new.
+	Fork *ForkFiles `json:"fork,omitempty"`
 	// Setup says whether the repository has a set-up command. A caller that sets it is told in Made what is left to do.
 	// It is ignored when a repeated id's payload is compared.
 	Setup *bool `json:"setup,omitempty"`

@@ -27,6 +27,10 @@ const (
 	RunOpened
 	ReadyUnrecorded
 	ReadyRecorded
+	RewindPrepared
+	RewindRecorded
+	RewindRestored
+	RewindCommitted
 	ExitUnrecorded
 	ExitRecorded
 )
@@ -83,7 +87,9 @@ var names = [AllPoints]string{
 	"command-unrecorded", "command-recorded", "prompt-marked", "prompt-written", "sent-recorded",
 	"receipt-unrecorded", "receipt-recorded", "answer-recorded", "stop-recorded",
 	"run-spawned", "run-recorded", "run-admitted", "run-opened",
-	"ready-unrecorded", "ready-recorded", "exit-unrecorded", "exit-recorded",
+	"ready-unrecorded", "ready-recorded",
+	"rewind-prepared", "rewind-recorded", "rewind-restored", "rewind-committed",
+	"exit-unrecorded", "exit-recorded",
 	"start-planned", "start-folder-made", "start-claimed", "start-answered",
 	"land-committed", "land-merged", "land-delivered",
 	"resume-planned",

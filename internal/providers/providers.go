@@ -8,8 +8,8 @@ import "orca-ctl.invalid/orca-ctl/wire"
 // BuiltIn lists the providers that need no table in config.toml. The first is the default.
 func BuiltIn() []wire.ProviderInfo {
 	return []wire.ProviderInfo{
-		{Name: "claude", Roles: true},
-		{Name: "codex", Roles: true, CallbackPort: 1455},
+		{Name: "claude", Roles: true, Rewinds: true},
+		{Name: "codex", Roles: true, Rewinds: true, CallbackPort: 1455},
 		{Name: "gemini"},
 		{Name: "opencode"},
 	}

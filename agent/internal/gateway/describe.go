@@ -26,7 +26,7 @@ func (g *gateway) describe(ctx context.Context, call wire.Call) (record *registr
 	case start.Login:
 		record.Login, record.Session.Options = true, wire.Options{}
 	case start.Fork != "":
-		err = g.describeFork(record, start.Fork)
+		err = g.describeFork(record, start)
 	case start.Adopt != "":
 		err = g.describeAdopted(ctx, record, call)
 	}
@@ -65,8 +65,8 @@ func defaultTitle(record *registry.Record) {
 	}
 }
 
-func (g *gateway) describeFork(record *registry.Record, id string) error {
-	parentRecord, err := g.record(id)
+func (g *gateway) describeFork(record *registry.Record, start *wire.Start) error {
+	parentRecord, err := g.record(start.Fork)
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (g *gateway) describeFork(record *registry.Record, id string) error {
 	if err := parent.MovedError(); err != nil {
 		return err
 	}
-	if parent.Conversation == "" {
+	if parent.Conversation == "" && start.At == nil {
 		return wire.Errorf(wire.CodeUnsupported, "%s has no conversation to fork; start a new session", parent.Name)
 	}
 	session.Provider, session.Cwd, session.Env = parent.Provider, cmp.Or(session.Cwd, parent.Cwd), parent.Env

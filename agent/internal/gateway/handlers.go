@@ -22,6 +22,7 @@ var handlers = map[wire.Op]handler{
 	wire.OpRemove:         unary((*gateway).remove),
 	wire.OpOutcome:        unary((*gateway).outcome),
 	wire.OpStop:           unary((*gateway).stop),
+	wire.OpRewind:         unary((*gateway).rewind),
 	wire.OpResolve:        unaryNoContext((*gateway).resolve),
 	wire.OpAddRepo:        unaryNoContext((*gateway).addRepo),
 	wire.OpWorkspaces:     unaryNoContext((*gateway).workspaces),

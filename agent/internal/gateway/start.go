@@ -44,6 +44,9 @@ func (g *gateway) start(ctx context.Context, call wire.Call) (*wire.Reply, error
 	if err != nil {
 		return nil, err
 	}
+	if err := g.branchAt(ctx, record, call.Start); err != nil {
+		return nil, err
+	}
 	crash.At(crash.StartPlanned)
 	if to := g.registry.MovedAway(call.Start.Adopt); to != nil && call.Start.Adopt != "" {
 		warnings = append(warnings, "this conversation was moved to "+to.Host+", and may go on there too; the copy here lacks what was said since")

@@ -14,10 +14,13 @@ import (
 // holderExitTimeout is how long an uninstall waits for a holder to exit.
 const holderExitTimeout = 2 * time.Second
 
-// removeExpired removes expired sessions and old agents.
+// removeExpired removes expired sessions and old agents. It also has the rewinds finished that a crash has left.
 func (g *gateway) removeExpired(ctx context.Context) {
 	records, _ := g.registry.Records()
 	for _, record := range records {
+		if record.Rewinding {
+			g.finishRewind(ctx, record)
+		}
 		if upkeep.Expired(record, time.Now()) {
 			_, _ = g.remove(ctx, wire.Call{Op: wire.OpRemove, Session: record.Session.ID, ID: "expired-" + record.Session.ID})
 		}

@@ -93,12 +93,19 @@ func (g *gateway) addWorktree(ctx context.Context, call wire.Call) (*wire.Reply,
 		want.Path = launch.Path(want.Path, from)
 	}
 	payload.Setup, payload.Commit, call.Worktree = nil, "", &payload
+	files, err := g.forkFiles(ctx, call, source, &want)
+	if err != nil {
+		return nil, err
+	}
 	// A lost link must not leave a worktree half made.
 	created, err := g.worktrees(in).Create(context.WithoutCancel(ctx), source, want, registry.Claim{ID: call.ID, Hash: registry.Hash(call)})
 	if err != nil {
 		return nil, err
 	}
 	made := &created.Made
+	if err := files.copyTo(context.WithoutCancel(ctx), made); err != nil {
+		return nil, err
+	}
 	dir, _ := g.folder(call)
 	if made.Folder = filepath.Join(made.Workspace.Path, strings.TrimPrefix(dir, source.Path)); !isFolder(made.Folder) {
 		made.Folder = made.Workspace.Path

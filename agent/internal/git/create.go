@@ -119,8 +119,17 @@ func (w Worktrees) add(ctx context.Context, path string, source wire.Workspace, 
 	if o.Base == "" {
 		return nil, cmp.Or(g.Check(ctx), noBase(source, want.Base))
 	}
+	if want.Fork != nil && g.Commit(ctx, "refs/heads/"+want.Branch) != "" {
+		return nil, wire.Errorf(wire.CodeNameInUse, "the branch %s exists already; a fork needs a new one", want.Branch)
+	}
 	if want.Setup != nil && *want.Setup {
 		o.Setup = newSetupID()
+	}
+	start := o.Base
+	if want.Fork != nil {
+		// A fork is another way to do its source's work, so it is compared with, and lands on, the same base.
+		inherited := readOrigin(workspace.GitDir(source.Path))
+		o.Base, o.BaseName = cmp.Or(inherited.Base, o.Base), cmp.Or(inherited.BaseName, source.Branch)
 	}
 	change := registry.Change{Worktree: workspace.Planned(path, workspace.RepoKey(source.Path), want.Branch), Claim: claim, Token: rand.Text(), Source: source.Path, Copy: want.Copy}
 	change.Worktree.State = wire.WorktreeMaking
@@ -135,7 +144,7 @@ func (w Worktrees) add(ctx context.Context, path string, source wire.Workspace, 
 	case want.Base == "" && want.Commit == "" && remotes != "" && !strings.Contains(remotes, "\n"):
 		args, o.Branch, change.Commit = append(args, "--track", "-b", want.Branch, path, remotes), want.Branch, g.Commit(ctx, remotes)
 	default:
-		args, o.Branch, change.Commit = append(args, "-b", want.Branch, path, o.Base), want.Branch, o.Base
+		args, o.Branch, change.Commit = append(args, "-b", want.Branch, path, start), want.Branch, start
 	}
 	change.Branch = o.Branch
 	if change.Origin, err = wire.Marshal(o); err != nil {

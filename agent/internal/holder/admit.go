@@ -16,6 +16,8 @@ type admission struct {
 	fence uint64
 	// answered, if set, is closed once the provider has answered it.
 	answered chan struct{}
+	// rewind is the one that it has begun, if any.
+	rewind *rewindJob
 }
 
 func (a admission) awaitProvider() error {
@@ -35,6 +37,9 @@ func (a admission) awaitProvider() error {
 func (h *holder) admit(call Call) (admission, error) {
 	if h.removed {
 		return admission{}, wire.Errorf(wire.CodeSessionNotFound, "%s has been removed", h.record.Session.Name)
+	}
+	if h.rewinding != nil {
+		return admission{}, errRewinding
 	}
 	if h.damage == nil {
 		switch prior, found, err := h.journal.Command(call.ID); {
@@ -59,7 +64,7 @@ func (h *holder) admit(call Call) (admission, error) {
 	default:
 		err = unsupported(call.Op)
 	}
-	admitted.fence = h.record.Session.Fence
+	admitted.fence, admitted.rewind = h.record.Session.Fence, h.rewinding
 	return admitted, err
 }
 

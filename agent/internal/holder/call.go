@@ -25,6 +25,8 @@ const (
 	OpExport wire.Op = "export"
 	// OpArrive has a session that moves here stay, if it can.
 	OpArrive wire.Op = "arrive"
+	// OpBranch copies the conversation up to the end of the turn Position, and gives the copy as the one Conversation.
+	OpBranch wire.Op = "branch"
 	// opLoggedIn says that the login of the session's provider has succeeded.
 	opLoggedIn wire.Op = "logged_in"
 	// opSent journals the Prompt that this session has sent to Peer.
@@ -47,6 +49,8 @@ type Call struct {
 	Peer *wire.Peer `json:"peer,omitempty"`
 	// Quoted is a new comment with the lines that the gateway has read for it.
 	Quoted *wire.Comment `json:"quoted,omitempty"`
+	// GitEnv comes with a rewind. It holds no secrets, and is stored.
+	GitEnv []string `json:"gitEnv,omitempty"`
 	// Discard makes a removal free the start's id, if the session never ran.
 	Discard bool `json:"discard,omitempty"`
 }

@@ -122,6 +122,8 @@ func (h *holder) remove(call Call) (err error) {
 	switch {
 	case h.removed:
 		return nil
+	case h.rewinding != nil:
+		return errRewinding
 	case call.Discard && h.run == nil && h.record.Session.Move != nil && !h.record.Session.Leaving():
 		err = h.folder.Discard()
 	case call.Discard && h.record.Run != nil:

@@ -29,7 +29,7 @@ func (h *holder) dispatch() error {
 
 // takesPrompts reports whether the session has a provider that is ready for prompts.
 func (h *holder) takesPrompts() bool {
-	return h.damage == nil && !h.heldForMove() && h.state.Ready && h.checkConnected() == nil && h.run.adapter != nil
+	return h.damage == nil && !h.heldForMove() && h.rewinding == nil && h.state.Ready && h.checkConnected() == nil && h.run.adapter != nil
 }
 
 // sendNext marks the next prompt as left, and writes it once the mark is on disk. The mark
@@ -63,6 +63,7 @@ func (h *holder) writePrompt(next queue.Prompt) {
 		h.run.given = givenPrompt{next.ID, promptStart(prompt.Text), h.run.snapshots.promptLeaves()}
 	}
 	prompt = h.withMoveNote(next.ID, prompt)
+	prompt = h.withUntold(next.ID, prompt)
 	h.run.credentials.tried = h.run.credentials.hash()
 	pipes := h.run.pipes
 	before := pipes.writes

@@ -106,6 +106,9 @@ func (h *holder) finish() {
 			h.emit(event)
 		}
 	}
+	if h.relaunch(run) {
+		return
+	}
 	exit.Stopped, exit.Lost = run.stopped, !run.stopped && (run.hostShutdown || exit.Code == nil)
 	switch {
 	case h.record.Session.Leaving():

@@ -16,8 +16,9 @@ import (
 type view struct {
 	record registry.Record
 	// running is true until a run's end has been written down, or cannot be.
-	running bool
-	damage  error
+	running   bool
+	damage    error
+	rewinding *rewindJob
 	// ceiling is set during a commit. Terminal output past it comes behind
 	// that commit's events, so no reader may have it before them.
 	ceiling *uint64
@@ -111,6 +112,7 @@ func (h *holder) publish() (err error) {
 		h.state.describe(&record.Session)
 		h.state.describeMeters(&record)
 	}
+	record.Rewinding = h.state.Intent != nil
 	if h.stateStored {
 		record.Session.Last, h.stateStored = h.state.Last, false
 	}
@@ -125,13 +127,14 @@ func (h *holder) publish() (err error) {
 	}
 
 	h.mu.Lock()
-	changed := h.view.running != (h.run != nil) || !reflect.DeepEqual(h.view.record, record)
+	running := h.run != nil || record.Unended() && record.Run.Replacing
+	changed := h.view.running != running || !reflect.DeepEqual(h.view.record, record)
 	before, wasDue := h.view.record.Session, h.view.record.LedgerDue
 	becameIdle := idle && isMoving(h.view.record.Session)
 	if err == nil {
 		record = h.record
 	}
-	h.view.record, h.view.running, h.view.damage = record, h.run != nil, h.damage
+	h.view.record, h.view.running, h.view.damage, h.view.rewinding = record, running, h.damage, h.rewinding
 	h.mu.Unlock()
 	if changed {
 		h.notifier.notify(before, record.Session)

@@ -37,6 +37,7 @@ var commands = map[wire.Op]commandHandler{
 	wire.OpInterrupt:  {apply: (*holder).interrupt},
 	wire.OpType:       {apply: (*holder).typeKeys},
 	wire.OpTab:        {apply: (*holder).editTab},
+	wire.OpRewind:     {apply: (*holder).beginRewind, await: (*holder).awaitRewound},
 	OpAddPeer:         {apply: (*holder).registerPeer},
 	opSent:            {apply: (*holder).recordSent},
 
@@ -84,6 +85,7 @@ var handlers = map[wire.Op]func(*holder, context.Context, *wire.Conn, Call) (wir
 		return reply, err
 	},
 	OpArrive:    (*holder).arrive,
+	OpBranch:    (*holder).branchForFork,
 	OpAwaitExit: func(*holder, context.Context, *wire.Conn, Call) (wire.Reply, error) { return wire.Reply{}, nil },
 	opLoggedIn: func(h *holder, _ context.Context, _ *wire.Conn, _ Call) (wire.Reply, error) {
 		return wire.Reply{}, h.do(func() error { h.loggedIn(); return nil })

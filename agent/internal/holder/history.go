@@ -58,7 +58,9 @@ func (h *holder) importTranscript(route wire.Route) error {
 	}
 	switch source := h.record.Source; {
 	case source != nil && h.journal.Last() == 0:
-		return h.importSince(source.Conversation, time.Time{})
+		err := h.importSince(source.Conversation, time.Time{})
+		h.state.Inherited = h.journal.Last()
+		return err
 	case route == wire.Structured && !h.state.Unrecorded.IsZero():
 		since := h.state.Unrecorded
 		h.state.Unrecorded, h.state.dirty = time.Time{}, true

@@ -63,6 +63,8 @@ type holder struct {
 	state  state
 	batch  journal.Batch
 	run    *run
+	// rewinding is set while a rewind is under way.
+	rewinding *rewindJob
 	// damage, if set, is why the journal cannot be used.
 	damage error
 	// writeErr is the last failure to write the journal or the record.
@@ -137,6 +139,7 @@ func (h *holder) open() error {
 	if err := h.recover(); err != nil {
 		return err
 	}
+	h.recoverRewind()
 	_ = h.flush()
 	return nil
 }
@@ -190,8 +193,10 @@ func (h *holder) output() <-chan []lines.Line {
 	return h.run.pipes.output
 }
 
-// busy reports whether the holder has a process, or something that is not yet on disk and can still get there.
-func (h *holder) busy() bool { return h.run != nil || h.writeErr != nil && !h.folder.Deleted() }
+// busy reports whether the holder has a process, a rewind, or something that is not yet on disk and can still get there.
+func (h *holder) busy() bool {
+	return h.run != nil || h.rewinding != nil || h.writeErr != nil && !h.folder.Deleted()
+}
 
 // leave decides to exit, if nothing needs this holder.
 func (h *holder) leave() bool {

@@ -21,6 +21,7 @@ import (
 
 // run is the session's current process.
 type run struct {
+	plan   *launch.Plan
 	family proc.Family
 	// orphan says that the process is the child of a holder that is gone.
 	orphan bool
@@ -37,6 +38,8 @@ type run struct {
 	requests    requests
 	credentials credentials
 	given       givenPrompt
+	// tells is the prompt that carries the state's Untold.
+	tells string
 
 	hooks   hookOrder
 	redact  *redactor
@@ -49,6 +52,8 @@ type run struct {
 
 	// stopping is set once it has been asked to end; stopped says that a user asked.
 	stopping, stopped bool
+	// replaced says that another run is to follow at once.
+	replaced bool
 	// hostShutdown says that the host itself is ending processes.
 	hostShutdown bool
 	failure      error
@@ -84,7 +89,7 @@ func (h *holder) launch(call Call) error {
 		h.forgetSnapshots(wire.Session{Cwd: to.Cwd, Workspace: to.Workspace}, environ.Home(plan.Program.Env))
 		h.record.Session.Cwd, h.record.Session.Workspace = to.Cwd, to.Workspace
 	}
-	run := &run{env: plan.Program.Env}
+	run := &run{plan: plan, env: plan.Program.Env}
 	h.warnings = nil
 	first := role.FirstPrompt(call.Start)
 	program, conversation, err := h.prepare(run, plan, first)
@@ -103,6 +108,9 @@ func (h *holder) launch(call Call) error {
 		program.Env = environ.Set(program.Env, run.family.Mark)
 	}
 	launched := wire.Event{Kind: wire.KindStatus, State: wire.StateLaunched, Fence: h.record.Session.Fence, Text: plan.Reason, Conversation: conversation}
+	if call.Op == wire.OpRewind {
+		launched.Reason = wire.ReasonRewind
+	}
 	err = h.recordCommand(call, func(command *journal.Command) {
 		h.emit(launched)
 		h.addPeer(call.Peer)
@@ -196,6 +204,9 @@ func (h *holder) spec(plan *launch.Plan) provider.Spec {
 		if source.Fork && !h.state.Prompted && source.Conversation != "" {
 			spec.Conversation, spec.Fork = source.Conversation, true
 		}
+	}
+	if spec.Spent.CostUSD -= h.state.SpentElsewhere; h.state.Blank {
+		spec.Prompted, spec.Spent = false, wire.Usage{}
 	}
 	return spec
 }

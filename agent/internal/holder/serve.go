@@ -2,6 +2,7 @@ package holder
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/internal/build"
@@ -63,6 +64,9 @@ func (h *holder) countCaller(change int) bool {
 
 // answerCall gives the call's last reply. Streams send their first themselves.
 func (h *holder) answerCall(ctx context.Context, conn *wire.Conn, call Call) (wire.Reply, error) {
+	if call.Op != wire.OpRead && call.Op != OpReport {
+		h.awaitRewind(ctx)
+	}
 	// A process that has just gone may still have children that are being ended.
 	if session := h.session(); session.Verdict == wire.Exited {
 		h.await(ctx, endTimeout, ended(session.Fence))
@@ -116,7 +120,9 @@ func (h *holder) outcome(id string) (wire.Reply, error) {
 // committedOutcome is outcome by way of the loop, so that it agrees with the record and with every event that has been read.
 func (h *holder) committedOutcome(id string) (reply wire.Reply, err error) {
 	err = h.do(func() (err error) {
-		reply, err = h.outcome(id)
+		if reply, err = h.outcome(id); h.state.LastRewind != nil && h.state.LastRewind.ID == id {
+			reply.Rewound = &h.state.LastRewind.Rewound
+		}
 		return err
 	})
 	return reply, err
@@ -128,10 +134,15 @@ func (h *holder) command(ctx context.Context, call Call) (wire.Reply, error) {
 		h.awaitMove(ctx)
 	}
 	var admitted admission
-	if err := h.do(func() (err error) { admitted, err = h.admit(call); return err }); err != nil {
+	admit := func() (err error) { admitted, err = h.admit(call); return err }
+	err := h.do(admit)
+	for ; errors.Is(err, errRewinding) && ctx.Err() == nil; err = h.do(admit) {
+		h.awaitRewind(ctx)
+	}
+	if err != nil {
 		return wire.Reply{}, err
 	}
-	err := admitted.awaitProvider()
+	err = admitted.awaitProvider()
 	if await := commands[call.Op].await; await != nil && err == nil {
 		err = await(h, ctx, admitted)
 	}

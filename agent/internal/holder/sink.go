@@ -74,7 +74,9 @@ func (s sink) take(event wire.Event, original *wire.Request) {
 			s.run.credentials.rechecks = 0
 		}
 	}
-	s.emit(event)
+	if s.emit(event); event.State == wire.StateAccepted {
+		s.noteTold(event.ID)
+	}
 }
 
 func (s sink) Ready(conversation string, catalog wire.Catalog) {
@@ -94,5 +96,3 @@ func (s sink) Fail(err error) {
 		s.run.end(s.holder)
 	}
 }
-
-func (s sink) Mark(string) {}

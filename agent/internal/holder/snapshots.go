@@ -375,6 +375,7 @@ func (h *holder) forgetSnapshots(to wire.Session, home string) {
 	if _, gone := os.Stat(from); gone != nil || from == checkpoint.Root(&to, home) {
 		return
 	}
+	h.state.forgetUndoSnapshot()
 	for number := range h.state.LastTurn {
 		h.editTurn(number+1, func(turn *journal.Turn) { turn.Start, turn.End, turn.NoCheckpoint = "", "", otherFolder })
 	}

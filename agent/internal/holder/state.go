@@ -55,6 +55,7 @@ type state struct {
 
 	meters
 	turnList
+	timeline
 	// Titled says that a person or a prompt has set the tab's title.
 	Titled bool `json:"titled,omitempty"`
 
@@ -173,6 +174,7 @@ func (s *state) describe(session *wire.Session) {
 		session.OnLimit = cmp.Or(s.OnLimit, wire.OnLimitQueue)
 	}
 	session.Conversation, session.Options, session.Tab = s.Conversation, s.Options, s.Tab
+	s.describeTimeline(session)
 	if usage := s.Usage; usage != (wire.Usage{}) {
 		session.Usage = &usage
 	}

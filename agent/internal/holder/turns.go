@@ -38,7 +38,7 @@ func (h *holder) noteTurn(event wire.Event) {
 // beginTurn lists a new turn. id is that of its prompt, if it has one.
 func (h *holder) beginTurn(id string) {
 	h.state.LastTurn++
-	h.state.TurnOpen, h.state.dirty = true, true
+	h.state.TurnOpen, h.state.Blank, h.state.dirty = true, false, true
 	turn := wire.Turn{Number: h.state.LastTurn, ID: id, State: wire.StateStarted, Time: now(), Seq: h.lastSeq()}
 	switch {
 	case id == "":
@@ -47,7 +47,7 @@ func (h *holder) beginTurn(id string) {
 	default:
 		turn.Prompt = h.state.Summary
 	}
-	h.batch.PutTurn(journal.Turn{Turn: turn})
+	h.batch.PutTurn(journal.Turn{Turn: turn, Conversation: h.state.Conversation})
 	h.checkpointStart(turn)
 }
 
@@ -57,7 +57,9 @@ func (h *holder) endTurn(how wire.State) {
 		return
 	}
 	h.state.TurnOpen, h.state.dirty = false, true
-	h.editTurn(h.state.LastTurn, func(turn *journal.Turn) { turn.State, turn.Ended, turn.Seq = how, now(), h.lastSeq() })
+	h.editTurn(h.state.LastTurn, func(turn *journal.Turn) {
+		turn.State, turn.Ended, turn.Seq, turn.Conversation = how, now(), h.lastSeq(), h.state.Conversation
+	})
 	h.checkpointEnd(h.state.LastTurn)
 }
 
@@ -143,6 +145,10 @@ func (h *holder) turns(ctx context.Context) ([]journal.Turn, error) {
 		}
 		if err == nil {
 			turns, err = h.journal.Turns()
+		}
+		_, abandoned := h.state.abandoned()
+		for i := range turns {
+			turns[i].Abandoned = abandoned.Has(uint64(turns[i].Number))
 		}
 		if h.run == nil || h.run.snapshots == nil {
 			for i := range turns {

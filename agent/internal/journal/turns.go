@@ -15,6 +15,9 @@ var turnsBucket = []byte("turns")
 // Turn is the record of a turn.
 type Turn struct {
 	wire.Turn
+	// Conversation is the provider's at its end, and Marks name its first and last rows in that one's transcript.
+	Conversation string   `json:"conversation,omitempty"`
+	Marks        []string `json:"marks,omitempty"`
 }
 
 // PutTurn adds or replaces a turn.

@@ -180,6 +180,8 @@ type Position struct {
 	Conversation string
 	// Kept are the marks of the turns before the place, oldest first, and Dropped those of the turns after it.
 	Kept, Dropped []string
+	// Time, if set, gives the place instead. A turn in the provider's own interface has no marks.
+	Time time.Time
 }
 
 // HookReport is what a TUI says of itself through a hook. A field is empty if the call says nothing of it.

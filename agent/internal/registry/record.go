@@ -53,6 +53,8 @@ type Record struct {
 	// Expected, while it arrives, is the conversation that its provider must find, and ArrivalOrder the place for its tab.
 	Expected     string  `json:"expected,omitempty"`
 	ArrivalOrder float64 `json:"arrivalOrder,omitempty"`
+	// Rewinding says that a rewind has begun to change files, and is not done.
+	Rewinding bool `json:"rewinding,omitempty"`
 	// RootSet says that the provider was told its root, and did not use its default.
 	RootSet bool `json:"rootSet,omitempty"`
 }
@@ -76,6 +78,8 @@ type Run struct {
 	Process proc.Identity `json:"process"`
 	Holder  proc.Identity `json:"holder"`
 	Exit    *Exit         `json:"exit,omitempty"`
+	// Replacing says that its holder is ending it, to start another in its place.
+	Replacing bool `json:"replacing,omitempty"`
 }
 
 // Exit is the end of a run.

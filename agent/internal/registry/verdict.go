@@ -95,6 +95,11 @@ func (o Observer) verdict(record *Record) (wire.Verdict, string) {
 		}
 		return wire.Exited, fmt.Sprintf("the host has rebooted since pid %d started", pid)
 	}
+	if run.Replacing {
+		if presence, err := o.Check(run.Holder); err == nil && presence == proc.Present {
+			return wire.Live, fmt.Sprintf("its holder, pid %d, is replacing pid %d after a rewind", run.Holder.PID, pid)
+		}
+	}
 	switch presence, err := o.Check(run.Process); {
 	case err != nil:
 		return wire.Unverifiable, "the process table cannot be read: " + err.Error()

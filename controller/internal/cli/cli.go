@@ -146,7 +146,7 @@ A SESSION is HOST/NAME, a name, or an id or its start.`,
 	cobra.EnableCommandSorting = false
 	group("Start and watch", attachCommand(a), runCommand(a), psCommand(a), recapCommand(a), usageCommand(a), logsCommand(a), searchCommand(a), waitCommand(a), quickCommand(a), upCommand(a), downCommand(a))
 	group("Talk to a session", sendCommand(a), approveCommand(a), denyCommand(a), answerCommand(a), interruptCommand(a), setCommand(a), queueCommand(a), retryCommand(a))
-	group("Manage sessions", stopCommand(a), resumeCommand(a), restoreCommand(a), forkCommand(a), moveCommand(a), adoptCommand(a), tabCommand(a), rmCommand(a))
+	group("Manage sessions", stopCommand(a), resumeCommand(a), restoreCommand(a), forkCommand(a), rewindCommand(a), moveCommand(a), adoptCommand(a), tabCommand(a), rmCommand(a))
 	group("Reach into a session", diffCommand(a), turnsCommand(a), reviewCommand(a), commentCommand(a), fetchCommand(a), pushCommand(a), landCommand(a), raceCommand(a), compareCommand(a), shellCommand(a), cpCommand(a), forwardCommand(a))
 	group("Hosts", hostCommand(a), doctorCommand(a), modelsCommand(a), loginCommand(a))
 	group("Pairing", webCommand(a), serveCommand(a), pairCommand(a))

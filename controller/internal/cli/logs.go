@@ -25,7 +25,7 @@ func logsCommand(a *app) *cobra.Command {
 	var read wire.Read
 	var tail uint64
 	var grep string
-	var markdown bool
+	var markdown, all bool
 	command := &cobra.Command{
 		Use:   "logs SESSION",
 		Short: "Print, follow, search or export what a session has said and done",
@@ -56,6 +56,9 @@ Following outlasts a lost link, and ends when the session has exited.`,
 		case markdown:
 			out = transcript.NewMarkdown(stdout, session)
 		}
+		if folding, ok := out.(interface{ Fold(wire.Spans) }); ok && !all && grep == "" {
+			folding.Fold(session.Abandoned)
+		}
 		if grep != "" {
 			out = newGrepPrinter(out, grep)
 		}
@@ -66,6 +69,7 @@ Following outlasts a lost link, and ends when the session has exited.`,
 	flags.StringVar((*string)(&read.After), "after", "", "start behind this `cursor`")
 	flags.Uint64VarP(&tail, "tail", "n", 0, "only the last `N` events, or lines of a terminal")
 	flags.StringVar(&grep, "grep", "", "only the events, and lines of what was said, that hold this `text` in any letter case")
+	flags.BoolVar(&all, "all", false, "show the turns that a rewind has abandoned too, as --json and --grep do")
 	flags.BoolVar(&markdown, "markdown", false, "export the conversation as Markdown")
 	return command
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -20,7 +21,8 @@ type turnsResult struct {
 }
 
 func turnsCommand(a *app) *cobra.Command {
-	return a.command(&cobra.Command{
+	var all bool
+	command := a.command(&cobra.Command{
 		Use:   "turns SESSION",
 		Short: "List a session's turns, and what each has changed",
 		Long: `List a session's turns with their numbers, which diff --turn and rewind take. The counts compare the host's
@@ -33,11 +35,22 @@ checkpoints of the workspace at each turn's start and end.`,
 		if err != nil {
 			return err
 		}
-		if a.clearProgress(); !a.json {
-			printTurns(a.console, turns)
+		listed := turns
+		if !all {
+			listed = ops.CurrentTurns(turns)
 		}
-		return a.done(turnsResult{turns}, "")
+		if a.clearProgress(); !a.json {
+			if len(listed) > 0 || len(turns) == 0 {
+				printTurns(a.console, listed)
+			}
+			if hidden := len(turns) - len(listed); hidden > 0 {
+				say("A rewind has abandoned %s; --all lists those too.", plain.Count(hidden, "turn"))
+			}
+		}
+		return a.done(turnsResult{listed}, "")
 	})
+	command.Flags().BoolVar(&all, "all", false, "list the turns that a rewind has abandoned too")
+	return command
 }
 
 func printTurns(out *console, turns []wire.Turn) {
@@ -53,6 +66,9 @@ func printTurns(out *console, turns []wire.Turn) {
 			state = cell{"running", cyan}
 		case wire.StateFailed:
 			state.colour = red
+		}
+		if turn.Abandoned {
+			state = cell{"abandoned", faint}
 		}
 		counts := []cell{{text: strconv.Itoa(turn.Files)}, {fmt.Sprintf("+%d", turn.Added), green}, {fmt.Sprintf("-%d", turn.Removed), red}}
 		if turn.Start == "" || turn.End == "" {

@@ -76,7 +76,7 @@ func Conclusive(err error) bool { return slices.Contains(conclusive, wire.CodeOf
 // nothing of an earlier attempt.
 var conclusive = []wire.Code{
 	wire.CodeConflict, wire.CodeOutcomeUnknown, wire.CodeUsage, wire.CodeTooLarge, wire.CodeForbidden, wire.CodeAmbiguous,
-	wire.CodeSessionNotFound, wire.CodeSessionExited, wire.CodeSessionLive, wire.CodeSessionMoved, wire.CodeHolderLost,
+	wire.CodeSessionNotFound, wire.CodeSessionExited, wire.CodeSessionLive, wire.CodeSessionMoved, wire.CodeSessionBusy, wire.CodeHolderLost,
 	wire.CodeNameInUse, wire.CodeFolderNotFound, wire.CodeStartFailed, wire.CodeEnvMissing, wire.CodeConversationInUse,
 	wire.CodeBadOption, wire.CodeBadImage, wire.CodeRequestNotFound, wire.CodeAlreadyAnswered, wire.CodePromptNotFound,
 	wire.CodeCommentNotFound, wire.CodeFileChanged, wire.CodeTurnNotFound, wire.CodeNoCheckpoint,

@@ -15,6 +15,10 @@ import (
 // Model is a conversation as far as its events have been added. The zero Model is ready for use.
 // It keeps only what is unfinished, so a journal of any length can pass through.
 type Model struct {
+	// Abandoned are the events to fold away: the session's, or what the function Abandoned finds. A view that meets a
+	// rewind with others adds its events again, to a new Model.
+	Abandoned wire.Spans
+
 	// turn and block are the unfinished ones, or nil.
 	turn  *Turn
 	block *Block
@@ -54,10 +58,15 @@ func (m *Model) TurnBegan() time.Time {
 
 // Add takes the journal's next event, and gives what that changed, in order.
 func (m *Model) Add(e wire.Event) []Change {
-	m.changes = nil
-	if e.Kind != wire.KindDelivery {
-		m.placeAdoptedPrompt()
+	if m.Abandoned.Has(e.Seq) {
+		return m.addAbandoned(e)
 	}
+	return m.add(e)
+}
+
+func (m *Model) add(e wire.Event) []Change {
+	m.changes = nil
+	m.placeAdoptedPromptBefore(e)
 	switch e.Kind {
 	case wire.KindText, wire.KindThinking:
 		m.addText(e)
@@ -83,6 +92,8 @@ func (m *Model) Add(e wire.Event) []Change {
 		m.resolveRequest(e)
 	case wire.KindTurn, wire.KindExit:
 		m.addTurn(e)
+	case wire.KindRewind:
+		m.addRewind(e)
 	case wire.KindGap:
 		m.endBlock()
 		m.addNotice(noticeOf(e))
@@ -130,9 +141,9 @@ func (m *Model) endBlock() {
 	}
 }
 
-// placeAdoptedPrompt places a prompt from a provider's own transcript, which no delivery follows.
-func (m *Model) placeAdoptedPrompt() {
-	if last := len(m.waiting) - 1; last >= 0 && m.waiting[last].Delivery == "" {
+// placeAdoptedPromptBefore places a prompt from a provider's own transcript, which no delivery follows.
+func (m *Model) placeAdoptedPromptBefore(next wire.Event) {
+	if last := len(m.waiting) - 1; next.Kind != wire.KindDelivery && last >= 0 && m.waiting[last].Delivery == "" {
 		m.endBlock()
 		m.placePrompt(last, nil)
 	}

@@ -121,7 +121,7 @@ func describeTurn(e wire.Event) Notice {
 func describeStatus(e wire.Event) Notice {
 	switch e.State {
 	case wire.StateLaunched:
-		if e.Fence > 1 {
+		if e.Fence > 1 && e.Reason != wire.ReasonRewind {
 			return Notice{Title: "Resumed"}
 		}
 		return Notice{}

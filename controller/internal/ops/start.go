@@ -102,12 +102,17 @@ func (c *Client) StartAll(ctx context.Context, start Start) ([]Outcome, error) {
 }
 
 // Fork starts a session from a copy of another's conversation, on that one's host.
+// Its worktree, if it has one, starts with the other's files.
 func (c *Client) Fork(ctx context.Context, parent string, start Start) (*Result, error) {
 	found, err := c.Find(ctx, parent)
 	if err != nil {
 		return nil, err
 	}
 	start.Host, start.Session.Fork, start.Session.Provider = found.Host, found.ID, found.Provider
+	if start.Worktree != nil {
+		start.Session.Cwd = found.Cwd
+		start.Worktree = &wire.Worktree{Branch: start.Worktree.Branch, Fork: &wire.ForkFiles{Session: found.ID, At: start.Session.At}}
+	}
 	return c.Start(ctx, start)
 }
 

@@ -148,7 +148,7 @@ func (s Site) startIn(ctx context.Context, want wire.Worktree, start wire.Start,
 	start.Cwd = made.Folder
 	reply, err := s.client.startSession(ctx, s.Host, start, launch)
 	if code := wire.CodeOf(err); err != nil && code != wire.CodeOutcomeUnknown && code != wire.CodeStartFailed && !made.Reused && !made.Replayed {
-		if _, kept := s.call(ctx, wire.Call{Op: wire.OpRemoveWorktree, Place: &wire.Place{Path: made.Workspace.Path}}); kept == nil {
+		if _, kept := s.call(ctx, wire.Call{Op: wire.OpRemoveWorktree, Place: &wire.Place{Path: made.Workspace.Path}, Force: want.Fork != nil}); kept == nil {
 			made = nil
 		}
 	}

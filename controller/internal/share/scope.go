@@ -100,6 +100,8 @@ var rules = map[wire.Op]rule{
 	wire.OpUndoRevert:    {Control, oneSession, nil},
 	wire.OpMarkReviewed:  {Control, oneSession, nil},
 
+	wire.OpRewind: {Control, oneSession, nil},
+
 	wire.OpEditPrompt: {Control, oneSession, nil},
 	wire.OpMovePrompt: {Control, oneSession, nil},
 	wire.OpHold:       {Control, oneSession, nil},

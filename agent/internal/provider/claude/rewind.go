@@ -42,6 +42,7 @@ func describeRow(line []byte) transcript.Row {
 	return transcript.Row{
 		Marks:   append([]string{r.UUID, r.Attachment.Source}, r.MergedSendUUIDs...),
 		InTurn:  true,
+		Time:    relay.Stamp(r.Timestamp),
 		Opens:   r.Type == "user" && !continues || r.Subtype == "compact_boundary",
 		Content: r.Type == "assistant" || r.IsCompactSummary || typed && text != "/clear",
 	}

@@ -52,7 +52,7 @@ func describeRow(line []byte) transcript.Row {
 	var r row
 	relay.Decode(line, &r)
 	if r.Payload.Type == "task_started" {
-		return transcript.Row{Marks: []string{r.Payload.Turn}, InTurn: true, Opens: true}
+		return transcript.Row{Marks: []string{r.Payload.Turn}, InTurn: true, Opens: true, Time: relay.Stamp(r.Timestamp)}
 	}
 	return transcript.Row{InTurn: true, Content: r.Type == "response_item" || r.Type == "compacted" || r.Payload.Base.Thread != ""}
 }

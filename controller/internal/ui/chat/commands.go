@@ -38,6 +38,7 @@ func (m *model) commands() []slash {
 		{"/review", "read the changes, comment and revert", func(string) { m.review() }},
 		{"/tasks", "list the background tasks, and stop one", m.tasks},
 		{"/land", "commit the work, and merge, push or fetch it", m.land},
+		{"/rewind", "take files and conversation back to an earlier turn", m.rewind},
 		{"/stop", "end the provider; the conversation is kept", m.stop},
 		{"/resume", "run an exited session again", m.resume},
 		detach,

@@ -151,6 +151,7 @@ func (m *model) handle(msg tea.Msg) {
 	case journalTail:
 		m.phase = tailOnly
 		m.endNewAt(msg)
+		m.fold(msg)
 		m.feed = m.newFeed()
 		m.add(msg)
 	case history:
@@ -224,7 +225,13 @@ func (m *model) newFeed() *transcript.Feed {
 
 // begin replaces the tail by the history.
 func (m *model) begin(events []wire.Event) {
+	if m.phase == following && m.pane == nil {
+		// A terminal's scrollback cannot be changed, so the conversation follows again.
+		m.feed.Append([]string{look.Rule(look.Accent, look.Bold.On("The conversation from here on"), m.width)})
+		m.collect()
+	}
 	m.endNewAt(events)
+	m.fold(events)
 	m.phase, m.provisional, m.feed = following, nil, m.newFeed()
 	if m.pane == nil && len(events) >= backlogEvents && events[0].Seq > 1 {
 		older := fmt.Sprintf("The %s before these are in: orca-ctl logs %s", plain.Count(int(events[0].Seq-1), "event"), m.address())

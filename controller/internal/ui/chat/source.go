@@ -91,26 +91,41 @@ func (s *source) observe(status ops.Status) {
 	s.last = now
 }
 
-// read sends the journal's end, then its history, and then follows it through every run.
+// read sends the journal's end, then its history, and then follows it through every run. After a rewind it sends the history again.
 func (s *source) read(ctx context.Context) {
+	for first := true; ctx.Err() == nil; first = false {
+		s.follow(ctx, s.readHistory(ctx, first))
+	}
+}
+
+// readHistory returns the cursor at which the history ends.
+func (s *source) readHistory(ctx context.Context, first bool) wire.Cursor {
 	events := s.fetch(ctx, wire.Read{Tail: new(uint64(firstEvents))})
 	if len(events) >= firstEvents && events[0].Seq > 1 {
-		s.send(ctx, journalTail(events))
+		if first {
+			s.send(ctx, journalTail(events))
+		}
 		backlog := s.fetch(ctx, wire.Read{Until: events[0].Cursor, Tail: &s.backlog})
 		backlog = slices.DeleteFunc(backlog, func(e wire.Event) bool { return e.Seq >= events[0].Seq })
 		events = append(backlog, events...)
 	}
 	if ctx.Err() != nil {
-		return
+		return ""
 	}
-	s.send(ctx, history(events))
+	if s.send(ctx, history(events)); len(events) == 0 {
+		return ""
+	}
+	return events[len(events)-1].Cursor
+}
 
-	follow := wire.Read{Follow: true}
-	if len(events) > 0 {
-		follow.After = events[len(events)-1].Cursor
-	}
-	for again := true; again; again = s.awaitChange(ctx) {
+// follow sends new events until ctx ends, or a rewind changes the history.
+func (s *source) follow(ctx context.Context, after wire.Cursor) {
+	follow := wire.Read{After: after, Follow: true}
+	for again := ctx.Err() == nil; again; again = s.awaitChange(ctx) {
 		for batch, err := range s.client.Events(ctx, s.current(ctx), follow) {
+			if slices.ContainsFunc(batch, refolds) {
+				return
+			}
 			if len(batch) > 0 {
 				follow.After = batch[len(batch)-1].Cursor
 				s.send(ctx, newEvents(batch))

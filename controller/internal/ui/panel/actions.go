@@ -37,7 +37,7 @@ func (m *model) actOn(r row, a action) bool {
 	}
 	s := *r.session.Session
 	change := map[action]func(wire.Session){
-		"rename": m.Rename, "stop": m.Stop, "resume": m.Resume, "remove": m.Remove, "close": m.closeTab,
+		"rename": m.Rename, "rewind": m.Rewind, "stop": m.Stop, "resume": m.Resume, "remove": m.Remove, "close": m.closeTab,
 		"move_up": func(s wire.Session) { m.move(s, -1) }, "move_down": func(s wire.Session) { m.move(s, 1) },
 	}[a]
 	if change != nil && m.linked(r.host) {

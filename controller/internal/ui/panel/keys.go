@@ -85,6 +85,7 @@ func defaultKeys() keymap {
 		b("close", inFleet, "c", "close the tab, which stops nothing; or reopen it"),
 		b("reopen", inFleet, "u", "reopen the tab that was closed last"),
 		b("show_closed", inFleet, ".", "show or hide the closed tabs"),
+		b("rewind", inFleet, "R", "take files and conversation back to an earlier turn"),
 		b("stop", inFleet, "s", "stop the session"),
 		b("resume", inFleet, "r", "resume the session; without a link, connect now"),
 		b("restore", inFleet, "ctrl+r", "resume all that ended in a reboot"),

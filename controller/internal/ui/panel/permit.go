@@ -11,7 +11,7 @@ import (
 var needs = map[action]permit.Need{
 	"approve": permit.Answer, "always": permit.Answer, "deny": permit.Answer, "dismiss": permit.Answer, "dismiss_all": permit.Answer,
 	"diff": permit.Control, "tab_diff": permit.Control, "rename": permit.Control, "move_up": permit.Control, "move_down": permit.Control,
-	"close": permit.Control, "reopen": permit.Control, "stop": permit.Control, "resume": permit.Control, "remove": permit.Control,
+	"close": permit.Control, "rewind": permit.Control, "reopen": permit.Control, "stop": permit.Control, "resume": permit.Control, "remove": permit.Control,
 }
 
 // target is what the keys of a view act on, or would once the help is left.

@@ -30,6 +30,9 @@ func NewMarkdown(w io.Writer, session wire.Session) *Markdown {
 	return m
 }
 
+// Fold leaves out the events that rewinds have abandoned.
+func (m *Markdown) Fold(abandoned wire.Spans) { m.model.Abandoned = abandoned }
+
 // Close ends the document, with the tool calls that never ended and the prompts that still wait.
 func (m *Markdown) Close() {
 	for _, call := range append(m.abandoned, m.model.Running()...) {

@@ -129,7 +129,7 @@ func (f *Feed) Flush() {
 // Add takes the journal's next event.
 func (f *Feed) Add(e wire.Event) {
 	before := f.lineCount()
-	f.event = e
+	f.event, f.model.Abandoned = e, f.folded()
 	f.noteFound(e)
 	for _, change := range f.model.Add(e) {
 		f.draw(change)

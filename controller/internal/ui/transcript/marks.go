@@ -18,11 +18,21 @@ type Marks struct {
 	Found uint64
 	// Expanded holds the events whose tool calls are drawn whole.
 	Expanded map[uint64]bool
+	// Abandoned are folded away, but for the span that has Found.
+	Abandoned wire.Spans
 }
 
 // Equal reports whether both draw the same.
 func (m Marks) Equal(other Marks) bool {
-	return m.NewAfter == other.NewAfter && m.NewUntil == other.NewUntil && m.Found == other.Found && maps.Equal(m.Expanded, other.Expanded)
+	return m.NewAfter == other.NewAfter && m.NewUntil == other.NewUntil && m.Found == other.Found && maps.Equal(m.Expanded, other.Expanded) &&
+		slices.Equal(m.Abandoned, other.Abandoned)
+}
+
+func (m Marks) folded() wire.Spans {
+	if at, found := m.Abandoned.Index(m.Found); found {
+		return slices.Concat(m.Abandoned[:at], m.Abandoned[at+1:])
+	}
+	return m.Abandoned
 }
 
 // rules tracks which of the Marks' rules are still to be drawn.

@@ -24,6 +24,9 @@ func NewPrinter(w io.Writer, colour bool) *Printer {
 	return &Printer{flow: flow{w: w}, colour: colour}
 }
 
+// Fold leaves out the events that rewinds have abandoned.
+func (p *Printer) Fold(abandoned wire.Spans) { p.model.Abandoned = abandoned }
+
 // EndLine ends an open line.
 func (p *Printer) EndLine() { p.flow.end() }
 

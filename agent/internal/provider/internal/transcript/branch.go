@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -23,6 +24,7 @@ type Row struct {
 	Marks []string
 	// InTurn says that it is part of a turn, and Opens that a turn can begin with it.
 	InTurn, Opens bool
+	Time          time.Time
 	// Content says that the model sees it.
 	Content bool
 }
@@ -74,6 +76,10 @@ func cut(path string, rows []Row, at provider.Position) (int, error) {
 	opens, content := func(row Row) bool { return row.Opens }, func(row Row) bool { return row.Content }
 	end := len(rows)
 	switch kept, dropped := lastIndex(rows, markedBy(at.Kept)), slices.IndexFunc(rows, markedBy(at.Dropped)); {
+	case !at.Time.IsZero():
+		if next := slices.IndexFunc(rows, func(row Row) bool { return row.Opens && !row.Time.Before(at.Time) }); next >= 0 {
+			end = next
+		}
 	case kept >= 0 && (dropped < 0 || hasLastKept(rows, at)):
 		if next := slices.IndexFunc(rows[kept+1:], opens); next >= 0 {
 			end = kept + 1 + next
@@ -130,7 +136,14 @@ func Copy(from, to string, count int, edit func(line []byte) []byte) error {
 	if err := cmp.Or(out.Flush(), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), to)
+	if err := os.Rename(file.Name(), to); err != nil {
+		return err
+	}
+	if folder, err := os.Open(filepath.Dir(to)); err == nil {
+		defer folder.Close()
+		_ = folder.Sync() // Not every system can.
+	}
+	return nil
 }
 
 // Gone is Branch's result for a conversation without a transcript: an error, unless it never had one.
