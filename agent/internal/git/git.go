@@ -42,10 +42,12 @@ type Git struct {
 	Program proc.Program
 	Dir     string
 	env     []string
+	// config holds the arguments that override the user's settings.
+	config []string
 }
 
 // In returns the same git in another folder.
-func (g Git) In(dir string) Git { return Git{Program: g.Program, Dir: dir} }
+func (g Git) In(dir string) Git { return Git{Program: g.Program, Dir: dir, config: g.config} }
 
 // withEnv returns the same git with more variables, which may be among repoVariables.
 func (g Git) withEnv(pairs ...string) Git {
@@ -56,14 +58,14 @@ func (g Git) withEnv(pairs ...string) Git {
 // withConfig returns the same git with settings, as NAME=VALUE, that override the user's.
 func (g Git) withConfig(settings ...string) Git {
 	for _, setting := range settings {
-		g.Program.Args = slices.Concat(g.Program.Args, []string{"-c", setting})
+		g.config = slices.Concat(g.config, []string{"-c", setting})
 	}
 	return g
 }
 
 // Command prepares a git command that never prompts, and takes no optional locks.
 func (g Git) Command(ctx context.Context, args ...string) *spawn.Cmd {
-	cmd := spawn.Command(ctx, g.Program.Path, slices.Concat(durable, g.Program.Args[1:], args)...)
+	cmd := spawn.Command(ctx, g.Program.Path, slices.Concat(g.Program.Args[1:], durable, g.config, args)...)
 	cmd.Dir = g.Dir
 	cmd.Env = append(environ.Unset(g.Program.Env, repoVariables...), "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0")
 	cmd.Env = append(cmd.Env, g.env...)
