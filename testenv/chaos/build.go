@@ -10,12 +10,14 @@ import (
 	"runtime"
 	"strings"
 	"time"
+
+	"orca-ctl.invalid/orca-ctl/testenv/laptop"
 )
 
 const module = "orca-ctl.invalid/orca-ctl"
 
-// versions are those of the builds that an upgrade moves between.
-var versions = []string{"chaos-1", "chaos-2"}
+// versions are those of the builds that an upgrade moves between: this checkout's, and the released commit's.
+var versions = []string{"chaos", "chaos-released"}
 
 // Programs are the builds that a round runs.
 type Programs struct {
@@ -26,14 +28,22 @@ type Programs struct {
 
 // Build makes both versions, with crash points, from the checkout that the
 // caller runs in. dir must be on the file system of os.TempDir.
-func Build(dir string) (Programs, error) { return build(dir, "", nil, versions) }
+func Build(dir string) (Programs, error) {
+	released, err := laptop.ReleasedSource()
+	if err != nil {
+		return Programs{}, err
+	}
+	return build(dir, nil, "", released)
+}
 
-func build(dir, source string, env, versions []string) (Programs, error) {
+// build makes one version from each folder of source.
+func build(dir string, env []string, sources ...string) (Programs, error) {
 	programs := Programs{StandIn: filepath.Join(dir, "standin")}
 	if _, err := goTool("", []string{"CGO_ENABLED=0"}, "build", "-trimpath", "-buildvcs=false", "-o", programs.StandIn, module+"/testenv/cmd/standin"); err != nil {
 		return programs, err
 	}
-	for _, version := range versions {
+	for i, source := range sources {
+		version := versions[i]
 		path := filepath.Join(dir, version)
 		args := []string{"run", "-trimpath", module + "/hosts/internal/cmd/release", "-o", path, "-version", version, "-agents", "linux/" + runtime.GOARCH, "-crash"}
 		if _, err := goTool(source, env, args...); err != nil {

@@ -39,8 +39,8 @@ func built(t *testing.T) Programs {
 
 func must(t *testing.T, err error) {
 	t.Helper()
-	if errors.Is(err, sshhost.ErrUnavailable) {
-		need.Missing(t, "namespace host", err)
+	if errors.Is(err, sshhost.ErrUnavailable) || errors.Is(err, laptop.ErrNoHistory) {
+		need.Missing(t, "a namespace host and the project's git history", err)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -59,6 +59,11 @@ func TestNoFaultAndNoCrashBreaksAPromise(t *testing.T) {
 	for _, f := range append(kinds, points...) {
 		if result.Injected[f.name] != 1 {
 			t.Errorf("%s struck %d times", f.name, result.Injected[f.name])
+		}
+	}
+	for _, e := range errands() {
+		if result.Errands[e.name] == 0 {
+			t.Errorf("the %s errand was not done", e.name)
 		}
 	}
 }

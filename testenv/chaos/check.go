@@ -29,8 +29,11 @@ const (
 	Repeated     Rule = "repeated-event"
 	Reordered    Rule = "reordered-event"
 	Leftover     Rule = "leftover"
-	Stuck        Rule = "stuck"  // a call or a host never came back
-	Broken       Rule = "broken" // a panic, a damaged file, or an event that differs between readers
+	LostWork     Rule = "lost-work" // a commit or a file was destroyed without --force
+	HalfMade     Rule = "half-made" // a session ran in a folder that was gone or incomplete, or a landing left one so
+	NotHeld      Rule = "not-held"  // a held prompt was sent or forgotten
+	Stuck        Rule = "stuck"     // a call or a host never came back
+	Broken       Rule = "broken"    // a panic, a damaged file, or an event that differs between readers
 )
 
 // A Violation is one breach of a rule.

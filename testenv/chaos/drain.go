@@ -68,7 +68,7 @@ func (r *round) awaitGone(h *host, meant func(process) bool) {
 func (w worker) end(s *session) {
 	var all *reading
 	if !until(w.ctx, w.Timeout, func() bool {
-		if _, made, _ := s.look(); !made {
+		if _, made, _ := s.known(); !made {
 			w.start(s)
 			return false
 		}
@@ -94,7 +94,7 @@ func (r *round) gather() error {
 			return err
 		}
 		r.history.notes[h.Name] = notes
-		holders, _ := filepath.Glob(filepath.Join(h.DiskOnDisk(), "sessions", "*", "holder.log"))
+		holders, _ := filepath.Glob(h.inState("sessions", "*", "holder.log"))
 		logs = append(logs, holders...)
 	}
 	for _, u := range r.users {

@@ -43,7 +43,7 @@ func faults() (kinds, points []fault) {
 		{"kill provider", func(w worker) string { return w.kill(roleProvider) }},
 		{"sshd restart", worker.restartSSH},
 		{"freeze", worker.freeze},
-		{"reboot", worker.reboot},
+		{"power cut", worker.cutPower},
 		{"full disk", worker.fillDisk},
 		{"agent upgrade", worker.upgrade},
 	}
@@ -159,11 +159,11 @@ func (w worker) freeze() string {
 	})
 }
 
-func (w worker) reboot() string {
+func (w worker) cutPower() string {
 	return w.onPower(func() error {
 		w.host.up.Lock()
 		defer w.host.up.Unlock()
-		return w.host.Reboot()
+		return w.host.PowerCut()
 	})
 }
 
@@ -173,10 +173,10 @@ func (w worker) fillDisk() string {
 	w.host.disk.Lock()
 	defer w.host.disk.Unlock()
 	refusals := w.host.refusals.Load()
-	if !w.must(w.host.FillDisk()) {
+	if !w.must(w.host.whileUp(w.host.FillDisk)) {
 		return ""
 	}
-	defer func() { w.must(w.host.FreeDisk()) }()
+	defer func() { w.must(w.host.whileUp(w.host.FreeDisk)) }()
 	if w.hold(); w.host.refusals.Load() == refusals {
 		w.renew(w.pick())
 	}
@@ -186,8 +186,11 @@ func (w worker) fillDisk() string {
 	return fmt.Sprint(w.host.refusals.Load()-refusals, " refusals")
 }
 
-// upgrade gives the user the other version, whose gateway then meets the holders of this one.
+// upgrade takes the user from this version to the released one, or back. Its gateway then meets the other's holders and files.
 func (w worker) upgrade() string {
+	if w.user == w.errandUser {
+		w.user = w.users[0]
+	}
 	u := w.user
 	u.installing.Lock()
 	defer u.installing.Unlock()
@@ -214,22 +217,26 @@ func (w worker) upgrade() string {
 func (w worker) crashAt(point crash.Point) string {
 	w.arming[point].Lock()
 	defer w.arming[point].Unlock()
-	dir, whose := filepath.Join(w.host.DiskOnDisk(), "bin"), w.host.Name
+	dir, whose := w.host.inState("bin"), w.host.Name
 	if point >= crash.CallBound {
 		dir, whose = w.user.Home, w.user.name
 	}
 	trigger := filepath.Join(dir, point.Trigger())
-	if os.WriteFile(trigger, nil, 0o600) != nil {
-		return "" // The agent has not been deployed yet.
+	// Syncs keep a power cut from disarming the point, which would pass for a crash, or from arming it again.
+	syncFolder := func() error { return exec.Command("sync", dir).Run() }
+	if w.host.whileUp(func() error { return errors.Join(os.WriteFile(trigger, nil, 0o600), syncFolder()) }) != nil {
+		return "" // The agent has not been deployed yet, or the disk is full.
 	}
-	crashed := func() bool { _, err := os.Stat(trigger); return errors.Is(err, os.ErrNotExist) }
+	crashed := func() bool {
+		return errors.Is(w.host.whileUp(func() error { _, err := os.Stat(trigger); return err }), os.ErrNotExist)
+	}
 	until(w.ctx, w.Timeout, func() bool {
 		if !crashed() {
 			w.approach(point)
 		}
 		return crashed()
 	})
-	if !errors.Is(os.Remove(trigger), os.ErrNotExist) {
+	if !errors.Is(w.host.whileUp(func() error { return errors.Join(os.Remove(trigger), syncFolder()) }), os.ErrNotExist) {
 		return ""
 	}
 	return "on " + whose
@@ -268,7 +275,7 @@ func (w worker) approach(point crash.Point) {
 func (w worker) undeploy() {
 	w.user.installing.Lock()
 	defer w.user.installing.Unlock()
-	agents, _ := filepath.Glob(filepath.Join(w.host.DiskOnDisk(), "bin", "orca-agent-*"))
+	agents, _ := filepath.Glob(w.host.inState("bin", "orca-agent-*"))
 	for _, agent := range agents {
 		ask := exec.Command(agent, "version")
 		ask.Env = []string{}

@@ -32,7 +32,7 @@ const sceneSession = "north/job1"
 
 func newScene(t *testing.T) scene {
 	t.Parallel()
-	w, err := newWorld(t.Context(), built(t), false, 1, sshhost.Options{Name: "north", Disk: stateFolder})
+	w, err := newWorld(t.Context(), built(t), false, 1, sshhost.Options{Name: "north", Disk: diskFolder})
 	must(t, err)
 	t.Cleanup(func() { must(t, w.close()) })
 	s := scene{T: t, host: w.hosts[0], client: w.users[0].client}
@@ -40,7 +40,7 @@ func newScene(t *testing.T) scene {
 	must(t, s.start("job1"))
 	_, err = s.client.Wait(t.Context(), sceneSession, orca.Idle)
 	must(t, err)
-	agents, _ := filepath.Glob(filepath.Join(s.host.DiskOnDisk(), "bin", "orca-agent-*"))
+	agents, _ := filepath.Glob(s.host.inState("bin", "orca-agent-*"))
 	s.agent = agents[0]
 	return s
 }

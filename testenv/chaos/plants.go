@@ -52,7 +52,7 @@ func Plants() []Plant {
 		{"a prompt that has left counts as accepted", Lost, []string{"prompt-marked"}, []edit{
 			{holder + "prompts.go", doubt, "h.setDelivery(prompt.ID, wire.StateAccepted,"},
 		}},
-		{"a new holder forgets the queue", Lost, []string{"kill holder", "reboot"}, []edit{
+		{"a new holder forgets the queue", Lost, []string{"kill holder", "power cut"}, []edit{
 			{holder + "recover.go", orphan, "h.state.Prompts = nil\n…"},
 		}},
 		{"a prompt without a receipt counts as rejected", FalseRefusal, []string{"prompt-written"}, []edit{
@@ -61,7 +61,7 @@ func Plants() []Plant {
 		{"a lost link counts as an exit", FalseExited, []string{"link cut"}, []edit{
 			{"controller/internal/daemon/view.go", "session.Verdict = wire.Unverifiable\n", "session.Verdict = wire.Exited\n"},
 		}},
-		{"a process outlasts a reboot", FalseLive, []string{"reboot"}, []edit{
+		{"a process outlasts a reboot", FalseLive, []string{"power cut"}, []edit{
 			{"agent/internal/registry/verdict.go", `wire.Exited, fmt.Sprintf("the host has rebooted`, `wire.Live, fmt.Sprintf("the host has rebooted`},
 		}},
 		{"a killed holder's provider is taken for gone", TwoProviders, []string{"kill holder"}, []edit{
@@ -152,5 +152,5 @@ func (p Plant) build(dir string) (Programs, error) {
 		return Programs{}, err
 	}
 	// The release command keeps a folder in the user's cache for each checkout.
-	return build(dir, source, []string{"XDG_CACHE_HOME=" + dir, "GOCACHE=" + cache}, versions[:1])
+	return build(dir, []string{"XDG_CACHE_HOME=" + dir, "GOCACHE=" + cache}, source)
 }

@@ -36,7 +36,7 @@ type Round struct {
 	Seed uint64
 	// Each kind of fault is injected Kinds times, and each crash point Points times.
 	Kinds, Points int
-	// Only, if set, keeps the faults whose names hold one of these texts.
+	// Only, if set, keeps the faults and errands whose names hold one of these texts.
 	Only []string
 	// Real runs claude and codex in place of the stand-in.
 	Real bool
@@ -57,7 +57,9 @@ func (r Round) Command() string {
 // A Result is how a round went.
 type Result struct {
 	// Injected counts the faults that hit something, by name.
-	Injected   map[string]int
+	Injected map[string]int
+	// Errands counts those that were done, by name.
+	Errands    map[string]int
 	Violations []Violation
 	History    *History
 }
@@ -79,10 +81,12 @@ type round struct {
 	ctx     context.Context
 	abort   context.CancelCauseFunc
 	history *History
-	// injected is guarded by the history's mutex.
-	injected map[string]int
-	arming   [crash.Points]sync.Mutex
-	orders   atomic.Int64
+	// errandUser runs the errands, and is never given the released version, which lacks their commands.
+	errandUser *user
+	// injected and errandsDone are guarded by the history's mutex.
+	injected, errandsDone map[string]int
+	arming                [crash.Points]sync.Mutex
+	orders                atomic.Int64
 	// over is closed when no session will run again.
 	over    chan struct{}
 	reading sync.WaitGroup
@@ -97,12 +101,13 @@ var errStuck = errors.New("the round is stuck")
 // Run runs the round and checks its history. It returns an error only if that could not be done.
 func (config Round) Run(ctx context.Context, programs Programs) (result Result, err error) {
 	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
-	w, err := newWorld(ctx, programs, config.Real, users, sshhost.Options{Name: "north", Disk: stateFolder}, sshhost.Options{Name: "south", Disk: stateFolder})
+	w, err := newWorld(ctx, programs, config.Real, users+1,
+		sshhost.Options{Name: "north", Disk: diskFolder, PowerCuts: true}, sshhost.Options{Name: "south", Disk: diskFolder, PowerCuts: true})
 	if err != nil {
 		return result, err
 	}
 	defer func() { err = errors.Join(err, w.close()) }()
-	r := &round{Round: config, world: w, injected: map[string]int{}, over: make(chan struct{}), placed: map[*host]*[places]*session{}}
+	r := &round{Round: config, world: w, errandUser: w.users[users], injected: map[string]int{}, errandsDone: map[string]int{}, over: make(chan struct{}), placed: map[*host]*[places]*session{}}
 	r.history = &History{began: time.Now(), receipts: !r.Real, orders: map[string]standin.Order{}, homes: map[string]string{}, notes: map[string][]standin.Note{}}
 	r.ctx, r.abort = context.WithCancelCause(ctx)
 
@@ -117,14 +122,14 @@ func (config Round) Run(ctx context.Context, programs Programs) (result Result, 
 	if err := r.gather(); err != nil {
 		return result, err
 	}
-	return Result{Injected: r.injected, Violations: r.history.check(), History: r.history}, nil
+	return Result{Injected: r.injected, Errands: r.errandsDone, Violations: r.history.check(), History: r.history}, nil
 }
 
 // runFaults keeps the users at work until every fault has been injected.
 func (r *round) runFaults(rng *rand.Rand) {
 	shuffled := r.shuffledFaults(rng)
 	working, done := context.WithCancel(r.ctx)
-	var workers, injecting sync.WaitGroup
+	var workers, injecting, onErrands sync.WaitGroup
 	for _, h := range r.hosts {
 		r.placed[h] = new([places]*session)
 		for place := range places {
@@ -139,13 +144,19 @@ func (r *round) runFaults(rng *rand.Rand) {
 		w := r.worker(nil, r.hosts[i%len(r.hosts)], rng)
 		injecting.Go(func() { w.inject(share) })
 	}
-	for _, h := range r.hosts {
-		for _, u := range r.users {
+	striking, struck := context.WithCancel(r.ctx)
+	chosen := slices.DeleteFunc(errands(), func(e errand) bool { return !r.wants(e.name + " errand") })
+	for i, h := range r.hosts {
+		for _, u := range r.users[:users] {
 			w := r.worker(u, h, rng)
 			workers.Go(func() { w.work(working) })
 		}
+		w, due := r.worker(r.errandUser, h, rng), chosen[i*len(chosen)/len(r.hosts):(i+1)*len(chosen)/len(r.hosts)]
+		onErrands.Go(func() { w.runErrands(striking, due, chosen) })
 	}
 	injecting.Wait()
+	struck()
+	onErrands.Wait()
 	done()
 	workers.Wait()
 }
@@ -154,11 +165,13 @@ func (r *round) worker(u *user, h *host, rng *rand.Rand) worker {
 	return worker{round: r, user: u, host: h, rng: rand.New(rand.NewPCG(r.Seed, rng.Uint64()))}
 }
 
+func (r Round) wants(name string) bool {
+	return len(r.Only) == 0 || slices.ContainsFunc(r.Only, func(text string) bool { return strings.Contains(name, text) })
+}
+
 func (r Round) shuffledFaults(rng *rand.Rand) []fault {
 	kinds, points := faults()
-	shuffled := slices.DeleteFunc(slices.Concat(slices.Repeat(kinds, r.Kinds), slices.Repeat(points, r.Points)), func(f fault) bool {
-		return len(r.Only) > 0 && !slices.ContainsFunc(r.Only, func(text string) bool { return strings.Contains(f.name, text) })
-	})
+	shuffled := slices.DeleteFunc(slices.Concat(slices.Repeat(kinds, r.Kinds), slices.Repeat(points, r.Points)), func(f fault) bool { return !r.wants(f.name) })
 	rng.Shuffle(len(shuffled), func(a, b int) { shuffled[a], shuffled[b] = shuffled[b], shuffled[a] })
 	return shuffled
 }
@@ -216,9 +229,9 @@ func (r *round) newSession(h *host, place int, rng *rand.Rand) *session {
 	r.sessions = append(r.sessions, s)
 	r.must(r.makeFolder(s.name))
 	r.history.change(func() { r.history.homes[s.name] = h.Name })
-	for i := range s.wake {
-		s.wake[i] = make(chan struct{}, 1)
-		u, wake := r.users[(len(r.sessions)+i)%len(r.users)], s.wake[i]
+	for i := range readers {
+		u, wake := r.users[(len(r.sessions)+i)%users], make(chan struct{}, 1)
+		s.wake = append(s.wake, wake)
 		r.reading.Go(func() { r.follow(u, s, wake) })
 	}
 	return s

@@ -44,7 +44,7 @@ func (s *soak) sample(ctx context.Context) (taken sample, err error) {
 	for r, sums := range map[role][]int{roleGateway: taken[3:6], roleHolder: taken[6:9]} {
 		for _, p := range all.with(r) {
 			ask := func() bool { return s.host.signal(p, unix.SIGUSR1) }
-			err = errors.Join(err, measureProcess(ctx, sums, s.host.Proc(), filepath.Join(s.host.DiskOnDisk(), "bin"), p.pid, ask))
+			err = errors.Join(err, measureProcess(ctx, sums, s.host.Proc(), s.host.inState("bin"), p.pid, ask))
 		}
 	}
 	taken[9], taken[10] = diskUse(s.host.DiskOnDisk()), diskUse(s.user.State)

@@ -58,7 +58,7 @@ func (config Soak) Run(ctx context.Context, programs Programs, out io.Writer) er
 }
 
 func (config Soak) measure(ctx context.Context, programs Programs, out io.Writer) (samples []sample, err error) {
-	w, err := newWorld(ctx, programs, false, 1, sshhost.Options{Name: "north", Disk: stateFolder})
+	w, err := newWorld(ctx, programs, false, 1, sshhost.Options{Name: "north", Disk: diskFolder})
 	if err != nil {
 		return nil, err
 	}

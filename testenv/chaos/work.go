@@ -23,7 +23,7 @@ type session struct {
 	host           *host
 	first          standin.Order
 	// wake tells each of its readers that it has been seen live.
-	wake [readers]chan struct{}
+	wake []chan struct{}
 
 	mu sync.Mutex
 	// made is set once its start has been answered. stale is set if last may be out of date.
@@ -36,7 +36,7 @@ type session struct {
 
 func (s *session) address() string { return s.host.Name + "/" + s.name }
 
-func (s *session) look() (last wire.Session, made, stale bool) {
+func (s *session) known() (last wire.Session, made, stale bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.last, s.made, s.stale
@@ -65,7 +65,7 @@ func (w worker) pick() *session { return w.current(w.host, w.rng.IntN(places)) }
 
 // step mostly does what the session needs next, and now and then what must be refused.
 func (w worker) step(s *session) {
-	last, made, stale := s.look()
+	last, made, stale := s.known()
 	switch roll := w.rng.IntN(100); {
 	case !made || roll < 1:
 		w.start(s)
@@ -165,7 +165,7 @@ func (w worker) start(s *session) {
 
 // renew stops a session, and starts another in its place.
 func (w worker) renew(s *session) {
-	if _, made, _ := s.look(); !made {
+	if _, made, _ := s.known(); !made {
 		w.start(s)
 	} else if w.stop(s).err == nil {
 		w.start(w.replace(s, w.rng))
@@ -214,7 +214,7 @@ func (w worker) resume(s *session, last wire.Session) {
 	})
 }
 
-func (w worker) prompt(s *session, order standin.Order) {
+func (w worker) prompt(s *session, order standin.Order) call {
 	c := w.do(s, call{op: wire.OpPrompt, prompt: order.ID, detail: string(order.Act)}, func(ctx context.Context, c *call) error {
 		delivery, err := w.user.client.Prompt(ctx, s.address(), order.ID, wire.Prompt{Text: order.String()})
 		c.delivery = delivery.State
@@ -225,6 +225,7 @@ func (w worker) prompt(s *session, order standin.Order) {
 	if unsure := wire.CodeOf(c.err) == wire.CodeOutcomeUnknown; unsure || !s.unsure || order == s.again {
 		s.again, s.unsure = order, unsure && c.delivery == ""
 	}
+	return c
 }
 
 // repeat sends an earlier prompt again, under its id.

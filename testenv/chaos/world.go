@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,7 +26,9 @@ import (
 )
 
 const (
-	stateFolder = "/home/" + sshhost.User + "/.local/state/orca-ctl"
+	// diskFolder is a file system of its own, which fills up and loses power.
+	diskFolder  = "/home/" + sshhost.User + "/.local"
+	stateFolder = diskFolder + "/state/orca-ctl"
 	// sessionPrefix starts a session's name, which is also that of its folder in every home.
 	sessionPrefix = "job"
 	// journalCap is the smallest that journal_mb can set. Only a soak reaches it.
@@ -52,6 +55,18 @@ type host struct {
 	link, power, disk sync.Mutex
 	// These count the commands that succeeded, the turns that readers saw end, and the refusals for a full disk.
 	commands, turns, refusals atomic.Int64
+}
+
+// inState gives a path in the state folder, as this process sees it.
+func (h *host) inState(parts ...string) string {
+	return filepath.Join(h.DiskOnDisk(), strings.TrimPrefix(stateFolder, diskFolder), filepath.Join(parts...))
+}
+
+// whileUp keeps a reboot, during which the disk is not mounted, away from f.
+func (h *host) whileUp(f func() error) error {
+	h.up.RLock()
+	defer h.up.RUnlock()
+	return f()
 }
 
 type user struct {

@@ -4,9 +4,9 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,11 +21,11 @@ import (
 )
 
 var buildEarlier = sync.OnceValues(func() (string, error) {
-	source, path := filepath.Join(builds, "earlier"), filepath.Join(builds, "earlier-orca-ctl")
-	export := exec.Command("/bin/sh", "-ec", `mkdir "$0"; cd ../..; git archive "$(cat .ci/released)" | tar -xC "$0"`, source)
-	if output, err := export.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w: %s", err, output)
+	source, err := laptop.ReleasedSource()
+	if err != nil {
+		return "", err
 	}
+	path := filepath.Join(builds, "earlier-orca-ctl")
 	if err := laptop.BuildIn(source, path, "earlier"); err != nil {
 		return "", err
 	}
@@ -33,13 +33,13 @@ var buildEarlier = sync.OnceValues(func() (string, error) {
 	return path, os.Chtimes(path, time.Time{}, time.Now().Add(-24*time.Hour))
 })
 
-// earlierProgram is orca-ctl as released, from the commit that .ci/released names.
 func earlierProgram(t *testing.T) string {
 	t.Helper()
-	if err := exec.Command("/bin/sh", "-c", `git cat-file -e "$(cat ../../.ci/released)"`).Run(); err != nil {
+	path, err := buildEarlier()
+	if errors.Is(err, laptop.ErrNoHistory) {
 		need.Missing(t, "the project's git history", err)
 	}
-	return must(buildEarlier())(t)
+	return must(path, err)(t)
 }
 
 type version struct{ name, program string }

@@ -6,6 +6,7 @@ package laptop
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -106,8 +107,14 @@ type Host struct {
 
 // JSON runs a command with --json and this standard input. It fails only if that did not print one document.
 func (l *Laptop) JSON(stdin string, args ...string) (Outcome, error) {
+	return l.JSONContext(context.Background(), stdin, args...)
+}
+
+// JSONContext is JSON for a command that is killed when ctx ends.
+func (l *Laptop) JSONContext(ctx context.Context, stdin string, args ...string) (Outcome, error) {
 	var stdout, stderr bytes.Buffer
-	cmd := l.Command(append([]string{"--json"}, args...)...)
+	cmd := exec.CommandContext(ctx, l.Program, append([]string{"--json"}, args...)...)
+	cmd.Env, cmd.Dir = l.Env, l.Home
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		return Outcome{}, err

@@ -24,11 +24,17 @@ func (h *Host) makeDisk() error {
 	if err := errors.Join(os.MkdirAll(inHome, 0o700), os.Mkdir(h.DiskOnDisk(), 0o700)); err != nil {
 		return err
 	}
+	if h.opts.PowerCuts {
+		return h.makeImage()
+	}
 	return unix.Mount("tmpfs", h.DiskOnDisk(), "tmpfs", 0, fmt.Sprintf("size=%d,mode=700,uid=%d,gid=%[2]d", diskSize, devID))
 }
 
 // FillDisk shrinks Options.Disk to what it holds now.
 func (h *Host) FillDisk() error {
+	if h.opts.PowerCuts {
+		return h.fillImage()
+	}
 	for {
 		var disk unix.Statfs_t
 		if err := unix.Statfs(h.DiskOnDisk(), &disk); err != nil {
@@ -42,7 +48,12 @@ func (h *Host) FillDisk() error {
 }
 
 // FreeDisk undoes FillDisk.
-func (h *Host) FreeDisk() error { return h.resizeDisk(diskSize) }
+func (h *Host) FreeDisk() error {
+	if h.opts.PowerCuts {
+		return errors.Join(os.RemoveAll(h.filler()), h.syncDisk()) // Or a power cut would bring the filler back.
+	}
+	return h.resizeDisk(diskSize)
+}
 
 func (h *Host) resizeDisk(size uint64) error {
 	return unix.Mount("", h.DiskOnDisk(), "", unix.MS_REMOUNT, fmt.Sprint("size=", size))

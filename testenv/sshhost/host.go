@@ -68,6 +68,7 @@ type Options struct {
 	Mounts     []Mount
 	Tmpfs      map[string]int // Sizes in bytes of dev's own file systems, by path. A reboot empties them.
 	Disk       string         // A folder in the home that is a file system of its own, which outlasts reboots. See FillDisk.
+	PowerCuts  bool           // Disk is ext4 on a loop device. See PowerCut.
 	NoExecHome bool
 	ShareHome  *Host // Use that host's home, as over NFS. Give both the same API.
 }

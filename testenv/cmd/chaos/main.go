@@ -29,11 +29,12 @@ var (
 	parallel = flag.Int("parallel", 2, "how many rounds run at once")
 	kinds    = flag.Int("kinds", 10, "how often each kind of fault strikes in a round")
 	points   = flag.Int("points", 3, "how often each crash point does")
-	only     = flag.String("only", "", "keep the faults whose names hold one of these `texts`, with commas between them")
+	only     = flag.String("only", "", "keep the faults and errands whose names hold one of these `texts`, with commas between them")
 	real     = flag.Bool("real", false, "run claude and codex in every round; by default one more round does, and a short one")
 	plants   = flag.String("plants", "", "instead, plant each bug whose name holds this `text`, or all, and see it caught")
 	soak     = flag.Duration("soak", 0, "instead, stream for this long from many sessions over a link that keeps failing")
 	history  = flag.Bool("history", false, "print the history of rounds that pass, too")
+	timeout  = flag.Duration("timeout", 3*time.Minute, "call a round stuck once one wait has lasted this long")
 	long     = flag.Bool("long", true, "let some silences and freezes last longer than the link's timeout")
 )
 
@@ -101,7 +102,7 @@ func plant(ctx context.Context, dir string) (err error) {
 }
 
 func plan() (all []chaos.Round) {
-	round := chaos.Round{Seed: *seed, Kinds: *kinds, Points: *points, Real: *real, Long: *long}
+	round := chaos.Round{Seed: *seed, Kinds: *kinds, Points: *points, Real: *real, Long: *long, Timeout: *timeout}
 	if *only != "" {
 		round.Only = strings.Split(*only, ",")
 	}
@@ -133,6 +134,9 @@ func (t *tally) add(round chaos.Round, result chaos.Result, took time.Duration) 
 	for name, n := range result.Injected {
 		t.counts["fault: "+name] += n
 		faults += n
+	}
+	for name, n := range result.Errands {
+		t.counts["errand: "+name] += n
 	}
 	t.counts["faults in all"] += faults
 	for name, n := range result.History.Counts() {

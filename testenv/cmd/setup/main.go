@@ -28,7 +28,7 @@ var (
 	forEveryone = map[string]string{"curl": "curl", "direnv": "direnv", "gh": "gh", "git": "git", "git-lfs": "git-lfs", "jq": "jq", "npm": "npm", "shellcheck": "shellcheck", "ssh": "openssh-client", "tmux": "tmux", "/usr/lib/openssh/sftp-server": "openssh-sftp-server"}
 	forHosts    = map[string]string{
 		"busybox": "busybox-static", "catatonit": "catatonit", "dropbear": "dropbear-bin",
-		"ip": "iproute2", "mmdebstrap": "mmdebstrap",
+		"ip": "iproute2", "mkfs.ext4": "e2fsprogs", "mmdebstrap": "mmdebstrap",
 		// Login shells, which tests copy onto a host.
 		"fish": "fish", "tcsh": "tcsh", "zsh": "zsh",
 	}
