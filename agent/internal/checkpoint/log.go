@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unsafe"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -73,9 +74,9 @@ func (s *Store) readLog() (*history, error) {
 	return parseLog(content)
 }
 
-// parseLog reads records up to the first that is not whole, which a crash has left.
+// parseLog reads records up to the first that is not whole, which a crash has left. content must not change afterwards.
 func parseLog(content []byte) (*history, error) {
-	h := &history{text: string(content)}
+	h := &history{text: unsafe.String(unsafe.SliceData(content), len(content))}
 	if !strings.HasPrefix(h.text, logStart) {
 		if len(h.text) >= len(logStart) && strings.HasPrefix(h.text, logMagic) && h.text[len(logMagic)] != 0 {
 			return nil, wire.Errorf(wire.CodeNewerFormat, "the session's checkpoints were written by a newer orca-ctl; upgrade this one")

@@ -111,7 +111,7 @@ func (s *Store) RestoreInto(ctx context.Context, id ID, dir string) (*Restored, 
 		return nil, err
 	}
 	target := &Store{dir: s.dir, user: s.user.In(dir), limits: s.limits}
-	from, err := target.scan(ctx, new(snapshot), &blobWriter{format: s.format()})
+	_, from, err := target.scan(ctx, func() (*snapshot, error) { return new(snapshot), nil }, &blobWriter{format: s.format()})
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/hex"
 	"io"
@@ -27,66 +28,94 @@ type scan struct {
 	next snapshot
 	// stats belong to next.entries.
 	stats []stat
+
+	// listing is git's work, which sets the fields below and next.Head.
+	listing   errgroup.Group
+	untracked []string
 	// index is nil if git's index is that of last. indexWritten is its time of modification.
 	index        *indexListing
 	indexWritten int64
 }
 
-// scan reads the workspace. It reads only the files that may differ from last, and gives their content to blobs.
-func (s *Store) scan(ctx context.Context, last *snapshot, blobs *blobWriter) (*snapshot, error) {
-	c := &scan{Store: s, last: last}
+// scan reads the workspace, and returns it with the last snapshot, which load gives while git is at work.
+// It reads only the files that may differ from that one, and gives their content to blobs.
+func (s *Store) scan(ctx context.Context, load func() (*snapshot, error), blobs *blobWriter) (last, next *snapshot, err error) {
+	c := &scan{Store: s}
 	c.next.Time = time.Now().UTC()
-	if err := c.list(ctx); err != nil {
-		return nil, err
+	known, err := c.list(ctx, load)
+	if err != nil {
+		return nil, nil, err
 	}
+	if c.sameFiles(known) {
+		c.next.entries = c.last.entries
+		return c.last, &c.next, nil
+	}
+	c.gather(ctx)
+	c.examine(known)
 	changed := c.compare()
 	if err := c.checkFolderSize(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	changed, err := c.borrow(ctx, changed)
-	if err != nil {
-		return nil, err
+	if changed, err = c.borrow(ctx, changed); err != nil {
+		return nil, nil, err
 	}
 	for _, i := range changed {
 		if err := c.read(ctx, &c.next.entries[i], c.stats[i], blobs); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	c.next.entries = slices.DeleteFunc(c.next.entries, entry.empty)
-	return &c.next, ctx.Err()
+	return c.last, &c.next, ctx.Err()
 }
 
-// list finds the paths and examines each. Those of the last snapshot are examined while git looks for new ones.
-func (c *scan) list(ctx context.Context) error {
-	var untracked []string
-	var group errgroup.Group
-	group.Go(func() (err error) { untracked, err = c.listUntracked(ctx); return err })
-	tracked := c.last.entries
+// list has git list the paths, and meanwhile examines those of the last snapshot.
+func (c *scan) list(ctx context.Context, load func() (*snapshot, error)) (known []stat, err error) {
+	c.listing.Go(func() (err error) { c.untracked, err = c.listUntracked(ctx); return err })
+	if c.last, err = load(); err != nil {
+		return nil, cmp.Or(err, c.listing.Wait())
+	}
 	if c.isRepo() {
-		group.Go(func() (err error) { c.next.Head, err = c.readHead(ctx); return err })
+		c.listing.Go(func() (err error) { c.next.Head, err = c.readHead(ctx); return err })
 		c.next.Merge = c.readMergeFiles()
 		index := statIn(workspace.GitDir(c.root()), "index")
 		c.next.IndexStamp, c.indexWritten = index.stamp(c.next.Time), index.modified
 		if c.next.IndexStamp == 0 || c.next.IndexStamp != c.last.IndexStamp {
-			group.Go(func() (err error) { c.index, err = c.readIndex(ctx); return err })
+			c.listing.Go(func() (err error) { c.index, err = c.readIndex(ctx); return err })
 		}
 	} else {
-		tracked = nil
+		c.index = new(indexListing)
 	}
-	known := c.statAll(c.last.entries)
-	if err := group.Wait(); err != nil {
-		return err
-	}
+	known = c.statAll(c.last.entries)
+	return known, c.listing.Wait()
+}
+
+// sameFiles reports whether it is plain that no file and no index entry has changed. That is the usual case before a
+// prompt, and saves building the list anew.
+func (c *scan) sameFiles(known []stat) bool {
 	if c.index != nil {
-		tracked = c.index.entries
+		return false
 	}
-	c.gather(ctx, tracked, untracked)
-	c.examine(known)
-	return nil
+	untracked := c.untracked
+	for i, e := range c.last.entries {
+		if e.stamp == 0 || e.stamp != known[i].stamp(c.next.Time) {
+			return false
+		}
+		if e.index == "" {
+			if len(untracked) == 0 || untracked[0] != e.path {
+				return false
+			}
+			untracked = untracked[1:]
+		}
+	}
+	return len(untracked) == 0
 }
 
 // gather makes an entry for each path, with all but its file.
-func (c *scan) gather(ctx context.Context, tracked []entry, untracked []string) {
+func (c *scan) gather(ctx context.Context) {
+	tracked, untracked := c.last.entries, c.untracked
+	if c.index != nil {
+		tracked = c.index.entries
+	}
 	entries := make([]entry, 0, len(tracked)+len(untracked))
 	var others []entry
 	var repos []string
@@ -191,7 +220,7 @@ func (c *scan) checkFolderSize() error {
 // line endings changes the length.
 func (c *scan) borrow(ctx context.Context, changed []int) ([]int, error) {
 	large := func(i int) bool { return c.stats[i].size > c.limits.file }
-	if c.index == nil || len(changed) < borrowFrom && !slices.ContainsFunc(changed, large) {
+	if c.index == nil || len(c.index.entries) == 0 || len(changed) < borrowFrom && !slices.ContainsFunc(changed, large) {
 		return changed, nil
 	}
 	var candidates []int

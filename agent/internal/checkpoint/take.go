@@ -40,16 +40,14 @@ func (s *Store) Take(ctx context.Context, captured func()) (*Snapshot, error) {
 	if err := s.create(ctx); err != nil {
 		return nil, registry.StorageError(err)
 	}
-	log, err := s.readLog()
-	if err != nil {
-		return nil, err
-	}
-	last, err := log.latest()
-	if err != nil {
-		return nil, err
-	}
+	var log *history
 	blobs := s.newBlobWriter()
-	next, err := s.scan(ctx, last, blobs)
+	last, next, err := s.scan(ctx, func() (_ *snapshot, err error) {
+		if log, err = s.readLog(); err != nil {
+			return nil, err
+		}
+		return log.latest()
+	}, blobs)
 	unchanged := err == nil && last.ID != "" && last.equal(next)
 	if err == nil && !unchanged && captured != nil {
 		captured()

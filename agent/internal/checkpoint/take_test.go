@@ -5,6 +5,7 @@ package checkpoint
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -185,4 +186,27 @@ func FuzzLog(f *testing.F) {
 			e.blobs()
 		}
 	})
+}
+
+func TestAnUnchangedWorkspaceWritesNothingAndEachChangeIsSeen(t *testing.T) {
+	f := newFixture(t, smallRepo+`; echo 1 >new`)
+	// A snapshot settles once the clock has moved past its files' times.
+	settled := func() ID {
+		for last, next := ID(""), f.take(); ; last, next = next, f.take() {
+			log, err := f.readLog()
+			check(t, err)
+			state, err := log.latest()
+			check(t, err)
+			if next == last && state.IndexStamp != 0 && !slices.ContainsFunc(state.entries, func(e entry) bool { return e.stamp == 0 }) {
+				return next
+			}
+		}
+	}
+	for _, change := range []string{`cp -p old ../times; echo new >old; touch -r ../times old`, `touch zz`, `touch aa`, `chmod 600 new`, `mkdir -p .git/info; echo zz >.git/info/exclude`, `rm new`} {
+		before := settled()
+		f.sh(change)
+		_, from, to, err := f.readPair(before, f.take())
+		check(t, err)
+		f.want("the files changed by "+change, len(compareFiles(from, to, nil).files), 1)
+	}
 }
