@@ -25,7 +25,7 @@ CONCURRENT = TestBackgroundProcessesReportRaces TestStartsAtOnceMakeOneSession T
 GOTEST = go test -count=1 -timeout 18m -parallel 4
 only = -run "^($$(echo $(1) | tr ' ' '|'))$$"
 
-.PHONY: build install release demo setup check test subscriber core providers-old providers-latest race api lint bench chaos fuzz picture
+.PHONY: build install release demo setup check test subscriber core providers-old providers-latest race api lint lint-page bench chaos fuzz picture
 
 # bin/orca-ctl, with its agents inside.
 build:
@@ -70,13 +70,19 @@ api:
 	.ci/api
 
 # Each other system leaves some shared code unused.
-lint:
+lint: lint-page
 	shellcheck .ci/api .ci/run $$(git ls-files '*.sh')
 	go run $(LINTER) run ./...
 	go run $(LINTER) run --build-tags crash ./internal/crash
 	for target in 'GOOS=darwin GOARCH=arm64' 'GOOS=windows GOARCH=amd64'; do \
 		env $$target go vet ./... && go run -exec "env $$target" $(LINTER) run --disable unused,nolintlint ./... || exit 1; \
 	done
+
+# The page's scripts and style. Only these checks need Node, and npx keeps their tools outside the tree.
+lint-page:
+	cd controller/internal/web/page && \
+	npx --yes --package typescript@7.0.2 -- sh -c 'tsc -p tsconfig.json && tsc -p tsconfig.worker.json' && \
+	npx --yes @biomejs/biome@2.6.9 check --error-on-warnings $(BIOME)
 
 bench: setup
 	$(MAKE) build
@@ -94,6 +100,6 @@ fuzz:
 		go test "$${file%/*}" -run '^$$' -fuzz "^$${target#func }$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x || exit 1; \
 	done
 
-# The README's picture of the panel.
+# The README's pictures of the panel and the page. The page's needs the font Inter to look as on a phone.
 picture: build
-	go run ./testenv/cmd/picture bin/orca-ctl docs/panel.svg
+	go run ./testenv/cmd/picture -page docs/page.png bin/orca-ctl docs/panel.svg

@@ -12,16 +12,18 @@ import (
 
 // Page is a running `orca-ctl web`.
 type Page struct {
-	URL    string
-	laptop *Laptop
-	server *exec.Cmd
-	log    bytes.Buffer
+	// URL is what browsers open, and Listen the address behind that.
+	URL, Listen string
+	laptop      *Laptop
+	server      *exec.Cmd
+	log         bytes.Buffer
 }
 
 // urlDocument is what `web` and `web link` print with --json.
 type urlDocument struct {
 	Result struct {
-		URL string `json:"url"`
+		URL    string `json:"url"`
+		Listen string `json:"listen"`
 	} `json:"result"`
 }
 
@@ -41,7 +43,7 @@ func (l *Laptop) ServePage(args ...string) (*Page, error) {
 	if json.Unmarshal(line, &document) != nil || document.Result.URL == "" {
 		return nil, errors.Join(fmt.Errorf("orca-ctl web printed %q", line), p.Close())
 	}
-	p.URL = document.Result.URL
+	p.URL, p.Listen = document.Result.URL, document.Result.Listen
 	return p, nil
 }
 

@@ -13,7 +13,7 @@ import (
 // A front end that cannot name a call or the client beneath the operations has no way to a host but through them.
 func TestFrontEndsReachHostsOnlyThroughTheOperations(t *testing.T) {
 	files := token.NewFileSet()
-	for _, frontEnd := range []string{"controller/internal/cli", "controller/internal/mcp", "controller/internal/ui", "controller/orca"} {
+	for _, frontEnd := range []string{"controller/internal/cli", "controller/internal/mcp", "controller/internal/ui", "controller/internal/web/page", "controller/orca"} {
 		err := filepath.WalkDir(filepath.Join("..", "..", frontEnd), func(path string, _ fs.DirEntry, err error) error {
 			if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 				return err

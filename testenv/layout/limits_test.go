@@ -49,6 +49,7 @@ var limitRows = map[string]string{
 	"The output of a `!`":        "controller/internal/ui/chat/shell.go:shellBytes controller/internal/ui/chat/shell.go:shellLines",
 	"The text of a `search`":     "wire/search.go:maxSearch internal/match/scanner.go:maxLine",
 	"Events that the panel":      "controller/internal/ui/chat/source.go:maxHeld",
+	"The page's":                 "controller/internal/web/page/search.go:maxMatches controller/internal/web/page/reports.go:maxRecaps controller/internal/web/page/terminal.go:earlierLines",
 	"Notifications":              "controller/internal/inbox/notify.go:maxRemembered controller/internal/inbox/notify.go:maxWaiting",
 }
 

@@ -32,7 +32,7 @@ var groups = []group{
 	{"outage", outage}, // The others run while it waits.
 	{"attach", attach}, {"idle", idle}, {"journal", journal}, {"sync", slowSync}, {"send", send},
 	{"echo", echo}, {"flood", flood}, {"show", show}, {"workspaces", workspaces}, {"checkpoints", checkpoints}, {"push", push}, {"sessions", sessions}, {"fleet", fleet},
-	{"scroll", scroll}, {"review", review}, {"paired", paired},
+	{"scroll", scroll}, {"review", review}, {"paired", paired}, {"page", page},
 }
 
 // A bench is what one group measures with.

@@ -1,7 +1,7 @@
 //go:build unix
 
-// Picture draws the panel as an SVG. It is the real program in tmux, with real
-// providers on three throwaway hosts; only the model's words are scripted.
+// Picture draws the panel as an SVG, and the page as a PNG. It is the real program in tmux and
+// Chromium, with real providers on three throwaway hosts; only the model's words are scripted.
 package main
 
 import (
@@ -33,12 +33,13 @@ const (
 
 func main() {
 	isLight := flag.Bool("light", false, "draw a light theme")
+	pageFile := flag.String("page", "", "also write a picture of the page to this PNG `file`")
 	flag.Parse()
 	if flag.NArg() != 2 {
-		fmt.Fprintln(os.Stderr, "usage: picture [-light] PATH-OF-ORCA-CTL FILE.svg")
+		fmt.Fprintln(os.Stderr, "usage: picture [-light] [-page FILE.png] PATH-OF-ORCA-CTL FILE.svg")
 		os.Exit(2)
 	}
-	screen, err := capture(flag.Arg(0))
+	screen, err := capture(flag.Arg(0), *pageFile)
 	if err == nil {
 		err = os.WriteFile(flag.Arg(1), []byte(svg(screen, cols, map[bool]theme{false: dark, true: light}[*isLight])), 0o644)
 	}
@@ -48,7 +49,7 @@ func main() {
 	}
 }
 
-func capture(program string) (screen string, err error) {
+func capture(program, pageFile string) (screen string, err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, runTimeout)
@@ -84,6 +85,11 @@ func capture(program string) (screen string, err error) {
 	defer func() { err = errors.Join(err, user.Command("shutdown").Run()) }()
 	if err := stage(ctx, api, hosts, user); err != nil {
 		return "", err
+	}
+	if pageFile != "" {
+		if err := photographPage(user, pageFile); err != nil {
+			return "", err
+		}
 	}
 	return photograph(ctx, user, hosts["vps"])
 }

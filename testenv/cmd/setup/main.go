@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"orca-ctl.invalid/orca-ctl/testenv/browser"
 	"orca-ctl.invalid/orca-ctl/testenv/need"
 	"orca-ctl.invalid/orca-ctl/testenv/providers"
 	"orca-ctl.invalid/orca-ctl/testenv/sshhost"
@@ -36,7 +37,10 @@ var (
 		"gcc": "gcc", "groff": "groff-base", "mksquashfs": "squashfs-tools", "qemu-aarch64-static": "qemu-user-static",
 		"libdeflate-gzip": "libdeflate-tools", "rpm": "rpm", "squashfuse": "squashfuse",
 	}
-	forPage       = map[string]string{"/usr/sbin/nginx": "nginx-light", "pebble": "pebble"}
+	forPage = map[string]string{
+		"/usr/sbin/nginx": "nginx-light", "pebble": "pebble",
+		"chromedriver": "chromium-driver", "WebKitWebDriver": "webkit2gtk-driver", "Xvfb": "xvfb",
+	}
 	forBenchmarks = map[string]string{"dtach": "dtach", "rsync": "rsync"}
 	forContainers = map[string]string{"podman": "podman", "runc": "runc"}
 )
@@ -63,6 +67,10 @@ func main() {
 	jobs.Go(func() {
 		_, err := providers.FetchGemini(ctx)
 		report("gemini", err)
+	})
+	jobs.Go(func() {
+		_, err := browser.FetchAxe(ctx)
+		report("axe-core", err)
 	})
 	jobs.Go(func() {
 		err := wine.Prepare(ctx)

@@ -46,6 +46,9 @@ func (x Exchange) Events(events ...wire.Event) {
 	_ = x.conn.Write(wire.TypeEvents, lines)
 }
 
+// Control sends a message on a terminal's stream.
+func (x Exchange) Control(control wire.Control) { _ = x.conn.Send(wire.TypeControl, control) }
+
 // Hosts answers a watch.
 func (x Exchange) Hosts(hosts ...api.Host) { _ = x.conn.Send(api.TypeView, api.View{Hosts: hosts}) }
 

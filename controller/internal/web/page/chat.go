@@ -1,8 +1,9 @@
 package page
 
 import (
+	"cmp"
 	"context"
-	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -60,6 +61,7 @@ func newChat(v *view, page sessionPage, resume string) *chat {
 func (c *chat) follow(ctx context.Context) error {
 	if c.entries == nil {
 		if err := c.open(ctx); err != nil {
+			c.entries = nil
 			return err
 		}
 	}
@@ -67,7 +69,8 @@ func (c *chat) follow(ctx context.Context) error {
 		return nil
 	}
 	for events, err := range c.v.client.Events(ctx, c.session, wire.Read{After: c.last, Follow: true}) {
-		if c.add(ctx, events); ctx.Err() == nil && len(events) > 0 {
+		if len(events) > 0 {
+			err = cmp.Or(c.add(ctx, events), err)
 			c.send("put")
 		}
 		if err != nil {
@@ -78,57 +81,71 @@ func (c *chat) follow(ctx context.Context) error {
 }
 
 func (c *chat) open(ctx context.Context) error {
-	match := wire.Cursor(c.v.field("at"))
-	if mark, ok := parseBookmark(c.resume); ok {
-		missed, err := readEvents(ctx, c.v.client, c.session, wire.Read{After: mark.anchor, Tail: new(uint64(maxReplay))}, maxReplay)
-		if err != nil {
-			return err
-		}
-		at := slices.IndexFunc(append(missed, wire.Event{Seq: mark.shown + 1}), func(e wire.Event) bool { return e.Seq > mark.shown })
-		if len(missed) < maxReplay && (len(missed) == 0 || missed[0].Kind != wire.KindGap) {
-			c.entries, c.bookmark, c.last = newEntries(c.v, c.session), mark, mark.anchor
-			c.add(ctx, missed[:at])
-			c.entries.discard()
-			c.add(ctx, missed[at:])
-			c.send("put")
-			return nil
-		}
-		match = ""
+	mark, ok := parseBookmark(c.resume)
+	if !ok {
+		return c.openAt(ctx, wire.Cursor(c.v.field("at")))
 	}
+	events, err := readEvents(ctx, c.v.client, c.session, wire.Read{After: mark.anchor, Tail: new(uint64(maxReplay))}, maxReplay)
+	if err != nil {
+		return err
+	}
+	if len(events) >= maxReplay || len(events) > 0 && events[0].Kind == wire.KindGap {
+		return c.openAt(ctx, "")
+	}
+	missed := sort.Search(len(events), func(i int) bool { return events[i].Seq > mark.shown })
+	c.entries, c.bookmark, c.last = newEntries(c.v, c.session), mark, mark.anchor
+	if err := c.add(ctx, events[:missed]); err != nil {
+		return err
+	}
+	c.entries.discard()
+	if err := c.add(ctx, events[missed:]); err != nil {
+		return err
+	}
+	c.send("put")
+	return nil
+}
 
+// openAt replaces the log with the events around a search's match or, without one, with the journal's end.
+func (c *chat) openAt(ctx context.Context, match wire.Cursor) error {
 	events, before, err := readWindow(ctx, c.v.client, c.session, match)
 	if err != nil {
 		return err
 	}
-	entries := newEntries(c.v, c.session)
+	c.entries, c.bookmark, c.last = newEntries(c.v, c.session), bookmark{anchor: before}, before
 	if match != "" && len(events) > 0 {
-		entries.match = events[len(events)-1].Seq
+		c.entries.match = events[len(events)-1].Seq
 		following, err := readEvents(ctx, c.v.client, c.session, wire.Read{After: match}, afterMatch)
 		if err != nil {
 			return err
 		}
 		events, c.excerpt = append(events, following...), len(following) >= afterMatch
 	}
-	c.entries, c.bookmark, c.last = entries, bookmark{anchor: before}, before
-	c.add(ctx, events)
+	if err := c.add(ctx, events); err != nil {
+		return err
+	}
 	c.send("set", update{Op: "set", ID: "older", HTML: render("older", olderLink{c.path(), before})})
 	return nil
 }
 
 func (c *chat) path() string { return sessionPath(c.session.Host, c.session.Session) }
 
-func (c *chat) add(ctx context.Context, events []wire.Event) {
+func (c *chat) add(ctx context.Context, events []wire.Event) error {
 	for _, e := range events {
-		c.entries.add(ctx, e)
-		c.last, c.shown = e.Cursor, max(c.shown, e.Seq)
-		if c.entries.finished() {
-			c.anchor = e.Cursor
+		if err := c.entries.add(ctx, e); err != nil {
+			return err
 		}
+		if c.entries.finishedUpTo(e.Seq) {
+			c.anchor = e.Cursor
+		} else if c.entries.finishedUpTo(e.Seq - 1) {
+			c.anchor = c.last
+		}
+		c.last, c.shown = e.Cursor, max(c.shown, e.Seq)
 		// Each mark from a browser adds a command, which must not cause another mark.
 		if e.Kind != wire.KindCommand {
 			c.read = e.Seq
 		}
 	}
+	return nil
 }
 
 // logEnd stands behind the entries.

@@ -15,8 +15,11 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// maxThinking bounds what is shown of one block of thinking, in bytes.
-const maxThinking = 256 << 10
+// These bound what is shown of one block of thinking, and of a prompt until it is unfolded, in bytes.
+const (
+	maxThinking = 256 << 10
+	promptHead  = 1500
+)
 
 // entry is one element of a chat's log. Its id depends only on the journal, so drawing it again replaces it.
 type entry struct {
@@ -34,6 +37,10 @@ type promptEntry struct {
 	*conversation.Prompt
 	Outcome *conversation.Notice
 }
+
+// Head is the start of a long prompt, and Rest is folded away.
+func (p promptEntry) Head() string { return plain.Head(p.Text, promptHead) }
+func (p promptEntry) Rest() string { return p.Text[len(p.Head()):] }
 
 // entries turns a conversation's changes into the entries that have to be drawn.
 type entries struct {
@@ -63,37 +70,39 @@ func newEntries(v *view, session api.Target) *entries {
 	return &entries{v: v, session: session, prompts: map[string]bool{}, dueAt: map[string]int{}}
 }
 
-// finished reports whether no later event can change an entry, other than a prompt's.
-func (l *entries) finished() bool {
-	return l.block == nil && len(l.model.Running()) == 0 && len(l.model.Requests()) == 0
+// finishedUpTo reports whether no later event can change an entry that had begun by an event, other than a prompt's.
+func (l *entries) finishedUpTo(seq uint64) bool {
+	running, requests := l.model.Running(), l.model.Requests()
+	return (l.block == nil || l.block.Origin().Seq > seq) &&
+		(len(running) == 0 || running[0].Origin().Seq > seq) &&
+		(len(requests) == 0 || requests[0].Origin().Seq > seq)
 }
 
 // atRest reports whether the provider waits for a person.
 func (l *entries) atRest() bool {
-	return len(l.model.Requests()) > 0 || l.finished() && l.model.TurnBegan().IsZero()
+	return len(l.model.Requests()) > 0 || l.finishedUpTo(l.event.Seq) && l.model.TurnBegan().IsZero()
 }
 
-func (l *entries) add(ctx context.Context, e wire.Event) {
+// add changes nothing if it fails.
+func (l *entries) add(ctx context.Context, e wire.Event) error {
+	events := []wire.Event{e}
 	if e.Kind == wire.KindDelivery && !l.prompts[e.ID] {
-		l.recallPrompt(ctx, e.ID)
+		// The prompt was queued before the events that are read. If it is gone, only its delivery is shown.
+		prompt, err := l.v.client.PromptEvent(ctx, l.session, e.ID)
+		if err == nil {
+			events = []wire.Event{prompt, {Kind: wire.KindDelivery, ID: e.ID, State: wire.StateQueued}, e}
+		} else if wire.CodeOf(err) != wire.CodePromptNotFound {
+			return err
+		}
+		l.prompts[e.ID] = true
 	}
 	l.event = e
-	for _, change := range l.model.Add(e) {
-		l.apply(change)
-	}
-}
-
-// recallPrompt gives the model a prompt that was queued before the events that are read. If it is gone, only its
-// delivery is shown.
-func (l *entries) recallPrompt(ctx context.Context, id string) {
-	l.prompts[id] = true
-	if prompt, err := l.v.client.PromptEvent(ctx, l.session, id); err == nil {
-		for _, e := range []wire.Event{prompt, {Kind: wire.KindDelivery, ID: id, State: wire.StateQueued}} {
-			for _, change := range l.model.Add(e) {
-				l.apply(change)
-			}
+	for _, e := range events {
+		for _, change := range l.model.Add(e) {
+			l.apply(change)
 		}
 	}
+	return nil
 }
 
 func (l *entries) apply(change conversation.Change) {
@@ -140,7 +149,10 @@ func (l *entries) apply(change conversation.Change) {
 	case conversation.SubagentSpoke:
 		l.put(idOf(c.Said), "subagent", c.Said.Text)
 	case conversation.NoticeAdded:
-		l.putNotice(c.Notice)
+		// Each tap in a browser is a device's command, and the log shows its effect anyway.
+		if l.event.Kind != wire.KindCommand {
+			l.putNotice(c.Notice)
+		}
 	case conversation.TurnEnded:
 		if c.Turn.State == wire.StateCompleted {
 			l.put(fmt.Sprint("t", l.event.Seq), "turn-end", c.Turn.Ended)

@@ -16,7 +16,7 @@ const (
 	// entryWeight stands for the markup of an event that is not a piece of text.
 	entryWeight = 150
 	// A window is looked for in the last firstRead events, and then in four times as many, up to maxRead.
-	firstRead, maxRead = 256, 16384
+	firstRead, maxRead = 200, 12800
 	// maxReadBytes bounds what one read keeps in memory, whatever a host sends.
 	maxReadBytes = 64 << 20
 )
@@ -52,7 +52,7 @@ func readWindow(ctx context.Context, c *ops.Client, session api.Target, until wi
 		switch whole := len(events) < count; {
 		case whole && weight < windowWeight:
 			return events, "", nil
-		case weight >= windowWeight/4:
+		case weight >= windowWeight/8:
 		case count < maxRead:
 			continue
 		default:
@@ -72,7 +72,8 @@ func windowStart(events []wire.Event) (start, weight int) {
 		}
 		afterTurn := previous.Kind == wire.KindTurn && previous.State != wire.StateStarted
 		afterCall := previous.Kind == wire.KindTool && previous.State != wire.StateStarted && previous.Parent == ""
-		if afterTurn || afterCall {
+		afterBlock := previous.Kind == wire.KindText && e.Kind == wire.KindText && previous.ID != e.ID
+		if afterTurn || afterCall || afterBlock {
 			start, weight = i, sum
 		}
 	}
@@ -91,7 +92,9 @@ func olderHistory(v *view) error {
 	}
 	entries := newEntries(v, v.target())
 	for _, e := range events {
-		entries.add(v.ctx, e)
+		if err := entries.add(v.ctx, e); err != nil {
+			return err
+		}
 	}
 	entries.dropRunning()
 	link := olderLink{sessionPath(v.target().Host, v.target().Session), before}

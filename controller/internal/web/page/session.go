@@ -127,9 +127,9 @@ func (v *view) startHistory(page sessionPage, resume string) (stop func()) {
 	v.spawn(func() {
 		defer close(done)
 		for s := page.Placed; ctx.Err() == nil; s = v.awaitChange(ctx, s) {
-			v.set("history-problem", "problem", nil)
+			v.set("history-problem", "history-problem", nil)
 			if err := read(ctx); err != nil && ctx.Err() == nil {
-				v.set("history-problem", "problem", sentence(err.Error()))
+				v.set("history-problem", "history-problem", sentence(err.Error()))
 			}
 		}
 	})

@@ -132,7 +132,8 @@ func (v *view) startRequest() (ops.Start, error) {
 		start.Session.Prompt, start.Session.Title = &prompt, cmp.Or(start.Session.Name, plain.Brief(firstLine, 60))
 	}
 	if word("worktree") != "" {
-		start.Worktree = &wire.Worktree{Branch: cmp.Or(word("branch"), branchName(cmp.Or(start.Session.Name, prompt.Text), start.Launch.ID))}
+		branch := cmp.Or(word("branch"), branchName(cmp.Or(start.Session.Name, prompt.Text), start.Launch.ID))
+		start.Worktree = &wire.Worktree{Branch: branch, Reuse: true}
 	}
 	return start, err
 }

@@ -225,7 +225,9 @@ function thumbnail(file, remove) {
   button.addEventListener("click", remove);
   void createImageBitmap(file).then((image) => {
     const side = Math.min(image.width, image.height);
-    canvas.getContext("2d")?.drawImage(image, (image.width - side) / 2, (image.height - side) / 2, side, side, 0, 0, canvas.width, canvas.height);
+    canvas
+      .getContext("2d")
+      ?.drawImage(image, (image.width - side) / 2, (image.height - side) / 2, side, side, 0, 0, canvas.width, canvas.height);
   });
   return tile;
 }

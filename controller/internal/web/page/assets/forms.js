@@ -76,6 +76,7 @@ async function submit(form, button) {
 
   setAttempt(form, attempt);
   form.setAttribute("aria-busy", "true");
+  if (!form.hasAttribute("data-stay")) form.closest("dialog")?.close();
   for (const file of await Promise.all(photos.map(drafts.photo))) if (file) body.append("photo", file);
   const end = await post(action, body);
   // The chat may have shown the prompt before the answer came.
@@ -91,7 +92,6 @@ async function submit(form, button) {
 function conclude(form, end) {
   const [fields, photos] = JSON.parse(attemptOf(form)?.content ?? "[{}, []]");
   if (!end.unknown) setAttempt(form, undefined);
-  if (!end.failed && !form.hasAttribute("data-stay")) form.closest("dialog")?.close();
   // After a visit to another screen, the draft is in a new element.
   const copies = [...document.forms].filter((other) => other.dataset.draft && other.dataset.draft === form.dataset.draft);
   for (const each of new Set([form, ...copies])) {
@@ -152,9 +152,9 @@ document.addEventListener("input", ({ target }) => {
 });
 
 document.addEventListener("paste", (event) => {
-  const form = event.target instanceof Element && event.target.closest("form");
+  const form = event.target instanceof Element ? event.target.closest("form") : null;
   const files = [...(event.clipboardData?.files ?? [])];
-  if (!form || !form.querySelector("[data-photos]") || files.length === 0) return;
+  if (!form?.querySelector("[data-photos]") || files.length === 0) return;
   event.preventDefault();
   void drafts.addPhotos(form, files);
 });

@@ -35,6 +35,16 @@ export function guarded(change) {
   for (const guard of guards().filter((guard) => before.get(guard) !== place(guard))) restart(guard);
 }
 
+/**
+ * Removes something that lay over the top of the page.
+ * @param {Element} cover
+ */
+export function uncover(cover) {
+  const { bottom } = cover.getBoundingClientRect();
+  cover.remove();
+  for (const guard of guards().filter((guard) => guard.getBoundingClientRect().top < bottom)) restart(guard);
+}
+
 addEventListener("pointerdown", () => (pressed = performance.now()), true);
 addEventListener("keydown", () => (pressed = performance.now()), true);
 addEventListener(
@@ -51,3 +61,4 @@ addEventListener(
   true,
 );
 document.addEventListener("visibilitychange", () => guards().forEach(restart));
+addEventListener("resize", () => guards().forEach(restart));

@@ -22,7 +22,8 @@ async function logIn(code) {
   const response = await fetch("/api/login", { method: "POST", headers, body: JSON.stringify({ code }) }).catch(() => {
     throw new Error("The server cannot be reached. Try again.");
   });
-  if (!response.ok) throw new Error(response.status < 500 ? await response.text() : `The server failed with status ${response.status}. Try again.`);
+  if (!response.ok)
+    throw new Error(response.status < 500 ? await response.text() : `The server failed with status ${response.status}. Try again.`);
   localStorage.setItem("orca-key", (await response.json()).key);
   location.replace(destination());
 }
@@ -35,7 +36,9 @@ async function submit() {
     await logIn(field.value);
   } catch (error) {
     const blocked = error instanceof DOMException;
-    refusal.textContent = blocked ? "This browser does not let the page store its key. Allow cookies and site data for it." : /** @type {Error} */ (error).message;
+    refusal.textContent = blocked
+      ? "This browser does not let the page store its key. Allow cookies and site data for it."
+      : /** @type {Error} */ (error).message;
     refusal.hidden = false;
     form.removeAttribute("aria-busy");
     document.getElementById("logged-in")?.toggleAttribute("hidden", !(await isLoggedIn().catch(() => false)));

@@ -138,8 +138,8 @@ document.addEventListener("submit", (event) => {
 
 let typing = 0;
 document.addEventListener("input", ({ target }) => {
-  const form = target instanceof HTMLInputElement && target.form;
-  if (!form || form.dataset.query !== "input") return;
+  const form = target instanceof HTMLInputElement ? target.form : null;
+  if (form?.dataset.query !== "input") return;
   clearTimeout(typing);
   typing = setTimeout(() => form.isConnected && query(form), 150);
 });

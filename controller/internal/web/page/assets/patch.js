@@ -1,7 +1,7 @@
 // Applies the server's updates to the document, changing only what differs. So focus, selections, open folds and
 // what is being typed all stay.
 
-import { guarded } from "./guard.js";
+import { guarded, uncover } from "./guard.js";
 
 /** @import {Update} from "./api.js" */
 
@@ -167,8 +167,8 @@ export function toast(text, tone = "") {
   const note = Object.assign(document.createElement("p"), { textContent: text, className: tone });
   for (const old of [...toasts.children]) if (old.textContent === text) old.remove();
   toasts.append(note);
-  note.addEventListener("click", () => note.remove());
-  setTimeout(() => note.remove(), 4000 + 60 * text.length);
+  note.addEventListener("click", () => uncover(note));
+  setTimeout(() => uncover(note), 4000 + 60 * text.length);
 }
 
 /** @type {Map<string, Intl.DateTimeFormat>} */
