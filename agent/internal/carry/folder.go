@@ -119,6 +119,19 @@ func (f *folder) state(name string) (state wire.FileState, err error) {
 	return state, nil
 }
 
+// isPrefix reports whether one file holds the start of another.
+func (f *folder) isPrefix(name, whole string) bool {
+	start, err := f.state(name)
+	content, _ := f.open(whole)
+	if content == nil {
+		return false
+	}
+	defer content.Close()
+	sum := newObjectHash(f.format, "blob", start.Size)
+	_, readErr := io.CopyN(sum, content, start.Size)
+	return err == nil && readErr == nil && hex.EncodeToString(sum.Sum(nil)) == start.Blob
+}
+
 // newObjectHash starts the id of a git object.
 func newObjectHash(format, kind string, size int64) hash.Hash {
 	sum := sha256.New()

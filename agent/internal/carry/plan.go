@@ -27,6 +27,8 @@ type steps struct {
 type planner struct {
 	*target
 	steps
+	// staged has the names in the staging folder of the files that have arrived.
+	staged map[string]string
 	// offered has the arrival's paths, and earlier those of each snapshot that may be replaced.
 	offered map[string]wire.PathState
 	earlier map[string][]wire.PathState
@@ -40,8 +42,8 @@ type planner struct {
 }
 
 // plan works out the changes that bring the workspace to head plus the arrival's paths. It fails if work is in the way.
-func (t *target) plan(ctx context.Context, head string) (steps, error) {
-	p := &planner{target: t, gitFolder: gitFolderIn(t.path), offered: map[string]wire.PathState{}, earlier: map[string][]wire.PathState{}}
+func (t *target) plan(ctx context.Context, head string, staged map[string]string) (steps, error) {
+	p := &planner{target: t, staged: staged, gitFolder: gitFolderIn(t.path), offered: map[string]wire.PathState{}, earlier: map[string][]wire.PathState{}}
 	clear(t.files.folders)
 	headMoves := t.now.head != t.arrival.Snapshot.Head || t.now.branch != t.branch
 	if headMoves && t.busy != nil {
@@ -156,7 +158,13 @@ func (p *planner) unfinished(ctx context.Context, name string) bool {
 		return false
 	}
 	info, _ := p.files.stat(name)
-	return info == nil || info.IsDir() || !p.plain() && p.git.In(p.path).CutShort(ctx, name)
+	if info == nil || info.IsDir() || info.Size() == 0 {
+		return true
+	}
+	if whole, arrived := p.staged[name]; arrived && p.files.isPrefix(name, whole) {
+		return true
+	}
+	return !p.plain() && p.git.In(p.path).CutShort(ctx, name)
 }
 
 // compare plans one path.

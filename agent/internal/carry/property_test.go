@@ -70,6 +70,7 @@ func TestAnyWorkArrivesAfterAnyInterruption(t *testing.T) {
 func TestCheckoutThatWasKilledIsFinished(t *testing.T) {
 	t.Parallel()
 	laptop, host := newPair(t)
+	laptop.sh("app", "seq 9 >short; seq 9 >empty")
 	steps := 4
 	host.afterStep = func() error {
 		if steps--; steps == 0 {
@@ -79,7 +80,7 @@ func TestCheckoutThatWasKilledIsFinished(t *testing.T) {
 	}
 	_, err := laptop.carry(host, trip{})
 	wantRefusal(t, err, "failed", "interrupted")
-	host.sh("app", "mkdir src; seq 7 >src/code; : >one; echo mine >two; : >.git/index.lock")
+	host.sh("app", "mkdir src; seq 7 >src/code; : >one; seq 3 >short; : >empty; echo mine >two; : >.git/index.lock")
 	_, err = laptop.carry(host, trip{})
 	wantRefusal(t, err, "unsaved_work", "changes of its own in two;")
 	host.sh("app", "rm two")

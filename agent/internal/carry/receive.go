@@ -337,7 +337,7 @@ func (t *target) check(ctx context.Context, want *wire.Want) error {
 	if slices.Contains(want.Objects, head) {
 		head = t.now.head
 	}
-	_, err := t.plan(ctx, head)
+	_, err := t.plan(ctx, head, nil)
 	t.warnings = nil
 	return err
 }

@@ -13,6 +13,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/git"
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
+	"orca-ctl.invalid/orca-ctl/internal/disk"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -39,7 +40,7 @@ func (t *target) update(ctx context.Context, staged map[string]string, move bran
 	if t.branch != "" && t.now.branch == t.branch && t.now.head != move.tip {
 		return wire.Errorf(wire.CodeUnsavedWork, "the branch %s in %s has just moved; try again", t.branch, t.path)
 	}
-	todo, err := t.plan(ctx, t.arrival.Snapshot.Head)
+	todo, err := t.plan(ctx, t.arrival.Snapshot.Head, staged)
 	if err != nil {
 		return err
 	}
@@ -66,6 +67,12 @@ func (t *target) update(ctx context.Context, staged map[string]string, move bran
 		}
 		if err != nil {
 			return fmt.Errorf("update %s (repeating the command finishes it): %w", t.path, err)
+		}
+	}
+	// After a power cut, files that were not flushed would be empty, and would look like the host's own changes.
+	if t.fresh || len(t.past.Pending)+len(todo.remove)+len(todo.write)+len(todo.checkout) > 0 {
+		if err := disk.Flush(t.path); err != nil {
+			return err
 		}
 	}
 	lineage := slices.DeleteFunc(slices.Clone(t.offer.Lineage), func(a wire.Ancestor) bool { return a == t.arrival.Ancestor })

@@ -12,13 +12,19 @@ import (
 	"orca-ctl.invalid/orca-ctl/testenv/sshhost"
 )
 
-// settle leaves no file as new as the index, whose content git would read at every status.
-const settle = `sleep 1; git -C app status -s`
+const (
+	// settle leaves no file as new as the index, whose content git would read at every status.
+	settle = `sleep 1; git -C app status -s`
+	// installRsync gives a host this machine's rsync, with the libraries that it lacks.
+	installRsync = `set -e; cp /machine/usr/bin/rsync /usr/bin
+		for lib in $(ldd /usr/bin/rsync | awk '/not found/ {print $1}'); do cp /machine/usr/lib/*-linux-gnu/$lib /usr/lib; done; rsync --version`
+)
 
 func push(b *bench) {
-	// This kind of host has this machine's rsync.
-	host := must(sshhost.New(b.ctx, sshhost.Options{Kind: sshhost.Namespace, Name: hostName}))
+	programs := sshhost.Mount{Source: "/usr", Target: "/machine/usr", ReadOnly: true}
+	host := must(sshhost.New(b.ctx, sshhost.Options{Kind: sshhost.Namespace, Name: hostName, Mounts: []sshhost.Mount{programs}}))
 	b.atEnd(func() { host.Close() })
+	output(host.RootCommand(installRsync))
 	r := &rig{bench: b, user: b.user(host), host: host}
 	inClone := func(cmd *exec.Cmd) *exec.Cmd {
 		cmd.Dir = filepath.Join(r.Home, "app")
