@@ -49,10 +49,12 @@ func (l *Landing) Run(ctx context.Context) (wire.Landed, error) {
 	if err := l.inspect(ctx); err != nil {
 		return wire.Landed{}, err
 	}
+	if err := l.repairForward(ctx); err != nil {
+		return wire.Landed{}, err
+	}
 	if err := l.obstacle(ctx, l.Way); err != nil {
 		return wire.Landed{}, err
 	}
-	l.Git = l.Git.withConfig("core.fsync=all") // What the reply promises must outlast a power cut.
 	pending, err := l.commit(ctx)
 	if err != nil {
 		return wire.Landed{}, err
@@ -150,4 +152,12 @@ func (g Git) isAncestor(ctx context.Context, ancestor, commit string) bool {
 // named lists the first of the items in one line.
 func named(items []string) string {
 	return plain.Line(strings.Join(abridged(items, ""), ", "))
+}
+
+func setOf(items []string) map[string]bool {
+	set := make(map[string]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
 }

@@ -12,6 +12,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
 	"orca-ctl.invalid/orca-ctl/internal/crash"
+	"orca-ctl.invalid/orca-ctl/internal/disk"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -41,6 +42,7 @@ func (l *Landing) merge(ctx context.Context) (commit string, already bool, err e
 	}
 	crash.At(crash.LandMerged)
 	if checkout == "" {
+		_ = disk.Flush(l.gitDir) // The agent's own git may not have synced the objects that the base is about to depend on.
 		_, err = l.Git.output(ctx, "update-ref", "-m", "merge "+cmp.Or(l.branch, l.head), "refs/heads/"+l.base, commit, tip)
 		return commit, false, err
 	}
@@ -74,29 +76,6 @@ func (l *Landing) baseCheckout(ctx context.Context) (string, error) {
 	return "", nil
 }
 
-// fastForward moves a checkout of the base from tip to commit. git refuses if that would overwrite any file.
-func (l *Landing) fastForward(ctx context.Context, checkout, tip, commit string) error {
-	in := l.Git.In(checkout)
-	if in.branch(ctx) != l.base || in.Commit(ctx, "HEAD") != tip {
-		return wire.Errorf(wire.CodeFailed, "%s has changed meanwhile, so nothing was landed; try again", checkout)
-	}
-	staged, err := in.output(ctx, "write-tree")
-	if err != nil {
-		return err
-	}
-	output, err := in.withConfig("merge.autoStash=false", "submodule.recurse=false").
-		step(ctx, "", "merge", "--quiet", "--ff-only", "--no-squash", "--no-overwrite-ignore", commit)
-	if err == nil || in.isAncestor(ctx, commit, "HEAD") {
-		l.Updated = checkout
-		return nil
-	}
-	// git writes the files before it moves the branch, which a hook or a lock can still prevent.
-	if now, err := in.output(ctx, "write-tree"); err == nil && now != staged {
-		_, _ = in.output(ctx, "read-tree", "-m", "-u", now, staged)
-	}
-	return wire.Errorf(wire.CodeFailed, "%s cannot be updated in %s, so nothing was landed:\n%s", l.base, checkout, output)
-}
-
 // mergeCommit makes the commit that merges the work into tip, with the hooks of the checkout at hooksFrom.
 func (l *Landing) mergeCommit(ctx context.Context, tip, hooksFrom string) (string, error) {
 	scratch, err := l.scratchCheckout(ctx, tip, hooksFrom)
@@ -107,6 +86,10 @@ func (l *Landing) mergeCommit(ctx context.Context, tip, hooksFrom string) (strin
 	subject := fmt.Sprintf("Merge branch '%s' into %s", l.branch, l.base)
 	if l.branch == "" {
 		subject = fmt.Sprintf("Merge commit '%s' into %s", l.head, l.base)
+	}
+	// A message that the user gave, and that no commit has taken, is meant for this one.
+	if !l.Proposed && len(l.status.changed) == 0 {
+		subject = l.Message
 	}
 	if output, err := scratch.step(ctx, "", "merge", "--quiet", "--no-edit", "-m", subject, l.head); err != nil {
 		return "", l.mergeProblem(ctx, scratch.Git, output)

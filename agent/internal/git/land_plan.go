@@ -181,7 +181,7 @@ func (l *Landing) wayObstacle(ctx context.Context, way wire.LandWay) error {
 	url, err := l.Git.output(ctx, "remote", "get-url", "origin")
 	switch {
 	case err != nil:
-		return wire.Errorf(wire.CodeFailed, "%s has no remote named origin; add it with `git remote add origin URL`, or land another way", l.Git.Dir)
+		return wire.Errorf(wire.CodeFailed, "the repository has no remote named origin; add it on the host with `git remote add origin URL`, or land another way")
 	case way == wire.LandOrigin:
 		return nil
 	case l.branch == l.base:

@@ -128,11 +128,14 @@ func (l *Landing) openPullRequest(ctx context.Context) (url string, already bool
 		}
 		output, err = l.runForge(ctx, f, "", "mr", "create", "--source-branch="+l.branch, "--target-branch="+l.base, "--title="+title, "--description="+body, "--yes")
 	}
-	if already = err != nil && strings.Contains(output, "already exists"); err == nil || already {
-		url = pullRequestURL(output)
-	}
-	if url == "" && already && f.name == "glab" {
+	switch already = err != nil && strings.Contains(output, "already exists"); {
+	case err == nil:
+		url = lastURL(output)
+	case already && f.name == "glab":
 		url = l.openMergeRequest(ctx, f)
+	case already:
+		_, refusal, _ := strings.Cut(output, "already exists")
+		url = lastURL(refusal)
 	}
 	if url == "" {
 		return "", false, wire.Errorf(wire.CodeFailed, "%s was pushed, but %s opened no pull request:\n%s\nFix that on the host and land again", l.branch, f.name, output)
@@ -140,10 +143,10 @@ func (l *Landing) openPullRequest(ctx context.Context) (url string, already bool
 	return url, already, nil
 }
 
-// pullRequestURL returns the last address of a pull request in a program's output.
-func pullRequestURL(output string) string {
+// lastURL returns the last web address in a program's output.
+func lastURL(output string) string {
 	for _, word := range slices.Backward(strings.Fields(output)) {
-		if strings.HasPrefix(word, "http") && (strings.Contains(word, "/pull/") || strings.Contains(word, "/merge_requests/")) {
+		if strings.HasPrefix(word, "https://") || strings.HasPrefix(word, "http://") {
 			return word
 		}
 	}

@@ -154,6 +154,32 @@ func TestSessionOnTheBaseOnlyCommits(t *testing.T) {
 	}
 }
 
+func TestLandingRepairsACheckoutThatACrashLeftHalfUpdated(t *testing.T) {
+	// The file "first" is whole, "staged" is cut short, "new file" is empty, and "tool" was edited afterwards.
+	const halfWritten = `printf sta >staged; : >'new file'; echo one >first; echo mine >>tool; `
+	for name, crash := range map[string]string{
+		"before the branch moved": halfWritten + "rm doomed; touch .git/index.lock",
+		"after it":                "git merge -q work; " + halfWritten + "git show HEAD~2:src/code >src/code",
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := withWork(t)
+			h.sh(inWork + "git add -A; git commit -qm rest")
+			cut := &forward{Checkout: h.Dir, Branch: "main", From: h.Commit(t.Context(), "main"), To: h.Commit(t.Context(), "work")}
+			check(t, (&landings{Forward: cut}).write(h.Dir+"/.git/worktrees/work"))
+			h.sh("cd app; " + crash)
+			want(t, "the commit", h.mustLand(merge).Commit, cut.To)
+			want(t, "the base's checkout", h.sh("cd app; git status --porcelain; cat tool"), "M tool\n2\nmine")
+		})
+	}
+}
+
+func TestGivenMessageGoesToTheMergeIfNothingElseIsCommitted(t *testing.T) {
+	h := withWork(t)
+	h.sh(inWork + "git add -A; git commit -qm rest; cd ../..; " + baseMovesOn)
+	h.mustLand(wire.Land{Way: wire.LandMerge, Message: "Take it in"})
+	want(t, "the merge", h.sh("git -C app log -1 --format=%s"), "Take it in")
+}
+
 func TestMergeIntoABareRepository(t *testing.T) {
 	h := newHome(t)
 	h.sh(`git clone -q --bare app store.git`)

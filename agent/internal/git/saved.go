@@ -29,6 +29,8 @@ type landings struct {
 	Exported []string `json:"exported,omitempty"`
 	// Pushed is the last of them that went to origin.
 	Pushed string `json:"pushed,omitempty"`
+	// Forward is set while the files of the base's checkout may be half written.
+	Forward *forward `json:"forward,omitempty"`
 	// unreadable is set for a file of a newer format, which must not be replaced.
 	unreadable error
 }
@@ -129,10 +131,7 @@ func (g Git) squashedElsewhere(ctx context.Context, branch, head string) bool {
 	start := own[len(own)-1] + "^"
 	changed, _ := g.output(ctx, "diff-tree", "-r", "-z", "--name-only", start, head)
 	touched, _ := g.filter(ctx, joined(own, "\n"), "diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "--name-only")
-	ownFiles := map[string]bool{}
-	for _, path := range split(touched, 0) {
-		ownFiles[path] = true
-	}
+	ownFiles := setOf(split(touched, 0))
 	paths := split(changed, 0)
 	at := slices.IndexFunc(paths, func(path string) bool { return ownFiles[path] })
 	if at < 0 {

@@ -68,16 +68,24 @@ func (e *RaceEntry) Outcome() string {
 // compareEntries puts a passed check before none, and none before a failed one. Among equals a completed turn comes first,
 // then having changed anything, since doing nothing may pass a check too, then fewer changed lines, then less time.
 func compareEntries(a, b RaceEntry) int {
-	faults := func(e *RaceEntry) (ranks []int) {
-		for _, fault := range []bool{!e.Passed(), e.Check != nil && !e.Passed(), e.State == wire.EntryWorking || e.Turn != wire.StateCompleted, e.Files == 0} {
-			if ranks = append(ranks, 0); fault {
-				ranks[len(ranks)-1] = 1
-			}
+	prefer := func(good func(*RaceEntry) bool) int {
+		switch {
+		case good(&a) == good(&b):
+			return 0
+		case good(&a):
+			return -1
 		}
-		return ranks
+		return 1
 	}
-	return cmp.Or(slices.Compare(faults(&a), faults(&b)), cmp.Compare(a.Added+a.Removed, b.Added+b.Removed),
-		cmp.Compare(a.Seconds, b.Seconds), strings.Compare(a.Session.Name, b.Session.Name))
+	return cmp.Or(
+		prefer((*RaceEntry).Passed),
+		prefer(func(e *RaceEntry) bool { return e.Check == nil }),
+		prefer(func(e *RaceEntry) bool { return e.State != wire.EntryWorking && e.Turn == wire.StateCompleted }),
+		prefer(func(e *RaceEntry) bool { return e.Files > 0 }),
+		cmp.Compare(a.Added+a.Removed, b.Added+b.Removed),
+		cmp.Compare(a.Seconds, b.Seconds),
+		strings.Compare(a.Session.Name, b.Session.Name),
+	)
 }
 
 // FindRace returns the sessions of the race that NAME or HOST/NAME stands for.

@@ -49,6 +49,9 @@ func (c *Client) Race(ctx context.Context, race Race) (*Comparison, error) {
 		return nil, err
 	}
 	sessions, err := c.startEntries(ctx, starts, commit)
+	if wire.CodeOf(err) == wire.CodeConflict {
+		return nil, wire.Errorf(wire.CodeConflict, "the id %q was already used for a different race; choose a new id, or repeat that command exactly", race.Launch.ID)
+	}
 	if err != nil {
 		err = fmt.Errorf("%w\n%d of %d entries have started; repeating the command with --id %s starts the rest", err, len(sessions), len(starts), plain.Quote(race.Launch.ID))
 	} else if race.Wait != nil {

@@ -151,7 +151,9 @@ func (d *Dialog) pressAfterFailure(name string) {
 
 func (d *Dialog) land() {
 	message := strings.TrimSpace(d.message.Prompt(d.message.Draft()).Text)
-	if message == "" && d.plan.NeedsMessage(d.way, d.squash) {
+	if !d.plan.NeedsMessage(d.way, d.squash) {
+		message = "" // It is not on screen, and would replace git's own for a merge.
+	} else if message == "" {
 		d.editing = true
 		return
 	}
