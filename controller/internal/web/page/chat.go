@@ -3,11 +3,13 @@ package page
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sort"
 	"strconv"
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/conversation"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -42,6 +44,10 @@ type chat struct {
 	mayAnswer bool
 	// resume is the browser's bookmark, or empty.
 	resume string
+	// match is the cursor of a search's match to open at, or empty.
+	match wire.Cursor
+	// abandoned are the events that rewinds have taken out of the conversation.
+	abandoned wire.Spans
 
 	// entries is nil until the chat has been opened.
 	entries *entries
@@ -54,21 +60,39 @@ type chat struct {
 }
 
 func newChat(v *view, page sessionPage, resume string) *chat {
-	return &chat{v: v, session: api.Target{Host: page.On.Name, Session: page.ID}, mayAnswer: page.MayAnswer(), resume: resume}
+	return &chat{
+		v: v, session: api.Target{Host: page.On.Name, Session: page.ID}, mayAnswer: page.MayAnswer(),
+		resume: resume, match: wire.Cursor(v.field("at")), abandoned: page.Abandoned,
+	}
 }
+
+// errRewound says that the log has to be drawn anew.
+var errRewound = errors.New("the conversation has been rewound")
 
 // follow returns when the session has exited, and can be called again.
 func (c *chat) follow(ctx context.Context) error {
-	if c.entries == nil {
-		if err := c.open(ctx); err != nil {
-			c.entries = nil
+	for {
+		if c.entries == nil {
+			if err := c.open(ctx); err != nil {
+				c.entries = nil
+				return err
+			}
+		}
+		if err := c.stream(ctx); !errors.Is(err, errRewound) {
 			return err
 		}
+		c.entries, c.resume, c.match = nil, "", ""
 	}
+}
+
+func (c *chat) stream(ctx context.Context) error {
 	if c.excerpt {
 		return nil
 	}
 	for events, err := range c.v.client.Events(ctx, c.session, wire.Read{After: c.last, Follow: true}) {
+		if c.refolds(events) {
+			return errRewound
+		}
 		if len(events) > 0 {
 			err = cmp.Or(c.add(ctx, events), err)
 			c.send("put")
@@ -80,20 +104,29 @@ func (c *chat) follow(ctx context.Context) error {
 	return nil
 }
 
+// refolds reports whether events have a rewind, and notes what that has abandoned.
+func (c *chat) refolds(events []wire.Event) bool {
+	abandoned, found := conversation.Abandoned(events)
+	if found {
+		c.abandoned = abandoned
+	}
+	return found
+}
+
 func (c *chat) open(ctx context.Context) error {
 	mark, ok := parseBookmark(c.resume)
 	if !ok {
-		return c.openAt(ctx, wire.Cursor(c.v.field("at")))
+		return c.openAt(ctx, c.match)
 	}
 	events, err := readEvents(ctx, c.v.client, c.session, wire.Read{After: mark.anchor, Tail: new(uint64(maxReplay))}, maxReplay)
 	if err != nil {
 		return err
 	}
-	if len(events) >= maxReplay || len(events) > 0 && events[0].Kind == wire.KindGap {
+	missed := sort.Search(len(events), func(i int) bool { return events[i].Seq > mark.shown })
+	if c.refolds(events[missed:]) || len(events) >= maxReplay || len(events) > 0 && events[0].Kind == wire.KindGap {
 		return c.openAt(ctx, "")
 	}
-	missed := sort.Search(len(events), func(i int) bool { return events[i].Seq > mark.shown })
-	c.entries, c.bookmark, c.last = newEntries(c.v, c.session), mark, mark.anchor
+	c.entries, c.bookmark, c.last = newEntries(c.v, c.session, c.abandoned), mark, mark.anchor
 	if err := c.add(ctx, events[:missed]); err != nil {
 		return err
 	}
@@ -111,7 +144,10 @@ func (c *chat) openAt(ctx context.Context, match wire.Cursor) error {
 	if err != nil {
 		return err
 	}
-	c.entries, c.bookmark, c.last = newEntries(c.v, c.session), bookmark{anchor: before}, before
+	if match == "" {
+		c.refolds(events)
+	}
+	c.entries, c.bookmark, c.last = newEntries(c.v, c.session, c.abandoned), bookmark{anchor: before}, before
 	if match != "" && len(events) > 0 {
 		c.entries.match = events[len(events)-1].Seq
 		following, err := readEvents(ctx, c.v.client, c.session, wire.Read{After: match}, afterMatch)

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"html"
@@ -32,6 +33,8 @@ type journal struct {
 
 	mu     sync.Mutex
 	events []wire.Event
+	// coming are added once a read follows.
+	coming []wire.Event
 	// sent counts the events that were read.
 	sent int
 }
@@ -57,9 +60,17 @@ func (j *journal) answer(x clienttest.Exchange) {
 		return
 	}
 	read := x.Call.Read
+	if read == nil {
+		x.Reply(wire.Reply{Session: &testSession})
+		return
+	}
 	from, _ := strconv.Atoi(string(read.After))
 	to, err := strconv.Atoi(string(read.Until))
 	if err != nil {
+		to = len(j.events)
+	}
+	if read.Follow {
+		j.events, j.coming = append(j.events, j.coming...), nil
 		to = len(j.events)
 	}
 	if read.Tail != nil {
@@ -313,4 +324,54 @@ func TestChatOpensAtAMatch(t *testing.T) {
 	if len(marked) != 1 || !strings.Contains(marked[0].html, "(4.100) (4.101)") || b.resume != "" {
 		t.Errorf("marked %v, and would resume from %q", marked, b.resume)
 	}
+}
+
+func TestRewindTakesTurnsOutOfTheLog(t *testing.T) {
+	events := numbered([]wire.Event{
+		{Kind: wire.KindText, ID: "a", Text: "kept"}, {Kind: wire.KindTurn, State: wire.StateCompleted},
+		{Kind: wire.KindText, ID: "b", Text: "regretted"}, {Kind: wire.KindTurn, State: wire.StateCompleted},
+		{Kind: wire.KindRewind, Rewound: &wire.Rewound{To: 1, Conversation: true, Abandoned: wire.Spans{{First: 3, Last: 4}}}},
+	})
+	j := newJournal(t)
+	j.set(events[:4])
+	var asleep, watching browserLog
+	asleep.connect(t, j, nil)
+	j.mu.Lock()
+	j.coming = events[4:]
+	j.mu.Unlock()
+	watching.connect(t, j, nil)
+	asleep.connect(t, j, nil)
+	for _, log := range []string{watching.text(), asleep.text()} {
+		if !strings.Contains(log, "kept") || strings.Contains(log, "regretted") || !strings.Contains(log, "Rewound") {
+			t.Errorf("the log is %s", log)
+		}
+	}
+}
+
+func TestOpenSessionFollowsAMove(t *testing.T) {
+	c := &ops.Client{Client: clienttest.New(t, func(x clienttest.Exchange) {
+		x.Hosts(
+			api.Host{Name: "gpu1", Contact: api.Connected, Sessions: []wire.Session{{ID: "old", Verdict: wire.Exited, MovedTo: &wire.Location{Host: "another name", ID: "new"}}}},
+			api.Host{Name: "vps", Contact: api.Connected, Sessions: []wire.Session{{ID: "new", Verdict: wire.Live}}},
+		)
+	})}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		New().ServeHTTP(w, visitor.With(r, &visitor.Visitor{Client: c}))
+	}))
+	defer server.Close()
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL+"/api/screen/s/gpu1/old", nil)
+	response, err := server.Client().Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	for lines := bufio.NewScanner(response.Body); lines.Scan(); {
+		if strings.Contains(lines.Text(), `{"op":"moved","id":"new","text":"/s/vps/new"}`) {
+			return
+		}
+		if strings.Contains(lines.Text(), `"id":"main"`) {
+			break
+		}
+	}
+	t.Error("the browser was not sent to the new session")
 }

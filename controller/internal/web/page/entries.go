@@ -66,8 +66,8 @@ type entries struct {
 	dueAt map[string]int
 }
 
-func newEntries(v *view, session api.Target) *entries {
-	return &entries{v: v, session: session, prompts: map[string]bool{}, dueAt: map[string]int{}}
+func newEntries(v *view, session api.Target, abandoned wire.Spans) *entries {
+	return &entries{v: v, session: session, model: conversation.Model{Abandoned: abandoned}, prompts: map[string]bool{}, dueAt: map[string]int{}}
 }
 
 // finishedUpTo reports whether no later event can change an entry that had begun by an event, other than a prompt's.
@@ -86,7 +86,10 @@ func (l *entries) atRest() bool {
 // add changes nothing if it fails.
 func (l *entries) add(ctx context.Context, e wire.Event) error {
 	events := []wire.Event{e}
-	if e.Kind == wire.KindDelivery && !l.prompts[e.ID] {
+	if e.Kind == wire.KindPrompt {
+		l.prompts[e.ID] = true
+	}
+	if e.Kind == wire.KindDelivery && !l.prompts[e.ID] && !l.model.Abandoned.Has(e.Seq) {
 		// The prompt was queued before the events that are read. If it is gone, only its delivery is shown.
 		prompt, err := l.v.client.PromptEvent(ctx, l.session, e.ID)
 		if err == nil {
@@ -112,7 +115,7 @@ func (l *entries) apply(change conversation.Change) {
 	case conversation.BlockEnded:
 		l.endBlock()
 	case conversation.PromptAdded:
-		if l.prompts[c.Prompt.ID] = true; c.Prompt.Origin().Seq == l.match {
+		if c.Prompt.Origin().Seq == l.match {
 			l.matched = idOf(c.Prompt)
 		}
 	case conversation.PromptPlaced:

@@ -86,11 +86,15 @@ type olderLink struct {
 }
 
 func olderHistory(v *view) error {
+	session, err := v.client.Show(v.ctx, v.target())
+	if err != nil {
+		return err
+	}
 	events, before, err := readWindow(v.ctx, v.client, v.target(), wire.Cursor(v.field("until")))
 	if err != nil {
 		return err
 	}
-	entries := newEntries(v, v.target())
+	entries := newEntries(v, v.target(), session.Abandoned)
 	for _, e := range events {
 		if err := entries.add(v.ctx, e); err != nil {
 			return err

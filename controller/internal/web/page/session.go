@@ -91,6 +91,13 @@ func sessionScreen(v *view) error {
 	stopHistory := func() {}
 	defer func() { stopHistory() }()
 	return v.followSession(func(f *fleet, s api.Placed) error {
+		if s.MovedTo != nil {
+			if next := f.find(s.MovedTo.ID); next.Session != nil {
+				v.toast("this session has moved to " + next.On.Name)
+				v.moveTo(next.On.Name, next.ID)
+				return errEnough
+			}
+		}
 		own := slices.DeleteFunc(slices.Clone(f.Items), func(item inbox.Item) bool { return item.Session != s.ID })
 		page := sessionPage{sessionRow: sessionRow{Placed: s}, v: v, Elsewhere: len(f.Items) - len(own)}
 		page.Cards = requests.cards(f, slices.DeleteFunc(own, func(item inbox.Item) bool { return !item.Request() }))

@@ -44,7 +44,7 @@ func filled[T any]() (value T) {
 
 func TestAllThatAHostSaysStaysText(t *testing.T) {
 	row := sessionRow{Placed: filled[api.Placed]()}
-	row.Scope, row.Queue[0].State = "", wire.StateQueued
+	row.Scope, row.Queue[0].State, row.MovedTo, row.Move = "", wire.StateQueued, nil, nil
 	asking := card{Item: filled[inbox.Item](), Row: row, Whole: filled[*wire.Request](), MayAnswer: true}
 	news := asking
 	news.Whole = nil
