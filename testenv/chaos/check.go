@@ -29,11 +29,12 @@ const (
 	Repeated     Rule = "repeated-event"
 	Reordered    Rule = "reordered-event"
 	Leftover     Rule = "leftover"
-	LostWork     Rule = "lost-work" // a commit or a file was destroyed without --force
-	HalfMade     Rule = "half-made" // a session ran in a folder that was gone or incomplete, or a landing left one so
-	NotHeld      Rule = "not-held"  // a held prompt was sent or forgotten
-	Stuck        Rule = "stuck"     // a call or a host never came back
-	Broken       Rule = "broken"    // a panic, a damaged file, or an event that differs between readers
+	LostWork     Rule = "lost-work"   // a commit or a file was destroyed without --force
+	HalfMade     Rule = "half-made"   // a session ran in a folder that was gone or incomplete, or a landing left one so
+	NotHeld      Rule = "not-held"    // a held prompt was sent or forgotten
+	TornRewind   Rule = "torn-rewind" // a rewind is neither whole nor absent
+	Stuck        Rule = "stuck"       // a call or a host never came back
+	Broken       Rule = "broken"      // a panic, a damaged file, or an event that differs between readers
 )
 
 // A Violation is one breach of a rule.
@@ -192,13 +193,13 @@ func (h *History) checkVerdicts() {
 		if reported.ID == "" {
 			continue
 		}
-		if first := ids[c.session]; first != "" && first != reported.ID {
+		if first := ids[c.session]; first != "" && first != reported.ID && h.homes[c.session] != anyHost {
 			h.report(Twice, c.session, "one start made the sessions %s and %s", first, reported.ID)
 		}
 		ids[c.session] = reported.ID
-		since, started := known[run{c.session, reported.Fence}]
+		since, started := known[run{reported.ID, reported.Fence}]
 		if !started && reported.PID != 0 {
-			known[run{c.session, reported.Fence}] = c.ended
+			known[run{reported.ID, reported.Fence}] = c.ended
 		}
 		there := func(p process) bool { return p.pid == reported.PID && (p.session == c.session || p.session == "") }
 		switch {
@@ -213,7 +214,7 @@ func (h *History) checkVerdicts() {
 func (h *History) checkPlaces() {
 	for host, notes := range h.notes {
 		for _, note := range notes {
-			if home := h.homes[note.Folder]; home != host {
+			if home := h.homes[note.Folder]; home != host && home != anyHost {
 				h.report(WrongHost, note.Folder, "it was meant for %s, and a provider ran on %s", home, host)
 			}
 			if note.Rival != 0 {

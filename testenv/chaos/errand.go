@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"orca-ctl.invalid/orca-ctl/internal/crash"
 	"orca-ctl.invalid/orca-ctl/testenv/laptop"
 	"orca-ctl.invalid/orca-ctl/testenv/standin"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -30,7 +31,20 @@ func errands() []errand {
 		{"worktree", (*task).worktree},
 		{"hold", (*task).holdAndFork},
 		{"land", (*task).land},
+		{"page", (*task).page},
+		{"rewind", (*task).rewind},
+		{"move", (*task).move},
 	}
+}
+
+// errandTo returns the errand that leads to a crash point, if only an errand does. Such a point is named after it.
+func errandTo(point crash.Point) (errand, bool) {
+	if point == crash.MoveRefused {
+		return errand{"called-off-move", (*task).callOffMove}, true
+	}
+	all := errands()
+	at := slices.IndexFunc(all, func(e errand) bool { return strings.HasPrefix(point.Name(), e.name+"-") })
+	return all[max(at, 0)], at >= 0
 }
 
 // A task is one run of an errand, with one session.
@@ -101,6 +115,9 @@ func (t *task) try(args ...string) laptop.Outcome {
 	}
 	return outcome
 }
+
+// judged reports whether a command has succeeded or been refused, so that its outcome is known.
+func judged(outcome laptop.Outcome) bool { return outcome.OK || outcome.Exit == 1 }
 
 // achieve repeats a command that is safe to repeat until it succeeds. between, if set, runs after each failure.
 // The id changes only once the host has refused the command for good.

@@ -42,10 +42,10 @@ func (t *task) worktree() {
 	t.require(HalfMade, "it ran in part of a checkout", whole)
 	t.require(Twice, "its keys were typed twice", fmt.Sprintf("test $(cat %s.typed 2>/dev/null | wc -l) -le 1", t.name))
 
-	t.until("the host judges the removal", func() bool { return t.try(t.removeWorktree()...).Exit < 2 })
+	t.until("the host judges the removal", func() bool { return judged(t.try(t.removeWorktree()...)) })
 	t.require(LostWork, "a file that was never committed is gone", "grep -q unsaved "+folder+"/new")
 	commit := t.edit("cd " + folder + " && git add new && git commit -qm saved && git rev-parse HEAD")
-	t.until("the host judges the removal", func() bool { return t.try(t.removeWorktree()...).Exit < 2 })
+	t.until("the host judges the removal", func() bool { return judged(t.try(t.removeWorktree()...)) })
 	t.require(LostWork, "a commit is on no branch", fmt.Sprintf("test -n \"$(git -C %s branch --contains %s)\"", t.repo, commit))
 	t.edit("git -C " + t.repo + " merge -q " + commit)
 	t.until("the worktree is removed", func() bool {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -47,7 +48,7 @@ func faults() (kinds, points []fault) {
 		{"full disk", worker.fillDisk},
 		{"agent upgrade", worker.upgrade},
 	}
-	for point := range crash.Points {
+	for point := range crash.AllPoints {
 		points = append(points, fault{"crash at " + point.Name(), func(w worker) string { return w.crashAt(point) }})
 	}
 	return kinds, points
@@ -188,9 +189,6 @@ func (w worker) fillDisk() string {
 
 // upgrade takes the user from this version to the released one, or back. Its gateway then meets the other's holders and files.
 func (w worker) upgrade() string {
-	if w.user == w.errandUser {
-		w.user = w.users[0]
-	}
 	u := w.user
 	u.installing.Lock()
 	defer u.installing.Unlock()
@@ -218,7 +216,10 @@ func (w worker) crashAt(point crash.Point) string {
 	w.arming[point].Lock()
 	defer w.arming[point].Unlock()
 	dir, whose := w.host.inState("bin"), w.host.Name
-	if point >= crash.CallBound {
+	if _, byErrand := errandTo(point); byErrand {
+		w.user = w.errandUser
+	}
+	if point >= crash.CallBound && point < crash.Points || slices.Contains([]crash.Point{crash.MoveChecked, crash.MoveLeft, crash.MoveSent, crash.MoveAnswered}, point) {
 		dir, whose = w.user.Home, w.user.name
 	}
 	trigger := filepath.Join(dir, point.Trigger())
@@ -243,6 +244,13 @@ func (w worker) crashAt(point crash.Point) string {
 }
 
 func (w worker) approach(point crash.Point) {
+	if e, found := errandTo(point); found {
+		if point == crash.MoveRefused {
+			w.host = w.other(w.host) // The armed host is to be the target.
+		}
+		w.runErrand(e)
+		return
+	}
 	s := w.pick()
 	switch point {
 	case crash.StartPlanned, crash.StartFolderMade, crash.StartClaimed, crash.StartAnswered:
@@ -290,7 +298,7 @@ func (w worker) undeploy() {
 // same states as a fast one.
 func (w worker) inject(faults []fault) {
 	for _, f := range faults {
-		w.user = w.users[w.rng.IntN(len(w.users))]
+		w.user = w.users[w.rng.IntN(users)]
 		if roll := w.rng.IntN(8); w.Real && roll < 4 {
 			w.await(&w.host.turns, 1)
 		} else {

@@ -92,7 +92,7 @@ func (c call) String() string {
 func (h *History) Print(w io.Writer, session string) {
 	concerns := func(name string) bool { return session == "" || name == session }
 	for _, c := range h.calls {
-		if concerns(c.session) || c.op == "" && (c.host == "" || c.host == h.homes[session]) {
+		if concerns(c.session) || c.op == "" && (c.host == "" || c.host == h.homes[session] || h.homes[session] == anyHost) {
 			fmt.Fprintln(w, c)
 		}
 	}

@@ -85,6 +85,25 @@ func Plants() []Plant {
 			{holder + "flush.go", "h.batch.Events = appendFitted(h.batch.Events, event)\n",
 				"…if e, n := h.batch.Events, len(h.batch.Events); n > 1 && e[n-1].Kind == wire.KindText && e[n-2].Kind == wire.KindText {\ne[n-1], e[n-2] = e[n-2], e[n-1]\n}\n"},
 		}},
+		{"a journal is not synced", Lost, []string{"power cut"}, []edit{
+			{"internal/boltfile/boltfile.go", "&bolt.Options{Timeout: lockTimeout,", "… NoSync: true,"},
+		}},
+		{"a worktree with unsaved work is removed", LostWork, []string{"link cut", "worktree errand"}, []edit{
+			{"agent/internal/git/remove.go", `how.keepBranch); lost != "" {`, `how.keepBranch); lost == "-" {`},
+		}},
+		{"a new worktree is not synced", HalfMade, []string{"power cut", "worktree errand"}, []edit{
+			{"internal/disk/flush_linux.go", "unix.Syncfs(int(file.Fd()))", "unix.Access(path, 0)"},
+		}},
+		{"a user's hold lets prompts through", NotHeld, []string{"link cut", "hold errand"}, []edit{
+			{"agent/internal/queue/hold.go", "return q.Paused || p.Held", "return p.Held"},
+		}},
+		{"a rewind that a crash cut short is not finished", TornRewind, []string{"rewind-"}, []edit{
+			{holder + "rewind.go", "h.runRewind(func() error { return h.finishRewind(*intent) })", "h.commitRewind(*intent)"},
+		}},
+		{"a session that has moved can be resumed", TwoProviders, []string{"link cut", "move errand"}, []edit{
+			{holder + "admit.go", "err := h.checkNotMoved(call); err != nil", "… && call.Op != wire.OpResume"},
+			{"agent/internal/gateway/start.go", "record.Session.MovedError(); err != nil", "… && false"},
+		}},
 		{"a provider's children are not ended", Leftover, []string{"kill provider"}, []edit{
 			{holder + "ending.go", "sweep := run.sweep || run.stopping", "sweep := false"},
 		}},

@@ -85,7 +85,7 @@ type round struct {
 	errandUser *user
 	// injected and errandsDone are guarded by the history's mutex.
 	injected, errandsDone map[string]int
-	arming                [crash.Points]sync.Mutex
+	arming                [crash.AllPoints]sync.Mutex
 	orders                atomic.Int64
 	// over is closed when no session will run again.
 	over    chan struct{}

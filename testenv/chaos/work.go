@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,8 +21,10 @@ import (
 // A session is what its users together know about one session.
 type session struct {
 	name, provider string
-	host           *host
-	first          standin.Order
+	// id is set for a session that moves, since its name may also be that of one it left behind.
+	id    string
+	host  *host
+	first standin.Order
 	// wake tells each of its readers that it has been seen live.
 	wake []chan struct{}
 
@@ -34,7 +37,7 @@ type session struct {
 	unsure bool
 }
 
-func (s *session) address() string { return s.host.Name + "/" + s.name }
+func (s *session) address() string { return s.host.Name + "/" + cmp.Or(s.id, s.name) }
 
 func (s *session) known() (last wire.Session, made, stale bool) {
 	s.mu.Lock()

@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"sync/atomic"
 	"syscall"
@@ -25,6 +26,9 @@ import (
 
 // responseWords bounds one response, as a model's limit on its output does.
 const responseWords = 50
+
+// notInSlug matches what Claude Code replaces in a folder's path, to name the folder of its transcripts.
+var notInSlug = regexp.MustCompile(`[^a-zA-Z0-9]`)
 
 // input is a line from the holder.
 type input struct {
@@ -74,9 +78,10 @@ func (p *provider) handle(in input) {
 		note(standin.Note{Prompt: in.Response.RequestID, Answer: in.Response.Response.Behavior})
 		p.answered <- struct{}{}
 	case "user":
-		order, ok := standin.ParseOrder(in.Message.Content[0].Text)
+		text := in.Message.Content[len(in.Message.Content)-1].Text
+		order, ok := standin.ParseOrder(text)
 		if !ok {
-			log.Fatalf("%q is no order", in.Message.Content[0].Text)
+			log.Fatalf("%q is no order", text)
 		}
 		note(standin.Note{Prompt: order.ID})
 		go p.turn(order, in.UUID)
@@ -89,7 +94,8 @@ func (p *provider) turn(order standin.Order, key string) {
 	}
 	// The pauses leave time to die with a prompt that nothing shows, and with one that only the transcript does.
 	time.Sleep(order.Pause)
-	appendLine(filepath.Join(".claude/projects/all", p.conversation+".jsonl"), fmt.Appendf(nil, `{"type":"user","uuid":%q}`, key))
+	dir, _ := os.Getwd()
+	appendLine(filepath.Join(".claude/projects", notInSlug.ReplaceAllString(dir, "-"), p.conversation+".jsonl"), fmt.Appendf(nil, `{"type":"user","uuid":%q}`, key))
 	time.Sleep(order.Pause)
 	lifecycle("started")
 	switch order.Act {
