@@ -11,17 +11,30 @@ func (f *File) Divisible() bool {
 }
 
 // HunkPatch returns a patch that `git apply --reverse` takes to undo one hunk of a Divisible file, and nothing else: not
-// the other hunks, and no change of name or mode.
-func (f *File) HunkPatch(i int) string {
+// the other hunks, and no change of name or mode. undone lists the hunks that have been undone already.
+func (f *File) HunkPatch(i int, undone []int) string {
 	_, rest, _ := strings.Cut(f.Raw, "\n+++ ")
 	newName, _, _ := strings.Cut(rest, "\n")
 	newName = strings.TrimSuffix(newName, "\t")
 	oldName := strings.Replace(newName, "b/", "a/", 1)
-	hunk, oldCount, newCount := f.Hunks[i], 0, 0
-	for _, line := range hunk.Lines {
+	hunk := f.Hunks[i]
+	start := hunk.NewStart
+	for _, earlier := range undone {
+		if earlier < i {
+			oldCount, newCount := f.Hunks[earlier].counts()
+			start += oldCount - newCount
+		}
+	}
+	oldCount, newCount := hunk.counts()
+	_, body, _ := strings.Cut(hunk.Raw, "\n")
+	// git takes the match nearest to the start. So both sides get the hunk's place in the file as it is now.
+	return fmt.Sprintf("diff --git %s %s\n--- %[1]s\t\n+++ %[2]s\t\n@@ -%d,%d +%[3]d,%[5]d @@\n%s", oldName, newName, start, oldCount, newCount, body)
+}
+
+// counts returns how many lines the hunk has on each side.
+func (h *Hunk) counts() (oldCount, newCount int) {
+	for _, line := range h.Lines {
 		oldCount, newCount = oldCount+min(line.Old, 1), newCount+min(line.New, 1)
 	}
-	_, body, _ := strings.Cut(hunk.Raw, "\n")
-	// git takes the match nearest to the start. With the other hunks left in, that is the new file's on both sides.
-	return fmt.Sprintf("diff --git %s %s\n--- %[1]s\t\n+++ %[2]s\t\n@@ -%d,%d +%[3]d,%[5]d @@\n%s", oldName, newName, hunk.NewStart, oldCount, newCount, body)
+	return oldCount, newCount
 }

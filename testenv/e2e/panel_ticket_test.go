@@ -62,7 +62,7 @@ func TestPanelTakesATicketFromTheComposerToItsDiff(t *testing.T) {
 	term.Keys("]")
 	panelShows(term, `2/2.*M src/code.*\+ ten`)
 	term.Keys("[")
-	panelShows(term, `1/2.*1 \+ 1 `)
+	panelShows(term, `1/2.*1 \+ 1`)
 	term.Keys("Escape")
 	term.Wait("Sessions found")
 

@@ -47,6 +47,10 @@ func TestAReviewFromAChatCommentsRevertsAndShowsWhatIsNew(t *testing.T) {
 	term.Keys("u")
 	term.Wait("Brought back the change to junk")
 	want(t, "the file that was reverted", w.host.Run(t, "cat app/junk"), "scratch")
+	term.Keys("R")
+	term.Wait("Rewind")
+	term.Keys("Escape")
+	panelLoses(term, "Rewind")
 	term.Keys("q")
 	term.Wait("second done")
 }

@@ -152,6 +152,21 @@ func TestAHunkIsRevertedOnceAndInItsOwnPlace(t *testing.T) {
 	})
 }
 
+func TestTheHunksOfATurnAreRevertedOneAfterTheOther(t *testing.T) {
+	const blocks = `block() { for l in 1 2 3 "$1" 5 6 7 8; do echo "$l"; done; }; `
+	eachDiff(t, blocks+`{ seq 100 140; block old; block new; } >code`, blocks+`{ seq 8; seq 100 140; block new; block new; } >code`, func(f *fixture) {
+		for _, id := range []string{"first", "second"} {
+			file, hunk := f.shown()[0], 1
+			if id == "second" {
+				hunk = len(file.Hunks) // The repository's diff has lost the first, and the turn's has not.
+			}
+			_, err := f.revert(id, file, hunk)
+			check(f.t, err)
+		}
+		f.wantFiles("after both", f.start)
+	})
+}
+
 func TestNothingIsRevertedOrUndoneOverLaterWork(t *testing.T) {
 	eachDiff(t, "seq 40 >code; mkdir sub; echo old >sub/file", "sed -i.bak 's/^2$/two/' code; rm code.bak; echo new >sub/file", func(f *fixture) {
 		shown := f.shown()

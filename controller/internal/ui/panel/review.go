@@ -123,12 +123,19 @@ func (v *reviewView) hints() (hints []hint) {
 	if v.review.Typing() {
 		return hints
 	}
-	return append(hints, hint{action: "land", does: "land"}, hint{action: "help", does: "keys"})
+	return append(hints, hint{action: "land", does: "land"}, hint{action: "rewind", does: "rewind"}, hint{action: "help", does: "keys"})
 }
 
 func (v *reviewView) act(a action) bool {
 	switch {
 	case v.review.Act(string(a)):
+	case a == "land":
+		v.review.Invalidate()
+		return false
+	case a == "rewind":
+		if status := v.review.Status(); v.linked(&status.Host) {
+			v.rewind(status.Session)
+		}
 	case a == "back" && v.alone:
 		v.do("quit")
 	case a == "back":
@@ -142,6 +149,16 @@ func (v *reviewView) act(a action) bool {
 		return false
 	}
 	return true
+}
+
+// rewind offers to take back the turn on show, or else the last one.
+func (v *reviewView) rewind(session wire.Session) {
+	if turn := v.review.Scope().Turn; turn > 0 {
+		v.RewindTo(session, turn-1)
+	} else {
+		v.Rewind(session)
+	}
+	v.review.Invalidate()
 }
 
 func (v *reviewView) draw(a area) look.Frame {

@@ -77,6 +77,9 @@ func (v *View) Close() {
 // Status is the session under review and its host, as last seen.
 func (v *View) Status() ops.Status { return v.status }
 
+// Scope says which changes are on show.
+func (v *View) Scope() ops.ReviewScope { return v.scope }
+
 func (v *View) target() api.Target { return api.Of(v.status.Session) }
 
 // SetStatus tells the view of its session and host, and has it read again what may have changed.
@@ -88,11 +91,16 @@ func (v *View) SetStatus(now ops.Status) {
 	case wasOffline:
 		v.stale = true
 		v.readComments()
+	case !slices.Equal(before.Abandoned, now.Session.Abandoned), before.Rewound != now.Session.Rewound:
+		v.stale = true
 	case before.InTurn != now.Session.InTurn, !slices.Equal(before.Queue, now.Session.Queue):
 		v.stale = v.stale || before.InTurn && !now.Session.InTurn
 		v.readComments()
 	}
 }
+
+// Invalidate has the changes read again, as soon as no question is open.
+func (v *View) Invalidate() { v.stale = true }
 
 func (v *View) offline() bool {
 	return v.status.Host.Contact != api.Connected && v.status.Host.Reason != ""
