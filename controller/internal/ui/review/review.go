@@ -5,6 +5,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -93,11 +94,16 @@ func (v *View) SetStatus(now ops.Status) {
 		v.readComments()
 	case !slices.Equal(before.Abandoned, now.Session.Abandoned), before.Rewound != now.Session.Rewound:
 		v.stale = true
+	// A short turn may begin and end between two reports, and then shows only in the usage.
+	case !now.Session.InTurn && (before.InTurn || usageOf(before) != usageOf(now.Session)):
+		v.stale = true
+		v.readComments()
 	case before.InTurn != now.Session.InTurn, !slices.Equal(before.Queue, now.Session.Queue):
-		v.stale = v.stale || before.InTurn && !now.Session.InTurn
 		v.readComments()
 	}
 }
+
+func usageOf(session wire.Session) wire.Usage { return *cmp.Or(session.Usage, new(wire.Usage)) }
 
 // Invalidate has the changes read again, as soon as no question is open.
 func (v *View) Invalidate() { v.stale = true }

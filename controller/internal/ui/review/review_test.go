@@ -228,6 +228,17 @@ func TestARevertIsAskedAboutAndNamesWhatWasShown(t *testing.T) {
 	r.shows("❯ 80 - x := call(80)", "+ more")
 }
 
+func TestATurnThatWasNeverSeenRunningRefreshesTheChanges(t *testing.T) {
+	h := new(host)
+	r := open(t, connect(t, h), 80, 24)
+	h.set(func() { h.changes = twoHunks().changes })
+	status := r.Status()
+	status.Session.Usage = &wire.Usage{OutputTokens: 1}
+	r.SetStatus(status)
+	r.settle()
+	r.shows("other(10)")
+}
+
 func TestFoldedLinesCanBeShownAndSearched(t *testing.T) {
 	r := open(t, connect(t, twoHunks()), 80, 100)
 	r.shows("⋯ 6 unchanged lines", "⋯ 63 unchanged lines", "⋯ the rest of the file", "▸ M go.sum")
