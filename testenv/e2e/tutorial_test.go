@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"orca-ctl.invalid/orca-ctl/testenv/modelapi"
+	"orca-ctl.invalid/orca-ctl/testenv/sshhost"
 	"orca-ctl.invalid/orca-ctl/testenv/tmux"
 )
 
@@ -48,13 +49,16 @@ func (s tutorialStep) check(t *testing.T, output string) {
 
 func TestTutorialWorksAsWritten(t *testing.T) {
 	w := newWorld(t)
-	w.makeApp()
+	other := sshhost.Start(t, sshhost.Options{Kind: sshhost.Namespace, Name: "gpu2", API: w.api})
+	check(t, os.WriteFile(w.SSHConfig(), []byte(w.host.Stanza()+"\n"+other.Stanza()), 0o600))
+	const identity = "git config --global user.name dev && git config --global user.email dev@localhost"
+	other.Run(t, identity)
 	lid := modelapi.NewGate()
 	w.api.On("fix the login test", modelapi.Shell("touch login.fixed"), modelapi.Text("The login test passes now."))
 	w.api.On("add a test for logout", lid,
 		modelapi.Tool("Write", `{"file_path":"`+w.host.Home+`/app.worktrees/fix/login/logout_test.py","content":"def test_logout(): ...\n"}`),
 		modelapi.Text("I added logout_test.py."))
-	w.api.On("commit your work", modelapi.Shell("git add . && git commit -m 'Fix login'"), modelapi.Text("Committed."))
+	w.api.On("this tests nothing", modelapi.Tool("Write", `{"file_path":"`+w.host.Home+`/app.worktrees/fix/login/logout_test.py","content":"\n"}`), modelapi.Text("I deleted its body."))
 
 	shell := func(command string) []string {
 		return []string{"sh", "-ec", `PATH=$0:$PATH; ` + command, filepath.Dir(w.Program)}
@@ -70,7 +74,7 @@ func TestTutorialWorksAsWritten(t *testing.T) {
 		}
 		return string(output)
 	}
-	run("git init -q app")
+	run(identity + " && git init -q -b main app && cd app && echo hello >README && git add . && git commit -qm first")
 
 	for _, step := range readTutorial(t) {
 		switch step.command {
@@ -99,6 +103,6 @@ func TestTutorialWorksAsWritten(t *testing.T) {
 			step.check(t, run(step.command))
 		}
 	}
-	wantText(t, "the fetched branch", run("git -C app show --stat fix/login"), "Fix login", "login.fixed", "logout_test.py")
-	want(t, "the host's branches and worktrees", w.branches(), "fix/login main :")
+	wantText(t, "the landed branch", run("git -C app show fix/login"), "Fix login", "login.fixed", "+def test_logout")
+	want(t, "the second host's worktrees", other.Run(t, "find . -name logout_test.py"), "")
 }

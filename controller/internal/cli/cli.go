@@ -115,11 +115,11 @@ func rootCommand(a *app) *cobra.Command {
 		Use:   "orca-ctl",
 		Short: "Supervise coding agents and terminals on other machines, over SSH",
 		Long: `orca-ctl runs Claude Code, Codex and terminals on any host that ssh reaches.
-They go on while you are away, and each is live, unverifiable or exited.
+They go on while you are away. Without a command, it shows them all, with those that need you first.
 
 A HOST is whatever ssh accepts, "local", wsl:DISTRO, or a name from "host add" or "pair join".
 A SESSION is HOST/NAME, a name, or an id or its start.`,
-		Example:       "  orca-ctl attach gpu1\n  orca-ctl run gpu1 --cwd app --prompt 'make the tests pass'\n  orca-ctl ps",
+		Example:       "  orca-ctl run gpu1 --push --worktree fix/login --name login --prompt 'make the tests pass'\n  orca-ctl recap\n  orca-ctl review login\n  orca-ctl land login --here",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -144,12 +144,13 @@ A SESSION is HOST/NAME, a name, or an id or its start.`,
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Start and watch", attachCommand(a), runCommand(a), psCommand(a), recapCommand(a), usageCommand(a), logsCommand(a), searchCommand(a), waitCommand(a), quickCommand(a), upCommand(a), downCommand(a))
-	group("Talk to a session", sendCommand(a), approveCommand(a), denyCommand(a), answerCommand(a), interruptCommand(a), setCommand(a), queueCommand(a), retryCommand(a))
-	group("Manage sessions", stopCommand(a), resumeCommand(a), restoreCommand(a), forkCommand(a), rewindCommand(a), moveCommand(a), adoptCommand(a), tabCommand(a), rmCommand(a))
-	group("Reach into a session", diffCommand(a), turnsCommand(a), reviewCommand(a), commentCommand(a), fetchCommand(a), pushCommand(a), landCommand(a), raceCommand(a), compareCommand(a), shellCommand(a), cpCommand(a), forwardCommand(a))
-	group("Hosts", hostCommand(a), doctorCommand(a), modelsCommand(a), loginCommand(a))
-	group("Pairing", webCommand(a), serveCommand(a), pairCommand(a))
+	group("A usual day", runCommand(a), pushCommand(a), attachCommand(a), sendCommand(a), psCommand(a), recapCommand(a), reviewCommand(a), rewindCommand(a), landCommand(a), moveCommand(a))
+	group("Watch", webCommand(a), logsCommand(a), searchCommand(a), usageCommand(a), waitCommand(a))
+	group("Talk to a session", approveCommand(a), denyCommand(a), answerCommand(a), interruptCommand(a), setCommand(a), queueCommand(a), retryCommand(a))
+	group("Look at its work", diffCommand(a), turnsCommand(a), commentCommand(a), fetchCommand(a), shellCommand(a), cpCommand(a), forwardCommand(a))
+	group("Start in other ways", raceCommand(a), compareCommand(a), forkCommand(a), adoptCommand(a), quickCommand(a), upCommand(a), downCommand(a))
+	group("Manage sessions", stopCommand(a), resumeCommand(a), restoreCommand(a), tabCommand(a), rmCommand(a))
+	group("Hosts", hostCommand(a), doctorCommand(a), modelsCommand(a), loginCommand(a), serveCommand(a), pairCommand(a))
 	group("Workspaces", worktreeCommand(a), repoCommand(a), ticketCommand(a))
 	group("For programs", mcpCommand(a), statusCommand(a), terminalCommand(a))
 	addPanel(a, root)

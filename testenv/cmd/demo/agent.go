@@ -25,6 +25,8 @@ type agent struct {
 	// whole judges all the text of the session.
 	whole func(said string) bool
 	close func()
+	// chats says that it is a real provider, which also acts on fixPrompt and badPrompt.
+	chats bool
 }
 
 func chooseAgent(ctx context.Context) (*agent, error) {
@@ -50,9 +52,11 @@ func claude(ctx context.Context) (*agent, error) {
 		api.Close()
 		return nil, err
 	}
+	scriptEdits(api, h)
 	return &agent{
 		host:     h,
-		runArgs:  []string{"--provider", "claude", "--structured"},
+		runArgs:  []string{"--provider", "claude", "--structured", "--permissions", "edits"},
+		chats:    true,
 		sendArgs: []string{"send", session, prompt},
 		finish:   func() error { gate.Release(); return nil },
 		whole:    func(said string) bool { return said == firstHalf+secondHalf && api.Deliveries(prompt) == 1 },
@@ -62,7 +66,7 @@ func claude(ctx context.Context) (*agent, error) {
 
 const agentScript = `while read -r question; do
 	printf '%s' '` + firstHalf + `'
-	read -r _ <gate
+	read -r _ <~/gate
 	printf '%s\n' '` + secondHalf + `'
 done
 `
@@ -83,7 +87,7 @@ func script(ctx context.Context) (*agent, error) {
 	}
 	return &agent{
 		host:     h,
-		runArgs:  []string{"--", "sh", "agent.sh"},
+		runArgs:  []string{"--", "sh", filepath.Join(h.Home, "agent.sh")},
 		sendArgs: []string{"terminal", "send", "--host", host, "--terminal", name, "--text", prompt, "--enter"},
 		finish:   func() error { _, err := gate.WriteString("\n"); return err },
 		whole: func(said string) bool {

@@ -1,6 +1,6 @@
 //go:build unix
 
-// Demo shows a session outliving its link, with the real commands against a
+// Demo shows a session outliving its link, and its work being rewound and landed, with the real commands against a
 // throwaway SSH host inside this process. It fails unless all it says is so.
 package main
 
@@ -90,8 +90,9 @@ func playStory(s *stage, cast *agent) error {
 	s.show("attach", host)
 	s.claim(deployed(cast.host), "the agent is on the host")
 
-	s.scene("Start a session, and give it work.")
-	s.show(append([]string{"run", host, "--name", name}, cast.runArgs...)...)
+	s.scene("Send a project to the host, start a session in a worktree of its own, and give it work.")
+	s.do(func() error { return makeProject(s, cast.host) })
+	s.show(append([]string{"run", host, "--push", "--worktree", name, "--name", name}, cast.runArgs...)...)
 	before := s.verdict()
 	s.claim(before.Verdict == wire.Live && before.PID > 0, "the session is live, as pid %d", before.PID)
 	s.show(cast.sendArgs...)
@@ -114,6 +115,10 @@ func playStory(s *stage, cast *agent) error {
 	s.scene("Read what happened meanwhile.")
 	s.show("logs", session)
 	s.claim(cast.whole(s.said()), "the reply is whole, with no gap and no repeat, and the prompt arrived once")
+
+	if cast.chats {
+		playReview(s, cast)
+	}
 
 	s.scene("Stop the session.")
 	s.show("stop", session)

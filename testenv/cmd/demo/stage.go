@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,8 +18,10 @@ import (
 
 // A stage plays the steps of a story. After the first that fails, the rest do nothing.
 type stage struct {
-	ctx    context.Context
-	user   *laptop.Laptop
+	ctx  context.Context
+	user *laptop.Laptop
+	// folder is where commands run, if not in the home.
+	folder string
 	scenes int
 	err    error
 }
@@ -51,7 +54,7 @@ func (s *stage) claim(holds bool, format string, args ...any) {
 
 func (s *stage) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(s.ctx, s.user.Program, args...)
-	cmd.Env, cmd.Dir = s.user.Env, s.user.Home
+	cmd.Env, cmd.Dir = s.user.Env, cmp.Or(s.folder, s.user.Home)
 	return cmd
 }
 
