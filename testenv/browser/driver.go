@@ -132,8 +132,12 @@ func (b *Browser) drive(driver string, env []string, wanted capabilities) error 
 	}
 	var session struct{ SessionID string }
 	err = b.post("/session", object{"capabilities": object{"alwaysMatch": wanted}}, &session)
+	if err != nil {
+		return err
+	}
 	b.url += "/session/" + session.SessionID
-	return err
+	// A script gets 30 s by default, which axe-core can exceed on a loaded machine.
+	return b.post("/timeouts", object{"script": timeout.Milliseconds()}, nil)
 }
 
 func retry(try func() error) (err error) {

@@ -28,8 +28,9 @@ type fixture struct {
 	t      *testing.T
 	client *ops.Client
 	// base and transport are how browsers reach the server.
-	base      string
-	transport http.RoundTripper
+	base       string
+	transport  http.RoundTripper
+	finishWork chan struct{}
 
 	mu       sync.Mutex
 	sessions []wire.Session
@@ -37,7 +38,7 @@ type fixture struct {
 
 func newFixture(t *testing.T, options Options) *fixture {
 	t.Helper()
-	f := &fixture{t: t, transport: &http.Transport{}}
+	f := &fixture{t: t, transport: &http.Transport{}, finishWork: make(chan struct{})}
 	for _, id := range []string{"one", "two"} {
 		f.sessions = append(f.sessions, wire.Session{ID: id, Host: "gpu1", Name: "name-" + id, Verdict: wire.Live})
 	}
@@ -53,7 +54,7 @@ func newFixture(t *testing.T, options Options) *fixture {
 			x.Reply(wire.Reply{})
 		}
 	})}
-	options.Client, options.Page, options.Log = f.client, testPage(), slog.New(slog.NewTextHandler(t.Output(), nil))
+	options.Client, options.Page, options.Log = f.client, testPage(f.finishWork), slog.New(slog.NewTextHandler(t.Output(), nil))
 	options.ItemPath = func(item inbox.Item) string { return "/open/" + item.Key() }
 	options.Listen = cmp.Or(options.Listen, "127.0.0.1:0")
 	f.open(options)
@@ -76,7 +77,7 @@ func (f *fixture) restart() {
 	f.open(f.options)
 }
 
-func testPage() http.Handler {
+func testPage(finishWork <-chan struct{}) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "visitor: %v%s", visitor.From(r) != nil, strings.Repeat(" ", 5000))
@@ -101,6 +102,12 @@ func testPage() http.Handler {
 		fmt.Fprintln(w, "first")
 		_ = http.NewResponseController(w).Flush()
 		<-r.Context().Done()
+	})
+	// This one goes on with its work, as a move does.
+	mux.HandleFunc("/api/work", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintln(w, "first")
+		_ = http.NewResponseController(w).Flush()
+		<-finishWork
 	})
 	// This one pays no heed to its context, and is soon blocked by a browser that does not read.
 	mux.HandleFunc("/api/flood", func(w http.ResponseWriter, _ *http.Request) {

@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/config"
@@ -124,14 +125,15 @@ func (s *Server) serveBrowser(w *response, r *http.Request) {
 		s.refuse(w, err)
 		return
 	}
-	defer release()
-	stopWatching := context.AfterFunc(ctx, w.cut)
-	defer func() {
-		// A handler that returns at once on cancellation must not leave a response that looks complete.
-		if stopWatching(); ctx.Err() != nil {
+	// A cut request is over at once, even if its handler goes on with work that must not stop halfway.
+	end := sync.OnceFunc(func() {
+		if ctx.Err() != nil {
 			w.cut()
 		}
-	}()
+		release()
+	})
+	defer end()
+	defer context.AfterFunc(ctx, end)()
 	s.releaseConn(ctx.Value(connKey{}).(net.Conn))
 
 	limit := int64(maxGuestBody)

@@ -149,9 +149,10 @@ func TestBrowserIsHeldToItsGrant(t *testing.T) {
 func TestRevokingCutsThatBrowsersStreams(t *testing.T) {
 	f := newFixture(t, Options{})
 	b, other := f.loggedIn("watch"), f.loggedIn("watch")
-	quiet, flood := b.stream("/api/stream"), b.stream("/api/flood")
+	streams := []io.Reader{b.stream("/api/stream"), b.stream("/api/flood"), b.stream("/api/work")}
 	b.revoke()
-	for _, stream := range []io.Reader{quiet, flood} {
+	close(f.finishWork)
+	for _, stream := range streams {
 		if _, err := io.Copy(io.Discard, stream); err == nil {
 			t.Error("the stream ended as if it were complete")
 		}

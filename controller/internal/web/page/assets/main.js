@@ -7,6 +7,7 @@ import { apply, atEnd, byId, clock, keepingPlace, scrollToEnd } from "./patch.js
 import "./forms.js";
 import "./keys.js";
 import "./parts.js";
+import "./review.js";
 
 /** @import {Update} from "./api.js" */
 
