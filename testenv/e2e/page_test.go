@@ -269,6 +269,17 @@ func TestPageOnADesktop(t *testing.T) {
 	p.emulate(browser.Desktop.InDark())
 	p.inspect("match")
 
+	// Older history comes when the reader scrolls up, and moves nothing that is in view.
+	w.api.On("at length", modelapi.Text(strings.Repeat(strings.Repeat("word ", 40)+"\n\n", 80), "The end."))
+	w.talk("claude", "at length")
+	p.open(pathOf(claude))
+	p.see("#log .turn-end", "")
+	want(t, "prompts at first", fmt.Sprint(p.texts(".bubble")), "[at length]")
+	var top float64
+	check(t, p.Eval(&top, `document.querySelector("#chat").scrollTop = 0; return (window.first = document.querySelector("#log .prose")).getBoundingClientRect().top`))
+	p.see(".bubble", "tidy up")
+	check(t, p.Await("Math.abs(first.getBoundingClientRect().top - arguments[0]) < 2", top))
+
 	// The page neither resizes the terminal nor minds that its user does.
 	attached := w.terminal("attach", "shell")
 	attached.Resize(101, 31)
@@ -280,12 +291,14 @@ func TestPageOnADesktop(t *testing.T) {
 	p.write("#keys", `printf '%0101d%s\n' 0 "wrapped at $(stty size)"`+browser.Enter)
 	check(t, p.Await(`[...document.querySelectorAll("#screen div")].some((row) => row.textContent === "wrapped at 31 101")`))
 	p.inspect("terminal")
+	p.tap("summary", "Earlier output")
+	p.see("#earlier-output", "<i>red")
 
 	// More tabs than a browser has connections.
 	for range 6 {
 		check(t, p.NewTab())
 		p.open("/open/" + claude.ID)
-		p.see("#log", "I found a needle.")
+		p.see("#log", "The end.")
 	}
 
 	// A browser that may only watch one session is offered nothing else.
