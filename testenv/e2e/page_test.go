@@ -294,6 +294,13 @@ func TestPageOnADesktop(t *testing.T) {
 	p.tap("summary", "Earlier output")
 	p.see("#earlier-output", "<i>red")
 
+	// The document that the service worker kept from before an upgrade is replaced.
+	check(t, p.Eval(nil, `return navigator.serviceWorker.ready.then(() => Promise.all([caches.open("orca-shell"), fetch("/").then((r) => r.text())]))
+		.then(([cache, html]) => cache.put("/", new Response(html.replaceAll(/assets\/\w+/g, "assets/old"), {headers: {"Content-Type": "text/html"}})))`))
+	p.open("/")
+	check(t, p.Await(`performance.getEntriesByType("navigation")[0].type === "reload" && !document.head.innerHTML.includes("/old/")`))
+	p.see("h1", "Inbox")
+
 	// More tabs than a browser has connections.
 	for range 6 {
 		check(t, p.NewTab())

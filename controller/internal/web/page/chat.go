@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -150,6 +151,9 @@ func (c *chat) openAt(ctx context.Context, match wire.Cursor) error {
 	c.entries, c.bookmark, c.last = newEntries(c.v, c.session, c.abandoned), bookmark{anchor: before}, before
 	if match != "" && len(events) > 0 {
 		c.entries.match = events[len(events)-1].Seq
+		if at, folded := c.abandoned.Index(c.entries.match); folded {
+			c.entries.model.Abandoned = slices.Delete(slices.Clone(c.abandoned), at, at+1)
+		}
 		following, err := readEvents(ctx, c.v.client, c.session, wire.Read{After: match}, afterMatch)
 		if err != nil {
 			return err

@@ -92,8 +92,10 @@ func (w *watcher) follow(ctx context.Context, host string, draw func(*fleet) err
 			} else if err != nil {
 				return err
 			}
-			settling = nil
-			pause(ctx, redrawPause)
+			// What a new screen still waits for is drawn at once.
+			if settling = nil; time.Since(w.began) > settleTime {
+				pause(ctx, redrawPause)
+			}
 		}
 		select {
 		case <-changed:

@@ -44,16 +44,21 @@ func serveFixed(w http.ResponseWriter, r *http.Request) {
 
 func serveAsset(w http.ResponseWriter, r *http.Request) {
 	content, err := files.ReadFile("assets/" + r.PathValue("name"))
-	if err != nil || r.PathValue("version") != version() {
+	if err != nil {
 		http.NotFound(w, r)
 		return
 	}
-	serveStatic(w, r, r.PathValue("name"), content, "max-age=31536000, immutable")
+	caching := "max-age=31536000, immutable"
+	if r.PathValue("version") != version() {
+		caching = "no-store" // A document from before an upgrade needs a script to find that out.
+	}
+	serveStatic(w, r, r.PathValue("name"), content, caching)
 }
 
 func serveStatic(w http.ResponseWriter, r *http.Request, name string, content []byte, caching string) {
 	w.Header().Set("Content-Type", contentTypes[path.Ext(name)])
 	w.Header().Set("Cache-Control", caching)
+	w.Header().Set("Orca-Version", version())
 	w.Header().Set("ETag", `W/"`+version()+`"`)
 	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 }

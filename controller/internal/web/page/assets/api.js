@@ -38,7 +38,9 @@ export async function request(url, { body, resume, signal }, apply) {
     if (response.status >= 400 && response.status < 500) throw new Refused((await response.text()).slice(0, 300));
     if (!response.ok || !response.body) throw new Error(`status ${response.status}`);
     if (!body && !import.meta.url.includes(`/${response.headers.get("Orca-Version") ?? "assets"}/`)) {
-      location.reload(); // orca-ctl has been upgraded.
+      // orca-ctl has been upgraded, so the service worker's copy of the document is out of date.
+      await self.caches?.delete("orca-shell");
+      location.reload();
     }
 
     const reader = response.body.getReader();

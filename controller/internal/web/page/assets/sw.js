@@ -1,4 +1,4 @@
-// The service worker. It keeps a copy of the empty document, so that the page opens without a network and says so.
+// The service worker. It keeps a copy of the empty document, which saves a round trip and opens without a network.
 
 const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (self));
 
@@ -8,20 +8,22 @@ worker.addEventListener("install", (event) => {
 });
 
 worker.addEventListener("fetch", (event) => {
-  if (event.request.mode !== "navigate" || new URL(event.request.url).pathname === "/login") return;
-  event.respondWith(
-    fetch(event.request).then(
-      (response) => {
-        const copy = response.clone();
-        if (response.ok && response.headers.get("Content-Type")?.startsWith("text/html")) {
-          event.waitUntil(caches.open("orca-shell").then((cache) => cache.put("/", copy)));
-        }
-        return response;
-      },
-      async () => (await caches.match("/")) ?? Response.error(),
-    ),
-  );
+  const ownDocument = /^\/(login$|api\/|assets\/|[^/]+\.\w+$)/.test(new URL(event.request.url).pathname);
+  if (event.request.mode === "navigate" && !ownDocument) event.respondWith(shell(event.request));
 });
+
+/**
+ * The page drops the copy when it meets a server of another version.
+ * @param {Request} request
+ */
+async function shell(request) {
+  const cache = await caches.open("orca-shell");
+  const kept = await cache.match("/", { ignoreVary: true });
+  if (kept) return kept;
+  const response = await fetch(request);
+  if (response.ok && response.headers.has("Orca-Version")) await cache.put("/", response.clone());
+  return response;
+}
 
 worker.addEventListener("push", (event) => {
   /** @type {{title: string, body?: string, path: string}} The other side is `message` in package push. */
