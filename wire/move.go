@@ -67,6 +67,8 @@ type MoveOffer struct {
 	Env          []string `json:"env,omitempty"`
 	// Version is that of the source's provider, if it is known.
 	Version string `json:"version,omitempty"`
+	// Needs is the oldest other version that is known to read the conversation, if not all do.
+	Needs string `json:"needs,omitempty"`
 	// Earlier lists the ids that the session had on other hosts.
 	Earlier []string `json:"earlier,omitempty"`
 	// Attempt counts the session's moves that were refused.

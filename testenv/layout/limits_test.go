@@ -14,6 +14,7 @@ import (
 var limitRows = map[string]string{
 	"A prompt;":                  "wire/limits.go:MaxPrompt wire/limits.go:MaxKeys wire/limits.go:maxAnswer",
 	"An image;":                  "wire/limits.go:MaxImage wire/limits.go:MaxImages wire/limits.go:maxImageCount",
+	"Files of a conversation":    "agent/internal/move/move.go:maxFiles",
 	"Prompts waiting":            "wire/limits.go:MaxQueue",
 	"Sessions on a host":         "agent/internal/registry/claim.go:maxSessions",
 	"A name;":                    "wire/limits.go:MaxName wire/limits.go:MaxTitle wire/limits.go:MaxID wire/limits.go:maxOption",

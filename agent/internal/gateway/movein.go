@@ -66,6 +66,8 @@ func (g *gateway) checkProvider(ctx context.Context, offer *wire.MoveOffer, with
 		return nil, proof.Error
 	case proof.Catalog.LoggedOut:
 		return nil, wire.Remedy{Action: wire.ActionLogIn, Args: []string{offer.Provider}}.Errorf(wire.CodeLoggedOut, "%s is not logged in there, and a login is never copied", offer.Provider)
+	case launch.Older(proof.Catalog.Version, offer.Needs) && proof.Catalog.Version != offer.Version:
+		return nil, wire.Errorf(wire.CodeProviderTooOld, "it has %s %s, which may drop the earlier part of this conversation; update it to %s or later", offer.Provider, proof.Catalog.Version, offer.Needs)
 	case launch.Older(proof.Catalog.Version, offer.Version):
 		warnings = append(warnings, fmt.Sprintf("the target has %s %s, which is older than the source's %s", offer.Provider, proof.Catalog.Version, offer.Version))
 	}

@@ -19,7 +19,7 @@ func (g *gateway) moveOffer(ctx context.Context, call wire.Call) (*wire.Reply, e
 	session := folder.Judge(record)
 	step := &wire.MoveStep{Offer: &wire.MoveOffer{
 		Name: session.Name, Provider: session.Provider, Conversation: session.Conversation, Options: session.Options, Env: session.Env,
-		Earlier: record.EarlierIDs(), Attempt: record.RefusedMoves, Bytes: move.Size(folder, files),
+		Earlier: record.EarlierIDs(), Attempt: record.RefusedMoves, Needs: files.Needs, Bytes: move.Size(folder, files),
 	}}
 	step.From = wire.Location{ID: session.ID, Registry: g.registryID}
 	reply := &wire.Reply{Session: &session, Move: step}
@@ -54,20 +54,20 @@ func (g *gateway) movedBefore(ctx context.Context, folder registry.Folder, recor
 }
 
 // departing gives a session that can move, with the files that it would take along.
-func (g *gateway) departing(ctx context.Context, call wire.Call) (folder registry.Folder, record *registry.Record, files map[string]string, err error) {
+func (g *gateway) departing(ctx context.Context, call wire.Call) (folder registry.Folder, record *registry.Record, files move.Files, err error) {
 	if folder, err = g.registry.Folder(call.Session); err != nil {
-		return "", nil, nil, err
+		return "", nil, files, err
 	}
 	// The record is read first. If it says that nothing can change any more, the holder then writes the Departure.
 	if record, err = folder.Read(); err == nil {
 		err = holder.CheckMovable(record)
 	}
 	if err != nil {
-		return "", nil, nil, err
+		return "", nil, files, err
 	}
 	exported, err := g.ask(ctx, folder, holder.Call{Call: wire.Call{Op: holder.OpExport, Move: call.Move}})
 	if err == nil {
-		files, err = move.Files(folder, record, exported.Lines)
+		files, err = move.List(folder, record, exported.Lines)
 	}
 	return folder, record, files, err
 }
@@ -83,7 +83,7 @@ func (g *gateway) moveSend(ctx context.Context, conn *wire.Conn, call wire.Call)
 	}
 	staged := *call.Move.Staged
 	return move.Send(ctx, conn, move.Pass{
-		Folder: folder, Record: record, Files: files, Staged: staged,
+		Folder: folder, Record: record, Files: files.Paths, Staged: staged,
 		Events:      g.reporter.Journal(ctx, folder)(staged.Events, math.MaxInt64),
 		Checkpoints: g.storeOpener(ctx, call, &record.Session),
 	})

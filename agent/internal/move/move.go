@@ -6,6 +6,7 @@
 package move
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
@@ -46,35 +47,44 @@ func carrier(name string) (provider.Carrier, error) {
 	return p.Carrier, err
 }
 
-// Files returns the paths of what a session takes along besides its journal, by the names that they are sent under.
-func Files(folder registry.Folder, record *registry.Record, conversations []string) (map[string]string, error) {
+// Files is what a session takes along besides its journal and its checkpoints.
+type Files struct {
+	// Paths are by the names that the files are sent under.
+	Paths map[string]string
+	// Needs is the oldest version of the provider that is known to read them, if that matters.
+	Needs string
+}
+
+// List finds the files of a session that needs these conversations.
+func List(folder registry.Folder, record *registry.Record, conversations []string) (Files, error) {
+	files := Files{Paths: map[string]string{}}
 	from, err := carrier(record.Session.Provider)
 	if err != nil {
-		return nil, err
+		return files, err
 	}
-	files := map[string]string{}
 	for _, conversation := range conversations {
 		for _, file := range from.Files(record.Session.Root, conversation) {
-			files[conversationDir+"/"+file.Name] = filepath.Join(record.Session.Root, file.Name)
+			files.Needs = cmp.Or(files.Needs, file.Needs)
+			files.Paths[conversationDir+"/"+file.Name] = filepath.Join(record.Session.Root, file.Name)
 		}
 	}
 	for _, path := range folder.Summaries() {
-		files[sessionDir+"/"+filepath.Base(path)] = path
+		files.Paths[sessionDir+"/"+filepath.Base(path)] = path
 	}
-	if len(files) > maxFiles {
-		return nil, wire.Errorf(wire.CodeTooLarge, "the conversation of %s has %d files, and at most %d can be moved", record.Session.Name, len(files), maxFiles)
+	if len(files.Paths) > maxFiles {
+		return files, wire.Errorf(wire.CodeTooLarge, "the conversation of %s has %d files, and at most %d can be moved", record.Session.Name, len(files.Paths), maxFiles)
 	}
 	return files, nil
 }
 
 // Size is about how much room a session with these files takes.
-func Size(folder registry.Folder, files map[string]string) int64 {
+func Size(folder registry.Folder, files Files) int64 {
 	size := sizeOf(folder.Journal())
 	_ = filepath.WalkDir(folder.Checkpoints(), func(path string, _ fs.DirEntry, _ error) error {
 		size += 2 * sizeOf(path)
 		return nil
 	})
-	for _, path := range files {
+	for _, path := range files.Paths {
 		size += 2 * sizeOf(path) // The target copies it from where it is staged.
 	}
 	return size

@@ -23,7 +23,7 @@ type Pass struct {
 	Record *registry.Record
 	// Events are the journal's after the last that the target has.
 	Events iter.Seq2[[]byte, error]
-	// Files are those that Files gives.
+	// Files are the Paths that List gives.
 	Files       map[string]string
 	Checkpoints OpenStore
 	// Staged is what the target has.

@@ -15,4 +15,6 @@ type File struct {
 	Name string
 	// Shared says that it belongs to another conversation, on which this one builds.
 	Shared bool
+	// Needs, if set, is the oldest version of the provider that is known to read all of it.
+	Needs string
 }

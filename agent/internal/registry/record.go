@@ -93,6 +93,14 @@ type Exit struct {
 	Stopped bool `json:"stopped,omitempty"`
 }
 
+// version is the one that the record is written with.
+func (r *Record) version() int {
+	if r.Session.Move != nil || r.Session.MovedTo != nil {
+		return fencedVersion
+	}
+	return formatVersion
+}
+
 // Unended reports whether the record has a run whose end is not written down.
 func (r *Record) Unended() bool { return r.Run != nil && r.Run.Exit == nil }
 
@@ -117,7 +125,7 @@ func (f Folder) Read() (*Record, error) {
 func (f Folder) decode(content []byte) (*Record, error) {
 	record := new(Record)
 	err := json.Unmarshal(content, record)
-	if record.Version > fencedVersion {
+	if record.Version > record.version() {
 		return nil, newerFormat(f.record())
 	}
 	if err != nil || !intact(content) || record.Version < 1 || record.Session.ID != f.ID() || record.Run != nil && record.Run.Process.PID <= 0 {
@@ -154,9 +162,7 @@ func (f Folder) Write(record *Record) error {
 // Update is like Write but does not sync the folder, so a crash may restore the previous record. It is for changes that
 // the journal has too.
 func (f Folder) Update(record *Record) error {
-	if record.Version = formatVersion; record.Session.Move != nil || record.Session.MovedTo != nil {
-		record.Version = fencedVersion
-	}
+	record.Version = record.version()
 	content, err := wire.Marshal(record)
 	if err != nil {
 		return err

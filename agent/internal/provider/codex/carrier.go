@@ -12,6 +12,9 @@ import (
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/internal/transcript"
 )
 
+// followsBases is the oldest version that is known to read a rollout's earlier rows from another. 0.140 silently drops them.
+const followsBases = "0.169.0"
+
 // rolloutFile is a rollout under a root, with what its first row says of others.
 type rolloutFile struct {
 	name, thread, id string
@@ -37,23 +40,31 @@ func (transcripts) Files(root, conversation string) (files []provider.File) {
 				threads = append(threads, file.thread)
 			}
 			taken[file.name], bases = true, append(bases, file.base)
-			files = append(files, provider.File{Name: file.name, Shared: file.thread != conversation})
+			files = append(files, file.carried(conversation))
 		}
 	}
 	for ; len(bases) > 0; bases = bases[1:] {
 		for _, file := range all {
 			if file.id == bases[0] && !taken[file.name] {
 				taken[file.name], bases = true, append(bases, file.base)
-				files = append(files, provider.File{Name: file.name, Shared: true})
+				files = append(files, file.carried(conversation))
 			}
 		}
 	}
 	return files
 }
 
+func (f rolloutFile) carried(conversation string) provider.File {
+	file := provider.File{Name: f.name, Shared: f.thread != conversation}
+	if f.base != "" {
+		file.Needs = followsBases
+	}
+	return file
+}
+
 // rolloutFiles lists every rollout. The first row of a compressed one is not read.
 func rolloutFiles(root string) (all []rolloutFile) {
-	for _, name := range rolloutNames(root, "*") {
+	for _, name := range rolloutNames(root) {
 		file := rolloutFile{name: name}
 		if file.thread, file.id = rolloutIDs(strings.TrimSuffix(name, ".zst")); file.id == "" {
 			continue
@@ -75,10 +86,10 @@ func rolloutFiles(root string) (all []rolloutFile) {
 	return all
 }
 
-// rolloutNames lists the rollouts whose names end in a match of the pattern, archived and compressed ones too.
-func rolloutNames(root, pattern string) (names []string) {
+// rolloutNames includes archived and compressed rollouts.
+func rolloutNames(root string) (names []string) {
 	for _, folder := range []string{"sessions/*/*/*", "archived_sessions"} {
-		found, _ := fs.Glob(os.DirFS(root), folder+"/rollout-*"+pattern+".jsonl*")
+		found, _ := fs.Glob(os.DirFS(root), folder+"/rollout-*.jsonl*")
 		names = append(names, found...)
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(strings.TrimSuffix(name, ".zst"), ".jsonl") })
