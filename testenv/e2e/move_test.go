@@ -117,5 +117,13 @@ func TestSessionMovesThereAndBackWithItsWholeHistory(t *testing.T) {
 		followed := follower.until("the last turn", func(events []wire.Event) bool { return count(events, wire.KindTurn, wire.StateCompleted) == 4 })
 		wantUnbroken(t, followed)
 		want(t, "the tokens in both ledgers", w.inputTokens(), w.wait(provider, "idle").Usage.InputTokens)
+
+		// What a rewind has left behind comes along, so that it can be undone elsewhere.
+		w.ok("rewind", provider, "--to", "1")
+		w.move(provider, "gpu2", "--env", "TOKEN=a-last-time")
+		w.ok("rewind", provider, "--undo")
+		w.talk(provider, "fifth, after the undo")
+		want(t, "the history after the undo", w.modelRequestFor("fifth, after the undo").Remembers("fourth, back on gpu1"), true)
+		wantText(t, "the file after the undo", second.Run(t, "cat elsewhere/src/new"), "more")
 	})
 }

@@ -139,6 +139,7 @@ func (h *holder) open() error {
 	if err := h.recover(); err != nil {
 		return err
 	}
+	h.takeExpected()
 	h.recoverRewind()
 	_ = h.flush()
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -38,8 +39,9 @@ func ImportState(staged *journal.Journal, departure io.Reader, record *registry.
 	}
 	// Peers are sessions of the other host, and limits are those of its login.
 	s.Peers, s.Limits = nil, nil
-	s.MoveNote = fmt.Sprintf("This session has moved to another machine, with its uncommitted work. Your working folder is now %s; it was %s. "+
-		"Use the new folder in place of the old in any path from earlier. Ignored files and running processes did not come along.", session.Cwd, oldCwd)
+	s.Intent = nil // No session is fenced during a rewind, and this one would run git with the source's variables.
+	hop.Cwd = oldCwd
+	s.MoveNote = moveNote(record)
 	batch.State = s
 	hop.Last, hop.Usage = staged.Last(), s.Usage
 	s.describe(session)
@@ -49,7 +51,7 @@ func ImportState(staged *journal.Journal, departure io.Reader, record *registry.
 	if err := (&wire.Call{Start: &wire.Start{Name: session.Name, Title: s.Tab.Title, Options: s.Options, OnLimit: s.OnLimit}}).Check(); err != nil {
 		return nil, err
 	}
-	return s.conversations(record.Source), staged.Commit(batch)
+	return s.conversations(record.Source, slices.Collect(maps.Values(batch.Turns))), staged.Commit(batch)
 }
 
 // arrive makes the session this host's for good, once its provider has opened the conversation.
@@ -110,6 +112,19 @@ func (h *holder) checkResumed() error {
 		return wire.Remedy{Action: wire.ActionLogIn, Args: []string{session.Provider}}.Errorf(wire.CodeLoggedOut, "%s is not logged in", session.Provider)
 	}
 	return nil
+}
+
+// moveNote tells the agent of the session's last move.
+func moveNote(record *registry.Record) string {
+	return fmt.Sprintf("This session has moved to another machine, with its uncommitted work. Your working folder is now %s; it was %s. "+
+		"Use the new folder in place of the old in any path from earlier. Ignored files and running processes did not come along.", record.Session.Cwd, record.LastHop().Cwd)
+}
+
+// takeExpected switches a session that arrives to the id under which its conversation was installed here.
+func (h *holder) takeExpected() {
+	if id := h.record.Expected; id != "" && id != h.state.Conversation && h.damage == nil {
+		h.emit(wire.Event{Kind: wire.KindStatus, State: wire.StateConversation, Conversation: id})
+	}
 }
 
 // withMoveNote tells the agent of its new folder, in the first prompt after a move that is no slash command.

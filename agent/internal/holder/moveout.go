@@ -2,12 +2,14 @@ package holder
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"slices"
 	"time"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/journal"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
 	"orca-ctl.invalid/orca-ctl/internal/crash"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -55,6 +57,8 @@ func (h *holder) fence(step *wire.MoveStep) (bool, error) {
 		return true, nil
 	case session.Move != nil || session.MovedTo != nil:
 		return false, session.MovedError()
+	case h.rewinding != nil:
+		return false, errRewinding
 	case run == nil:
 	case run.stopping || run.exit != nil:
 		return false, nil
@@ -104,7 +108,8 @@ func (h *holder) export() (conversations []string, err error) {
 	if h.record.Session.Leaving() && h.run == nil {
 		err = registry.StorageError(h.writeDeparture())
 	}
-	return h.state.conversations(h.record.Source), err
+	turns, readErr := h.journal.Turns()
+	return h.state.conversations(h.record.Source, turns), cmp.Or(err, readErr)
 }
 
 func (h *holder) writeDeparture() error {
@@ -120,13 +125,21 @@ func (h *holder) writeDeparture() error {
 	return os.Rename(file.Name(), path)
 }
 
-// conversations lists the session's own conversation, and then the others that it may still go on from.
-func (s *state) conversations(source *registry.Source) []string {
-	all := []string{s.Conversation}
+// conversations lists the session's own conversation, and then the others that a fork, a rewind or an undo may go on from.
+func (s *state) conversations(source *registry.Source, turns []journal.Turn) []string {
+	var others []string
 	if source != nil && source.Fork && !s.Prompted {
-		all = append(all, source.Conversation)
+		others = append(others, source.Conversation)
 	}
-	return slices.Compact(all)
+	if s.LastRewind != nil {
+		others = append(others, s.LastRewind.Before.Conversation)
+	}
+	for _, turn := range turns {
+		others = append(others, turn.Conversation)
+	}
+	slices.Sort(others)
+	others = slices.DeleteFunc(slices.Compact(others), func(id string) bool { return id == "" || id == s.Conversation })
+	return append([]string{s.Conversation}, others...)
 }
 
 // endMove takes the target's decision: the session has moved, or is this host's again.

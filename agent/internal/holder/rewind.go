@@ -223,6 +223,9 @@ func (h *holder) commitRewind(intent rewindIntent) {
 		s.SpentElsewhere += s.Usage.CostUSD - intent.To.Cost
 		s.Context, s.Last, s.LastSaid, s.News, s.LaterNews = nil, "", "", nil, nil
 		s.Unrecorded = time.Time{}
+		if len(h.record.Hops) > 0 && intent.To.Seq <= h.record.LastHop().Last {
+			s.MoveNote = moveNote(&h.record) // The model has forgotten the move.
+		}
 	}
 	if s.Untold = intent.Untold; s.Untold != "" && h.record.Session.Route != wire.Structured {
 		rewound.Caveats = append(slices.Clip(rewound.Caveats), "The agent cannot be told in its own interface; tell it that the files have gone back.")

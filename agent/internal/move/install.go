@@ -86,7 +86,7 @@ func (in *Incoming) Install() (warnings []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	staged := filepath.Join(in.arrival.Files(), conversationDir)
+	staged, installed := filepath.Join(in.arrival.Files(), conversationDir), false
 	for _, conversation := range in.conversations {
 		own := conversation == session.Conversation
 		// The list is made here, from the files themselves, so whatever else the source has sent stays behind.
@@ -99,12 +99,18 @@ func (in *Incoming) Install() (warnings []string, err error) {
 			if backup != "" && strings.HasSuffix(path, ".jsonl") {
 				warnings = append(warnings, fmt.Sprintf("the host's own copy of the conversation had gone another way, and is kept as %s", backup))
 			}
-			if own && in.Record.Session.Usage != nil {
-				in.Record.Expected = conversation
-			}
+			installed = installed || own
 		}
 	}
-	return warnings, nil
+	if !installed {
+		return warnings, nil
+	}
+	id, err := from.Reopen(session.Root, session.Conversation)
+	// A provider may replace a conversation in which the model has never answered.
+	if session.Usage != nil || id != session.Conversation {
+		in.Record.Expected = id
+	}
+	return warnings, err
 }
 
 // installFile copies a file to path. One that is there and is not merely an earlier state of it is never lost: it stays
@@ -140,6 +146,15 @@ func startsWith(path string, size int64, want string) bool {
 	return sum(file, size) == want
 }
 
+// makeFolder makes a folder and its parents durably, and leaves one that is there as it is.
+func makeFolder(dir string) error {
+	parent := filepath.Dir(dir)
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
+		return err
+	}
+	return errors.Join(makeFolder(parent), private.MkdirAll(dir), registry.SyncDir(parent))
+}
+
 // copyFile replaces to, atomically and durably.
 func copyFile(from, to string) error {
 	source, err := os.Open(from)
@@ -148,10 +163,8 @@ func copyFile(from, to string) error {
 	}
 	defer source.Close()
 	dir := filepath.Dir(to)
-	if _, err := os.Stat(dir); err != nil {
-		if err := private.MkdirAll(dir); err != nil {
-			return err
-		}
+	if err := makeFolder(dir); err != nil {
+		return err
 	}
 	scratch, err := os.CreateTemp(dir, ".orca-ctl-*")
 	if err != nil {

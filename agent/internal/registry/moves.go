@@ -23,6 +23,8 @@ type Hop struct {
 	// Last is the number of its last event on the host that it left, and Usage its total by then.
 	Last  uint64     `json:"last"`
 	Usage wire.Usage `json:"usage,omitzero"`
+	// Cwd was its folder there.
+	Cwd string `json:"cwd"`
 }
 
 // EarlierIDs lists the ids that the session had on other hosts, oldest first.
@@ -187,7 +189,7 @@ func (r Registry) MovedAway(conversation string) *wire.Location {
 func (f Folder) Departure() string { return f.file("departure.jsonl") }
 
 // Summaries lists the files of the session's folder that another host can use as they are.
-func (f Folder) Summaries() []string { return []string{f.Changes(), f.file("comments.json")} }
+func (f Folder) Summaries() []string { return []string{f.Changes(), f.Comments(), f.Reverts()} }
 
 // describeMove gives an ended session that has moved, or is between two hosts, its verdict.
 func describeMove(session *wire.Session) {

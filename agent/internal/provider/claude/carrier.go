@@ -102,3 +102,6 @@ func projectName(cwd string) string {
 	}
 	return string(name[:maxProjectName]) + "-" + strconv.FormatInt(max(int64(hash), -int64(hash)), 36)
 }
+
+// Reopen keeps the id: Claude knows a conversation by its files alone.
+func (transcripts) Reopen(_, conversation string) (string, error) { return conversation, nil }

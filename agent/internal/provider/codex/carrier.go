@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -97,3 +98,13 @@ func rolloutNames(root string) (names []string) {
 
 // Place keeps the name, by which Codex's database may still know the rollout.
 func (transcripts) Place(_, _, _, name string) string { return name }
+
+// Reopen copies a thread in which a prompt was edited. If the thread was here before the edit, Codex's database names the
+// file from then, and Codex would go on in that. It cannot be told otherwise, but has no row for a new id.
+func (t transcripts) Reopen(root, conversation string) (string, error) {
+	if thread, rollout := rolloutIDs(find(root, conversation)); rollout == thread {
+		return conversation, nil
+	}
+	id, err := t.Branch(root, provider.Position{Conversation: conversation})
+	return cmp.Or(id, conversation), err
+}
