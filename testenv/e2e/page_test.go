@@ -68,6 +68,7 @@ func TestPageOnAPhone(t *testing.T) {
 
 	pageAnswersAndSendsAPhoto(t, w, p)
 	pageEditsTheQueue(t, w, p)
+	pageSteersAndRetries(t, w, p)
 
 	p.tap(".bar button", "")
 	p.inspect("menu")
@@ -137,6 +138,30 @@ func pageEditsTheQueue(t *testing.T, w *world, p *tab) {
 	prompts := p.texts(".prompt:not(.undelivered) .bubble")
 	want(t, "the last prompts", strings.Join(prompts[len(prompts)-3:], "|"), "long job|second in line, edited|first in line")
 	want(t, "deliveries of the withdrawn prompt", w.api.Deliveries("third in line"), 0)
+}
+
+func pageSteersAndRetries(t *testing.T, w *world, p *tab) {
+	gate := modelapi.NewGate()
+	w.api.On("wander", modelapi.Text("Wandering."), gate, modelapi.Shell("true"))
+	p.write("#prompt", "wander")
+	p.tap("#send", "")
+	gate.Wait(t)
+	p.holds("#prompt", "")
+	p.write("#prompt", "turn left")
+	p.tap("#steer", "")
+	p.see(".receipt", "Steered")
+	gate.Release()
+	p.see(".prompt:has(~ .turn-end) .receipt", "Steered")
+	p.gone("#interrupt", "")
+
+	w.api.On("doomed", modelapi.Fail(400))
+	p.write("#prompt", "doomed")
+	p.tap("#send", "")
+	p.see("#hold", "The last turn failed")
+	w.api.On("doomed", modelapi.Text("Saved."))
+	p.tap("#hold button", "Retry")
+	p.see("div:has(> .notice .bad) ~ .turn-end", "")
+	p.gone("#hold", "")
 }
 
 // The browser's link and the host's link each break in the middle of a reply.

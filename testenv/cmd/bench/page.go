@@ -82,15 +82,16 @@ func (p *phone) open(path, text string) time.Duration {
 	p.link.Limit(phoneRate)
 	p.received.Store(0)
 	check(p.Open(strings.TrimSuffix(p.page.URL, "/") + path))
-	return p.shownAt(text, "0")
+	_, took := p.shown(text)
+	return took
 }
 
-// shownAt returns when a text first showed, counted from origin milliseconds before the navigation began.
-func (p *phone) shownAt(text, origin string) time.Duration {
-	var milliseconds float64
+// shown returns when the navigation began, and how long after that a text first showed.
+func (p *phone) shown(text string) (began time.Time, after time.Duration) {
+	var milliseconds [2]float64
 	check(p.Await("window.shown?.[arguments[0]]", text))
-	check(p.Eval(&milliseconds, "return shown[arguments[0]] + "+origin, text))
-	return time.Duration(milliseconds * float64(time.Millisecond))
+	check(p.Eval(&milliseconds, "return [performance.timeOrigin, shown[arguments[0]]]", text))
+	return time.UnixMicro(int64(milliseconds[0] * 1000)), time.Duration(milliseconds[1] * float64(time.Millisecond))
 }
 
 // forget leaves the browser nothing but its login.
@@ -117,7 +118,9 @@ func page(b *bench) {
 	took := b.interleave(b.runs/3, rest, func() time.Duration {
 		p.forget()
 		took := p.open("/", "Approve")
-		b.pause(time.Second) // The icons and the service worker count too.
+		// The service worker and the icons count too.
+		check(p.Eval(nil, "return navigator.serviceWorker.ready.then(() => true)"))
+		b.pause(time.Second)
 		received = max(received, p.received.Load())
 		return took
 	}, func() time.Duration { return p.open("/", "Approve") })
@@ -176,7 +179,8 @@ func (r *rig) textLag(p *phone, session string) (lag samples) {
 		printed = append(printed, time.Now())
 	}
 	for i, at := range printed {
-		lag = append(lag, time.Unix(0, 0).Add(p.shownAt(fmt.Sprintf("word%d.", i), "performance.timeOrigin")).Sub(at))
+		began, after := p.shown(fmt.Sprintf("word%d.", i))
+		lag = append(lag, began.Add(after).Sub(at))
 	}
 	return lag
 }

@@ -90,9 +90,10 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// readForm parses the query too, so that several goroutines can read its fields.
 func (v *view) readForm() error {
 	if v.request.Method != http.MethodPost {
-		return nil
+		return v.request.ParseForm()
 	}
 	if err := v.request.ParseMultipartForm(formMemory); err != nil {
 		return wire.Errorf(wire.CodeTooLarge, "the form was too large or did not arrive whole (%v); send less at once", err)
