@@ -46,7 +46,17 @@ type limits struct {
 	folderBytes int64
 }
 
-var defaultLimits = limits{store: 2 << 30, file: 32 << 20, pinned: 2 << 30, newFiles: 100_000, folderFiles: 20_000, folderBytes: 512 << 20}
+// The values of the limits, which only tests change.
+const (
+	maxStore       = 2 << 30
+	maxFile        = 32 << 20
+	maxPinned      = 2 << 30
+	maxNewFiles    = 100_000
+	maxFolderFiles = 20_000
+	maxFolderBytes = 512 << 20
+)
+
+var defaultLimits = limits{store: maxStore, file: maxFile, pinned: maxPinned, newFiles: maxNewFiles, folderFiles: maxFolderFiles, folderBytes: maxFolderBytes}
 
 // folderListTimeout is how long git may take to list a plain folder before that counts as too large.
 const folderListTimeout = 10 * time.Second
