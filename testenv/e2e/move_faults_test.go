@@ -145,4 +145,30 @@ func TestAllSessionsOfAHostMoveToThisMachineAndViewsFollow(t *testing.T) {
 	chat.Type("typed after the move")
 	chat.Keys("Enter")
 	w.awaitFile("heard", "typed after the move")
+
+	panel := w.terminal()
+	panel.Wait("two")
+	w.ok("terminal", "switch", "--terminal", "two")
+	panel.Wait("local/two")
+	panel.Type("a draft")
+	panel.Wait("a draft")
+	w.move("two", "gpu1")
+	panelShows(panel, `\[. gpu1/two\].*a draft`)
+}
+
+func TestSessionMovesToAPairedHostAndBack(t *testing.T) {
+	desk := directDesk(t)
+	desk.makeApp()
+	u := newUser(t)
+	check(t, os.WriteFile(filepath.Join(u.Home, "standin"), []byte(standin.Script), 0o700))
+	u.configure(standInConfig)
+	u.pair(desk.offer("--scope", "control").Code, "join", "--name", "desk")
+	old := u.ok("run", "desk", "--structured", "--name", "chat", "--cwd", "app").Session
+	u.move("chat", "local")
+	u.talk("chat", "on this machine")
+	back, _ := u.move("chat", "desk")
+	want(t, "the folder", back.Cwd, old.Cwd)
+	u.talk("chat", "on the desk again")
+	want(t, "the prompts in its journal", count(u.events("chat"), wire.KindPrompt, ""), 2)
+	u.ok("stop", "chat")
 }

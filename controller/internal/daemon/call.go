@@ -115,7 +115,7 @@ func (conn *connection) command(ctx context.Context, call wire.Call) (wire.Reply
 	_, unsettled := r.Unsettled[call.ID]
 	r.fleet.mu.Unlock()
 	switch {
-	case errors.Is(err, errLinkLost):
+	case errors.Is(err, errLinkLost) && call.Move == nil: // The session itself shows a move that is open.
 		r.updateAndSave(func() {
 			r.Unsettled[call.ID] = api.Unsettled{ID: call.ID, Op: call.Op, Session: call.Session, Time: time.Now().UTC()}
 		})
