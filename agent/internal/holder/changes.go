@@ -75,12 +75,21 @@ func (c *changeCounter) request(turn countRequest) {
 	c.turns <- turn
 }
 
+// abandon keeps the end of the run from waiting for a count.
+func (c *changeCounter) abandon() {
+	if c != nil {
+		c.abandoned.Store(true)
+	}
+}
+
 // finish lets the last count end. One that takes too long is ended with the run's family.
 func (c *changeCounter) finish() {
 	if c == nil {
 		return
 	}
-	close(c.turns)
+	if close(c.turns); c.abandoned.Load() {
+		return
+	}
 	select {
 	case <-c.done:
 	case <-time.After(lastCountTimeout):

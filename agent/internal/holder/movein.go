@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/changes"
 	"orca-ctl.invalid/orca-ctl/agent/internal/journal"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/known"
@@ -93,6 +94,9 @@ func (h *holder) commitArrival() error {
 	}
 	h.state.Tab.Order, h.state.dirty = record.ArrivalOrder, true
 	h.notice(fmt.Sprintf("Moved from %s to %s. With its next prompt the agent is told: %s", move.From.Host, move.To.Host, h.state.MoveNote))
+	if h.checkConnected() == nil && h.state.LastTurn > 0 {
+		h.run.changes.request(countRequest{Turn: changes.Turn{Seq: h.state.LedgerDue, Time: now()}})
+	}
 	return nil
 }
 

@@ -79,6 +79,9 @@ func (h *holder) fence(step *wire.MoveStep) (bool, error) {
 		return false, err
 	}
 	crash.At(crash.MoveFenced)
+	if run != nil {
+		run.changes.abandon() // The target counts, once the pause is over.
+	}
 	h.stop()
 	return true, nil
 }
