@@ -329,6 +329,11 @@ func TestServiceRestartsWithoutTouchingSessions(t *testing.T) {
 	d.host.Run(t, systemctl+"restart orca-ctl-serve")
 	u.awaitVerdict(session, wire.Live)
 
+	// The page has a service of its own beside it.
+	d.ok("web", "--install", "--listen", "17423", "--url", "https://desk.example.test")
+	want(t, "the page's service", d.host.Run(t, systemctl+"is-active orca-ctl-web orca-ctl-serve"), "active\nactive")
+	d.ok("web", "--uninstall")
+
 	d.ok("serve", "--uninstall")
 	u.awaitVerdict(session, wire.Unverifiable)
 	want(t, "serving", d.pair("", "ls").Serving, false)

@@ -35,6 +35,7 @@ var limitRows = map[string]string{
 	"Connections to":             "controller/internal/serve/limits.go:maxWaiting controller/internal/serve/limits.go:loginBytes",
 	"Connections of":             "controller/internal/serve/limits.go:maxLinks controller/internal/serve/limits.go:maxRequests",
 	"A browser's request":        "controller/internal/web/limits.go:maxBody controller/internal/web/limits.go:maxGuestBody controller/internal/web/limits.go:maxLoginBody",
+	"Files on a screen":          "controller/internal/web/page/review.go:reviewFiles controller/internal/web/page/review.go:reviewLines controller/internal/web/page/review_lines.go:reviewLineBytes",
 	"Wrong codes":                "controller/internal/web/limits.go:maxFailedLogins",
 	"A provider's line":          "agent/internal/lines/lines.go:Max",
 	"A tool's output":            "agent/internal/holder/fit.go:maxField agent/internal/holder/fit.go:maxLabel agent/internal/holder/fit.go:maxEvent",
