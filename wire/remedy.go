@@ -30,6 +30,10 @@ const (
 	ActionDecide            Action = "decide"
 	ActionWithdraw          Action = "withdraw"
 	ActionInterrupt         Action = "interrupt"
+	ActionFilesOnly         Action = "files_only"
+	ActionConversationOnly  Action = "conversation_only"
+	ActionUndoRewind        Action = "undo_rewind"
+	ActionStopTask          Action = "stop_task" // its id
 	ActionStop              Action = "stop"
 	ActionStopAndResume     Action = "stop_and_resume"
 	ActionStopAndAdopt      Action = "stop_and_adopt"

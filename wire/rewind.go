@@ -20,14 +20,6 @@ const CodeSessionBusy Code = "session_busy"
 // ReasonRewind is the Reason of the launch with which a live session goes on after a rewind.
 const ReasonRewind = "rewind"
 
-// The remedies of a rewind that is refused or has failed.
-const (
-	ActionFilesOnly        Action = "files_only"
-	ActionConversationOnly Action = "conversation_only"
-	ActionUndoRewind       Action = "undo_rewind"
-	ActionStopTask         Action = "stop_task" // its id
-)
-
 // Rewind asks for a session as it was earlier.
 type Rewind struct {
 	// To is the turn to whose end it goes back. 0 is the state before the first.

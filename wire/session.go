@@ -121,9 +121,9 @@ type Session struct {
 	Limits []Limit `json:"limits,omitempty"`
 	// Viewed is how far a person has read the session, if anyone has.
 	Viewed *Viewed `json:"viewed,omitempty"`
-	// Abandoned are the events that rewinds have taken out of the conversation. Rewound says that there is one to undo.
+	// Abandoned are the events that rewinds have taken out of the conversation. Rewinds counts those, undos included.
 	Abandoned Spans `json:"abandoned,omitempty"`
-	Rewound   bool  `json:"rewound,omitempty"`
+	Rewinds   int   `json:"rewinds,omitempty"`
 	// Env holds the names of the variables given at launch, never their values.
 	Env []string `json:"env,omitempty"`
 

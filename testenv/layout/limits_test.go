@@ -22,6 +22,7 @@ var limitRows = map[string]string{
 	"The message of a landing":   "wire/land.go:MaxMessage",
 	"A race's entries":           "wire/race.go:MaxRaceEntries wire/race.go:MaxRaceName wire/race.go:MaxCheck agent/internal/racecheck/racecheck.go:maxOutput",
 	"An inventory":               "hosts/internal/inventory/inventory.go:maxFile hosts/internal/inventory/inventory.go:maxHosts",
+	"[Rewinds]":                  "agent/internal/holder/timeline.go:maxJumps",
 	"A patch":                    "wire/limits.go:MaxPatch",
 	"Uncommitted files":          "agent/internal/carry/carry.go:maxPaths",
 	"A session's [checkpoints]":  "agent/internal/checkpoint/store.go:maxStore agent/internal/checkpoint/store.go:maxFile",

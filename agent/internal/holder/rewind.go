@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/changes"
 	"orca-ctl.invalid/orca-ctl/agent/internal/checkpoint"
@@ -202,7 +201,7 @@ func (h *holder) abortRewind(intent rewindIntent, cause error) error {
 		if stuck != nil {
 			failure = wire.Remedy{Action: wire.ActionUndoRewind, Session: h.record.Session.Name}.Errorf(wire.CodeOf(cause), "the rewind failed with only some files restored: %v; mend that and rewind again", cause)
 			intent.Before.Seq = h.lastSeq()
-			h.state.LastRewind = &pastRewind{Rewound: wire.Rewound{Files: true}, Before: intent.Before}
+			h.state.endRewind(pastRewind{Rewound: wire.Rewound{Files: true}, Before: intent.Before})
 		}
 		command, _, _ := h.journal.Command(intent.ID)
 		command.Error = wire.ErrorOf(failure)
@@ -222,7 +221,6 @@ func (h *holder) commitRewind(intent rewindIntent) {
 		s.Conversation, s.thread = intent.To.Conversation, intent.To.thread
 		s.SpentElsewhere += s.Usage.CostUSD - intent.To.Cost
 		s.Context, s.Last, s.LastSaid, s.News, s.LaterNews = nil, "", "", nil, nil
-		s.Unrecorded = time.Time{}
 		if len(h.record.Hops) > 0 && intent.To.Seq <= h.record.LastHop().Last {
 			s.MoveNote = moveNote(&h.record) // The model has forgotten the move.
 		}
@@ -234,7 +232,8 @@ func (h *holder) commitRewind(intent rewindIntent) {
 		rewound.Caveats = append(slices.Clip(rewound.Caveats), caveat)
 	}
 	rewound.Abandoned, _ = s.abandoned()
-	s.Intent, s.LastRewind, s.dirty = nil, &pastRewind{ID: intent.ID, Rewound: rewound, Before: intent.Before}, true
+	s.endRewind(pastRewind{ID: intent.ID, Rewound: rewound, Before: intent.Before})
+	s.dirty = true
 	text := strings.Join(append([]string{rewound.Summary()}, rewound.Caveats...), " ")
 	h.emit(wire.Event{Kind: wire.KindRewind, ID: intent.ID, Text: text, Rewound: &rewound})
 	if rewound.Files {

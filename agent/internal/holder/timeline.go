@@ -19,7 +19,8 @@ type timeline struct {
 	Jumps []jump `json:"jumps,omitempty"`
 	// Intent is the rewind that is on disk and not yet done. Whichever holder finds it finishes it.
 	Intent *rewindIntent `json:"rewindIntent,omitempty"`
-	// LastRewind is the one that an undo takes back.
+	// Rewinds counts all, and LastRewind is the one that an undo takes back.
+	Rewinds    int         `json:"rewinds,omitempty"`
 	LastRewind *pastRewind `json:"lastRewind,omitempty"`
 	thread
 }
@@ -90,10 +91,14 @@ func (t *timeline) addJump(j jump) {
 	t.Jumps = slices.Concat(t.Jumps[max(0, len(t.Jumps)+1-maxJumps):], []jump{j})
 }
 
+func (t *timeline) endRewind(done pastRewind) {
+	t.Intent, t.LastRewind, t.Rewinds = nil, &done, t.Rewinds+1
+}
+
 // describeTimeline puts the timeline into a session's published fields.
 func (t *timeline) describeTimeline(session *wire.Session) {
 	session.Abandoned, _ = t.abandoned()
-	session.Rewound = t.LastRewind != nil
+	session.Rewinds = t.Rewinds
 }
 
 // forgetUndoSnapshot keeps an undo away from the files.

@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
+	"orca-ctl.invalid/orca-ctl/controller/internal/conversation"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -105,7 +106,7 @@ func (s *source) readHistory(ctx context.Context, first bool) wire.Cursor {
 		if first {
 			s.send(ctx, journalTail(events))
 		}
-		backlog := s.fetch(ctx, wire.Read{Until: events[0].Cursor, Tail: &s.backlog})
+		backlog := s.fetch(ctx, wire.Read{Until: events[0].Cursor, Tail: new(s.backlog + s.folded(events))})
 		backlog = slices.DeleteFunc(backlog, func(e wire.Event) bool { return e.Seq >= events[0].Seq })
 		events = append(backlog, events...)
 	}
@@ -116,6 +117,18 @@ func (s *source) readHistory(ctx context.Context, first bool) wire.Cursor {
 		return ""
 	}
 	return events[len(events)-1].Cursor
+}
+
+// folded counts the abandoned events, up to a limit, so that they do not crowd the others out of the history.
+func (s *source) folded(tail []wire.Event) (count uint64) {
+	spans, found := conversation.Abandoned(tail)
+	if !found {
+		spans = s.session.Abandoned
+	}
+	for _, span := range spans {
+		count += span.Last - span.First + 1
+	}
+	return min(count, keptEvents/2)
 }
 
 // follow sends new events until ctx ends, or a rewind changes the history.

@@ -133,7 +133,7 @@ func (v *View) chooseScope() {
 		turns, err = c.Turns(ctx, target)
 		return err
 	}, func(error) {
-		for _, turn := range slices.Backward(turns) {
+		for _, turn := range slices.Backward(ops.CurrentTurns(turns)) {
 			add(ops.ReviewScope{Turn: turn.Number}, plain.Line(turn.Prompt), turnSize(turn))
 		}
 		m.filter()

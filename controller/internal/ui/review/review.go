@@ -92,7 +92,7 @@ func (v *View) SetStatus(now ops.Status) {
 	case wasOffline:
 		v.stale = true
 		v.readComments()
-	case !slices.Equal(before.Abandoned, now.Session.Abandoned), before.Rewound != now.Session.Rewound:
+	case before.Rewinds != now.Session.Rewinds:
 		v.stale = true
 	// A short turn may begin and end between two reports, and then shows only in the usage.
 	case !now.Session.InTurn && (before.InTurn || usageOf(before) != usageOf(now.Session)):

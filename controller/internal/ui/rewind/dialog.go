@@ -4,6 +4,7 @@ package rewind
 import (
 	"fmt"
 	"slices"
+	"sort"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -54,7 +55,7 @@ type option struct {
 	choose      func()
 }
 
-// Open reads a session's turns, and starts at the one with this number.
+// Open reads a session's turns, and starts at the last one up to this number.
 func Open(l *loop.Loop, c *ops.Client, session wire.Session, turn int) *Dialog {
 	d := &Dialog{loop: l, client: c, session: session, waiting: "Reading the turns"}
 	d.step.title = "Rewind " + plain.Line(ops.Label(&session))
@@ -77,27 +78,27 @@ func Open(l *loop.Loop, c *ops.Client, session wire.Session, turn int) *Dialog {
 // pickTurn lists the turns, newest first.
 func (d *Dialog) pickTurn(selected int) {
 	s := step{title: "Rewind " + plain.Line(ops.Label(&d.session)) + " to the end of which turn?"}
-	if d.session.Rewound {
+	if d.session.Rewinds > 0 {
 		s.options = append(s.options, option{"Undo the last rewind", "", d.confirmUndo})
 	}
-	if len(d.turns) == 0 && !d.session.Rewound {
+	if len(d.turns) == 0 && d.session.Rewinds == 0 {
 		s.notes = []string{look.Faint.On("It has had no turn yet.")}
 		d.step = s
 		return
 	}
-	s.selected = len(s.options) + min(1, len(d.turns))
+	if s.selected = len(s.options) + min(1, len(d.turns)); selected != LastButOne {
+		s.selected = len(s.options) + d.turnsAfter(selected)
+	}
 	for _, turn := range slices.Backward(d.turns) {
-		if turn.Number == selected {
-			s.selected = len(s.options)
-		}
 		label := fmt.Sprintf("%3d  %s", turn.Number, plain.Brief(turn.Prompt, 200))
 		s.options = append(s.options, option{label, counts(turn), func() { d.confirm(turn.Number) }})
 	}
-	if selected == 0 {
-		s.selected = len(s.options)
-	}
 	s.options = append(s.options, option{"  0  Before the first turn", "", func() { d.confirm(0) }})
 	d.step = s
+}
+
+func (d *Dialog) turnsAfter(number int) int {
+	return len(d.turns) - sort.Search(len(d.turns), func(i int) bool { return d.turns[i].Number > number })
 }
 
 func counts(turn wire.Turn) string {
@@ -112,14 +113,13 @@ func counts(turn wire.Turn) string {
 }
 
 func (d *Dialog) confirm(turn int) {
-	later := slices.DeleteFunc(slices.Clone(d.turns), func(t wire.Turn) bool { return t.Number <= turn })
 	to := func(rewind wire.Rewind) func() {
 		rewind.To = turn
 		return func() { d.run(rewind) }
 	}
 	d.step = step{
 		title: "Go back to " + wire.EndOfTurn(turn) + "?",
-		notes: d.notes("That takes back " + plain.Count(len(later), "turn") + " and any edits made by hand. It can be undone."),
+		notes: d.notes("That takes back " + plain.Count(d.turnsAfter(turn), "turn") + " and any edits made by hand. It can be undone."),
 		options: []option{
 			{"Files and conversation", "the model forgets what followed", to(wire.Rewind{})},
 			{"Conversation only", "the files stay as they are", to(wire.Rewind{ConversationOnly: true})},
