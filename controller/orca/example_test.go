@@ -70,6 +70,25 @@ func ExampleClient_Diff() {
 	// 1 checkout is left
 }
 
+// Start several sessions, take the first that ends, and clear all away.
+func ExampleClient_WaitAny() {
+	ctx := context.Background()
+	client := must(orca.New(orca.Options{}))
+	for name, command := range map[string]string{"job-slow": "cat", "job-quick": "true"} {
+		must(client.Start(ctx, "", orca.Spec{Host: "gpu1", Name: name, Command: []string{command}}))
+	}
+	fmt.Println(must(client.WaitAny(ctx, orca.Exit, "job-*")).Name, "was first")
+	stopped, err := client.StopAll(ctx, "job-slow", "job-typo")
+	fmt.Println(len(stopped), "stopped;", wire.CodeOf(err))
+	fmt.Println(len(must(client.WaitAll(ctx, orca.Exit, "job-*"))), "exited")
+	fmt.Println(len(must(client.RemoveAll(ctx, "gpu1/job-*"))), "removed")
+	// Output:
+	// job-quick was first
+	// 1 stopped; session_not_found
+	// 2 exited
+	// 2 removed
+}
+
 // Watch a host until one of its sessions has exited.
 func ExampleClient_Watch() {
 	ctx := context.Background()

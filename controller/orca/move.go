@@ -2,7 +2,6 @@ package orca
 
 import (
 	"context"
-	"errors"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
@@ -31,14 +30,10 @@ func (c *Client) Move(ctx context.Context, session, host string, options MoveOpt
 }
 
 // MoveAll moves all the sessions of a host. With an error it returns those that did move.
-func (c *Client) MoveAll(ctx context.Context, from, host string, options MoveOptions) (moved []wire.Session, err error) {
+func (c *Client) MoveAll(ctx context.Context, from, host string, options MoveOptions) ([]wire.Session, error) {
 	outcomes, err := c.ops.MoveAll(ctx, from, ops.Move{Command: ops.Command{ID: c.id}, Host: host, Cwd: options.Dir, Now: options.Now, Env: options.Env})
-	for _, outcome := range outcomes {
-		if outcome.OK {
-			moved = append(moved, *outcome.Session)
-		} else {
-			err = errors.Join(err, outcome.Error)
-		}
+	if err != nil {
+		return nil, err
 	}
-	return moved, err
+	return succeeded(outcomes)
 }

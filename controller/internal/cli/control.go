@@ -89,14 +89,14 @@ func interruptCommand(a *app) *cobra.Command {
 }
 
 // onSessions is onSession for a command that also takes several sessions, or a pattern.
-func onSessions(a *app, command *cobra.Command, format string, do ops.Change) *cobra.Command {
+func onSessions(a *app, command *cobra.Command, format string, choose func(*ops.Client, context.Context, []string) ops.Selection, do ops.Change) *cobra.Command {
 	command.Args, command.ValidArgsFunction = cobra.MinimumNArgs(1), completer(a, sessionArg|everyArg)
 	return a.changing(command, func(ctx context.Context, args []string) error {
 		if !a.client.NamesSeveral(ctx, args...) {
 			result, err := do(a.client, ctx, a.on(args[0]))
 			return printChange(a.console, format, result, err)
 		}
-		outcomes := a.client.ChangeAll(ctx, a.client.SelectSessions(ctx, args), a.id, do)
+		outcomes := a.client.ChangeAll(ctx, choose(a.client, ctx, args), a.id, do)
 		return printOutcomes(a.console, outcomes, func(o ops.Outcome) string { return fmt.Sprintf(changeFormat(format, &o.Result), o.Session.Name) })
 	})
 }
@@ -105,7 +105,7 @@ func stopCommand(a *app) *cobra.Command {
 	return onSessions(a, &cobra.Command{
 		Use: "stop SESSION...", Short: "End a session's process and all that it started; its history stays",
 		Example: "  orca-ctl stop fix-login\n  orca-ctl stop 'gpu1/fix-*' reviewer",
-	}, "%s has exited.", (*ops.Client).Stop)
+	}, "%s has exited.", (*ops.Client).SelectSessions, (*ops.Client).Stop)
 }
 
 func setCommand(a *app) *cobra.Command {
@@ -124,7 +124,7 @@ func rmCommand(a *app) *cobra.Command {
 	var forget bool
 	command := onSessions(a, &cobra.Command{
 		Use: "rm SESSION...", Short: "Delete an exited session and its history", Example: "  orca-ctl rm fix-login\n  orca-ctl rm 'gpu1/fix-*'",
-	}, "Removed %s.", func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
+	}, "Removed %s.", (*ops.Client).SelectForRemoval, func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
 		if forget {
 			return c.Forget(ctx, on)
 		}

@@ -45,7 +45,7 @@ func matches(sessions []wire.Session, word string) []wire.Session {
 			}
 		}
 		if len(found) > 0 {
-			return withoutSuperseded(found)
+			return api.WithoutSuperseded(found)
 		}
 	}
 	return nil

@@ -8,12 +8,16 @@ import (
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
+	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
+// maxIDBytes leaves room within wire.MaxID for what a Delegate adds.
+const maxIDBytes = 160
+
 // command is the part that all changing calls share.
 type command struct {
-	ID string `json:"id,omitempty" jsonschema:"an id of your choice; a call that is repeated with it has one effect, so use a new one for new work"`
+	ID string `json:"id,omitempty" jsonschema:"an id of your choice; a call that is repeated with it has one effect, so use a new one for each new call"`
 }
 
 type changeOutput struct {
@@ -28,6 +32,9 @@ type changeOutput struct {
 // run makes a change under the call's id, or under a new one that it reports.
 func (c command) run(ctx context.Context, d *ops.Delegate, change func(id string) (*ops.Result, error)) (changeOutput, error) {
 	out := changeOutput{ID: cmp.Or(c.ID, strings.ToLower(rand.Text()[:12]))}
+	if len(out.ID) > maxIDBytes {
+		return out, wire.Errorf(wire.CodeTooLarge, "the id has %d bytes; use at most %d", len(out.ID), maxIDBytes)
+	}
 	result, err := change(out.ID)
 	switch code := wire.CodeOf(err); {
 	case err == nil:
@@ -58,7 +65,7 @@ type startInput struct {
 	Provider    string `json:"provider,omitempty" jsonschema:"such as claude or codex; by default the user's"`
 	Model       string `json:"model,omitempty"`
 	Permissions string `json:"permissions,omitempty" jsonschema:"what it may do unasked: plan, ask, edits or full, up to the user's limit"`
-	Cwd         string `json:"cwd,omitempty" jsonschema:"its folder on the host"`
+	Cwd         string `json:"cwd,omitempty" jsonschema:"its folder on the host; a relative one starts at the home folder there"`
 	Worktree    string `json:"worktree,omitempty" jsonschema:"a git branch; the agent gets a checkout of its own, made from the repository at cwd"`
 }
 
@@ -68,7 +75,7 @@ func startSession(ctx context.Context, d *ops.Delegate, in startInput) (changeOu
 		return d.Start(ctx, ops.DelegatedStart{
 			ID: id, Host: in.Host, Name: in.Name, Prompt: in.Prompt, Provider: in.Provider, Model: in.Model,
 			Permissions: wire.Permissions(strings.ToLower(in.Permissions)), Cwd: in.Cwd, Worktree: in.Worktree,
-		}, func(warning string) { warnings = append(warnings, warning) })
+		}, func(warning string) { warnings = append(warnings, plain.Brief(forAgent(warning), errorBytes)) })
 	})
 	out.Warnings = warnings
 	return out, err

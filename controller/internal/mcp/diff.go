@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/crc32"
@@ -11,15 +12,18 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-const diffDescription = `Show what a session has changed in its git checkout, committed or not, as a unified diff, a page at a time.`
+const diffDescription = `Show what a session has changed in its git checkout, committed or not, as a unified diff, a page at a time.
+With turn it shows only what that turn changed.`
 
 type diffInput struct {
-	Session string `json:"session" jsonschema:"HOST/NAME"`
-	Cursor  string `json:"cursor,omitempty" jsonschema:"the next_cursor of the last result, for more"`
+	Session  string `json:"session" jsonschema:"HOST/NAME"`
+	Turn     int    `json:"turn,omitempty" jsonschema:"only this turn; wait gives its number, and the first is 1"`
+	LastTurn int    `json:"last_turn,omitempty" jsonschema:"with turn: all the turns from that one to this one"`
+	Cursor   string `json:"cursor,omitempty" jsonschema:"the next_cursor of the last result, for more"`
 }
 
 type diffOutput struct {
-	Base       string          `json:"base" jsonschema:"the commit that it is compared with"`
+	Base       string          `json:"base" jsonschema:"the commit or checkpoint that it is compared with"`
 	FileCount  int             `json:"file_count"`
 	Files      []wire.FileDiff `json:"files,omitempty" jsonschema:"the first of the changed files, on the first page"`
 	Patch      string          `json:"patch"`
@@ -32,7 +36,11 @@ func diff(ctx context.Context, d *ops.Delegate, in diffInput) (diffOutput, error
 	if err != nil {
 		return diffOutput{}, err
 	}
-	changes, err := d.Diff(ctx, session, ops.DiffRequest{})
+	var request ops.DiffRequest
+	if in.Turn != 0 || in.LastTurn != 0 {
+		request.Turns = &wire.TurnRange{First: cmp.Or(in.Turn, 1), Last: cmp.Or(in.LastTurn, in.Turn)}
+	}
+	changes, err := d.Diff(ctx, session, request)
 	if err != nil {
 		return diffOutput{}, err
 	}

@@ -55,7 +55,10 @@ func search(ctx context.Context, d *ops.Delegate, in searchInput) (searchOutput,
 	})
 	shown, next, err := page(all, in.Cursor)
 	missed := searched.Missed()
-	out := searchOutput{Matches: []match{}, Limited: searched.Limited, Missed: missed[:min(len(missed), pageItems)], NextCursor: next}
+	out := searchOutput{Matches: []match{}, Limited: searched.Limited, NextCursor: next}
+	for _, what := range missed[:min(len(missed), pageItems)] {
+		out.Missed = append(out.Missed, plain.Brief(forAgent(what), lineBytes))
+	}
 	for _, m := range shown {
 		out.Matches = append(out.Matches, match{Session: m.Host + "/" + m.Name, Time: m.Time, Kind: string(m.Kind), Text: plain.Brief(m.Text, lineBytes), Cursor: string(m.Cursor)})
 	}

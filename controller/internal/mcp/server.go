@@ -6,7 +6,6 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -107,9 +106,10 @@ func addTool[In, Out any](s *server, does effect, name, description string, hand
 	sdk.AddTool(s.Server, tool, func(ctx context.Context, request *sdk.CallToolRequest, in In) (*sdk.CallToolResult, Out, error) {
 		ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, wire.Errorf(wire.CodeTimeout, "this has not finished after %v", callTimeout))
 		defer cancel()
-		out, err := handle(ctx, s.delegateFor(request.ClientInfo()), in)
+		d := s.delegateFor(request.ClientInfo())
+		out, err := handle(ctx, d, in)
 		if err != nil {
-			err = fmt.Errorf("%s: %w", wire.ErrorOf(err).Code, err)
+			err = toolError(d, err)
 		}
 		return nil, out, err
 	})

@@ -27,6 +27,7 @@ type session struct {
 	StartedBy   string `json:"started_by,omitempty"`
 	Yours       bool   `json:"yours" jsonschema:"whether you started it, and so may change it"`
 	Hold        string `json:"hold,omitempty" jsonschema:"why its prompts wait"`
+	MovedTo     string `json:"moved_to,omitempty" jsonschema:"the host on which it goes on"`
 	Last        string `json:"last,omitempty" jsonschema:"its last line"`
 }
 
@@ -37,6 +38,9 @@ func sessionOf(d *ops.Delegate, s *wire.Session) session {
 	}
 	if s.Verdict == wire.Live {
 		shown.Activity = string(s.Activity)
+	}
+	if s.MovedTo != nil {
+		shown.MovedTo = s.MovedTo.Host
 	}
 	if s.Workspace != nil {
 		shown.Branch = s.Workspace.Branch

@@ -3,12 +3,12 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"orca-ctl.invalid/orca-ctl/controller/internal/inbox"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -25,18 +25,19 @@ const (
 
 const waitDescription = `Wait for the turn of a prompt, and get what the agent said in it. Only that prompt's own turn counts, never an earlier one.
 Name one session, or several in prompts. It returns when all turns are over, as soon as one needs a person, or after 45 seconds.
-While some are not over, the result has next: make that call to go on waiting. A lost link loses nothing.`
+While some are not over, the result has next: make that call to go on waiting. A lost link loses nothing.
+If a person is needed, tell the user, who finds the request in their inbox; next then waits for their decision too.`
 
 type promptRef struct {
 	Session  string `json:"session,omitempty" jsonschema:"HOST/NAME"`
 	PromptID string `json:"prompt_id,omitempty" jsonschema:"as start_session or send gave it; by default the session's latest prompt"`
+	Seen     string `json:"seen,omitempty" jsonschema:"set in next, so that the same need for a person does not end the wait again"`
 }
 
 type waitInput struct {
 	promptRef
 	Prompts        []promptRef `json:"prompts,omitempty" jsonschema:"several prompts to wait for, in place of session"`
 	Any            bool        `json:"any,omitempty" jsonschema:"return as soon as one turn is over"`
-	WaitForPerson  bool        `json:"wait_for_person,omitempty" jsonschema:"go on waiting while a person is needed; tell the user first"`
 	TimeoutSeconds int         `json:"timeout_seconds,omitempty" jsonschema:"return earlier than after 45 seconds"`
 }
 
@@ -55,11 +56,16 @@ type waitOutput struct {
 }
 
 type turn struct {
-	promptRef
-	State    string    `json:"state" jsonschema:"over: completed, failed, interrupted, rejected or unknown; not over: queued, running, needs_person, or unverifiable while the host cannot be asked"`
+	Session  string    `json:"session"`
+	PromptID string    `json:"prompt_id,omitempty"`
+	State    string    `json:"state" jsonschema:"over: completed, failed, interrupted, rejected, unknown, or error if it cannot be waited for; not over: queued, running, needs_person, or unverifiable while the host cannot be asked"`
 	Reason   string    `json:"reason,omitempty"`
 	Text     string    `json:"text,omitempty" jsonschema:"what the agent said, once the turn is over"`
 	TextCut  bool      `json:"text_cut,omitempty" jsonschema:"text is only the end; read from cursor gives it all"`
+	Turn     int       `json:"turn,omitempty" jsonschema:"its number, for diff"`
+	Files    int       `json:"files_changed,omitempty"`
+	Rewound  bool      `json:"rewound,omitempty" jsonschema:"the user has since taken this turn back"`
+	Hold     string    `json:"hold,omitempty" jsonschema:"why further prompts to the session would wait"`
 	Cursor   string    `json:"cursor,omitempty" jsonschema:"for read: the place just before the prompt"`
 	Requests []request `json:"requests,omitempty" jsonschema:"what waits in the user's inbox"`
 }
@@ -81,19 +87,26 @@ func wait(ctx context.Context, d *ops.Delegate, in waitInput) (waitOutput, error
 	if len(prompts) == 0 || len(prompts) > maxWaited {
 		return waitOutput{}, wire.Errorf(wire.CodeUsage, "name a session, or up to %d in prompts", maxWaited)
 	}
-	found, err := awaitPrompts(ctx, d, prompts, in)
-	if err != nil {
-		return waitOutput{}, err
+	found, failures := awaitPrompts(ctx, d, prompts, in)
+	if !slices.Contains(failures, nil) {
+		return waitOutput{}, failures[0]
 	}
 	var out waitOutput
 	in.promptRef, in.Prompts = promptRef{}, nil
-	for _, progress := range found {
+	for i, progress := range found {
+		if failures[i] != nil { // The others' results are not lost for it.
+			reason := plain.Brief(toolError(d, failures[i]).Error(), lineBytes)
+			out.Turns = append(out.Turns, turn{Session: prompts[i].Session, PromptID: prompts[i].PromptID, State: "error", Reason: reason})
+			continue
+		}
 		t := turnOf(ctx, d, progress, pageBytes/len(found))
 		if out.Turns = append(out.Turns, t); !progress.State.Over() {
-			in.Prompts = append(in.Prompts, t.promptRef)
+			again := promptRef{Session: t.Session, PromptID: t.PromptID}
+			if progress.State == ops.PromptNeedsPerson {
+				again.Seen = progress.Need
+			}
+			in.Prompts = append(in.Prompts, again)
 		}
-		// Without this, an agent that cannot answer would get the same result at once, again and again.
-		in.WaitForPerson = in.WaitForPerson || progress.State == ops.PromptNeedsPerson && !d.MayApprove
 	}
 	if out.Done = in.Prompts == nil; !out.Done {
 		out.Next = waitCall(in)
@@ -101,42 +114,38 @@ func wait(ctx context.Context, d *ops.Delegate, in waitInput) (waitOutput, error
 	return out, nil
 }
 
-func awaitPrompts(ctx context.Context, d *ops.Delegate, prompts []promptRef, in waitInput) ([]ops.PromptProgress, error) {
+// awaitPrompts gives each prompt's progress or its failure.
+func awaitPrompts(ctx context.Context, d *ops.Delegate, prompts []promptRef, in waitInput) ([]ops.PromptProgress, []error) {
 	limit := waitTimeout
 	if in.TimeoutSeconds > 0 && in.TimeoutSeconds < int(waitTimeout.Seconds()) {
 		limit = time.Duration(in.TimeoutSeconds) * time.Second
 	}
 	waiting, stop := context.WithTimeout(ctx, limit)
 	defer stop()
-	waits := make([]ops.PromptWait, len(prompts))
-	for i, prompt := range prompts {
-		session, err := d.Find(ctx, prompt.Session)
-		if err != nil {
-			return nil, err
-		}
-		waits[i] = ops.PromptWait{Session: session, Prompt: prompt.PromptID, PastPerson: in.WaitForPerson}
-	}
-	found := make([]ops.PromptProgress, len(waits))
+	found, failures := make([]ops.PromptProgress, len(prompts)), make([]error, len(prompts))
 	enough := make(chan struct{})
 	end := sync.OnceFunc(func() { close(enough) })
-	var group errgroup.Group
-	for i, wait := range waits {
-		wait.Enough = enough
-		group.Go(func() (err error) {
-			found[i], err = d.AwaitPrompt(waiting, wait)
-			if err != nil || in.Any || found[i].State == ops.PromptNeedsPerson {
+	var group sync.WaitGroup
+	for i, prompt := range prompts {
+		group.Go(func() {
+			session, err := d.Find(ctx, prompt.Session)
+			if err == nil {
+				found[i], err = d.AwaitPrompt(waiting, ops.PromptWait{Session: session, Prompt: prompt.PromptID, Seen: prompt.Seen, Enough: enough})
+			}
+			if failures[i] = err; err != nil || in.Any || found[i].State == ops.PromptNeedsPerson {
 				end()
 			}
-			return err
 		})
 	}
-	return found, group.Wait()
+	group.Wait()
+	return found, failures
 }
 
 func turnOf(ctx context.Context, d *ops.Delegate, progress ops.PromptProgress, room int) turn {
 	t := turn{
-		promptRef: promptRef{Session: ops.Label(&progress.Session), PromptID: progress.Prompt},
-		State:     string(progress.State), Reason: plain.Brief(progress.Reason, lineBytes), Cursor: string(progress.Cursor),
+		Session: ops.Label(&progress.Session), PromptID: progress.Prompt,
+		State: string(progress.State), Reason: plain.Brief(forAgent(progress.Reason), lineBytes), Cursor: string(progress.Cursor),
+		Turn: progress.Turn.Number, Files: progress.Turn.Files, Rewound: progress.Turn.Abandoned, Hold: inbox.HoldText(&progress.Session),
 	}
 	if progress.State.Over() {
 		// The conclusion is at the end.
@@ -148,7 +157,7 @@ func turnOf(ctx context.Context, d *ops.Delegate, progress ops.PromptProgress, r
 	}
 	pending := progress.Session.Pending[:min(len(progress.Session.Pending), maxRequests)]
 	for _, p := range pending {
-		shown := request{ID: p.ID, Kind: string(p.Kind), Summary: plain.Brief(p.Summary, lineBytes), Caution: p.Caution, DetailCut: true}
+		shown := request{ID: p.ID, Kind: string(p.Kind), Summary: plain.Brief(p.Summary, lineBytes), Caution: plain.Brief(p.Caution, lineBytes), DetailCut: true}
 		if whole, err := d.Request(ctx, progress.Session, p); err == nil {
 			detail := requestDetail(whole)
 			shown.Detail = plain.Head(detail, room/len(pending))

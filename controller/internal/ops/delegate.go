@@ -22,6 +22,8 @@ const (
 	DefaultMaxSessions = 4
 	// delegateListTimeout is how long a Delegate waits for a host's list. After it, the sessions last seen count.
 	delegateListTimeout = 10 * time.Second
+	// maxHops ends the search for a moved session if hosts name each other as its place.
+	maxHops = 100
 )
 
 // modes are the permission modes, from the narrowest to the widest.
@@ -108,6 +110,9 @@ func (d *Delegate) checkHost(ctx context.Context, host string) error {
 	if err != nil || slices.Contains(allowed, host) {
 		return err
 	}
+	if len(allowed) == 0 {
+		return wire.Errorf(wire.CodeForbidden, "the user allows only the hosts %q, and no host fits that; tell the user", d.Hosts)
+	}
 	return wire.Errorf(wire.CodeForbidden, "the user has not allowed the host %.80q; use one of: %s", host, plain.Brief(strings.Join(allowed, ", "), 1000))
 }
 
@@ -149,18 +154,39 @@ func (d *Delegate) List(ctx context.Context, host string) (Listing, error) {
 	return Flatten(found, true), err
 }
 
-// Find resolves HOST/NAME, a name or an id among the allowed hosts.
+// Find resolves HOST/NAME, a name or an id among the allowed hosts. It follows a session that has moved, but only on those.
 func (d *Delegate) Find(ctx context.Context, word string) (wire.Session, error) {
+	session, err := d.lookUp(ctx, word)
+	for hops := 0; err == nil && session.MovedTo != nil; hops++ {
+		if hops == maxHops {
+			return session, session.MovedError()
+		}
+		if session, err = d.client.Successor(ctx, session); err == nil {
+			err = d.checkMove(ctx, &session, session.Host)
+		}
+	}
+	if err == nil && session.Leaving() {
+		err = d.checkMove(ctx, &session, session.Move.To.Host)
+	}
+	return session, err
+}
+
+// checkMove refuses a session that has moved, or is moving, to a host beyond the ceiling.
+func (d *Delegate) checkMove(ctx context.Context, session *wire.Session, host string) error {
+	err := d.checkHost(ctx, host)
+	if wire.CodeOf(err) == wire.CodeForbidden {
+		return wire.Errorf(wire.CodeForbidden, "the user has moved %s to a host that you may not use; ask them for its result", session.Name)
+	}
+	return err
+}
+
+func (d *Delegate) lookUp(ctx context.Context, word string) (wire.Session, error) {
 	host, name := splitLabel(word)
 	if host != "" {
 		if err := d.checkHost(ctx, host); err != nil {
 			return wire.Session{}, err
 		}
-		session, err := d.client.Find(ctx, word)
-		if err == nil && session.Host != host { // It has moved.
-			err = d.checkHost(ctx, session.Host)
-		}
-		return session, err
+		return d.client.Find(ctx, word)
 	}
 	known, err := d.known(ctx)
 	found := named(Flatten(known, true).Sessions, name)
@@ -173,7 +199,7 @@ func (d *Delegate) Find(ctx context.Context, word string) (wire.Session, error) 
 	case err != nil:
 		return wire.Session{}, err
 	case len(found) == 0:
-		return wire.Session{}, wire.Errorf(wire.CodeSessionNotFound, "no allowed host has a session %.80q; list the sessions to see their names", word)
+		return wire.Session{}, wire.Errorf(wire.CodeSessionNotFound, "no allowed host has a session %.80q; list_sessions shows them", word)
 	case len(found) > 1:
 		return wire.Session{}, wire.Errorf(wire.CodeAmbiguous, "%q could mean %s or %s; use HOST/NAME", word, Label(&found[0]), Label(&found[1]))
 	}
@@ -181,7 +207,7 @@ func (d *Delegate) Find(ctx context.Context, word string) (wire.Session, error) 
 }
 
 func named(sessions []wire.Session, name string) []wire.Session {
-	return slices.DeleteFunc(sessions, func(s wire.Session) bool { return s.Name != name && s.ID != name })
+	return api.WithoutSuperseded(slices.DeleteFunc(sessions, func(s wire.Session) bool { return s.Name != name && s.ID != name }))
 }
 
 // own addresses a session that this agent may change.
@@ -198,9 +224,20 @@ func (d *Delegate) commandID(id string) string { return d.idPrefix() + cmp.Or(id
 
 func (d *Delegate) idPrefix() string { return "mcp-" + digest(d.owner)[:8] + "-" }
 
+// WithOwnIDs shows the command ids in a text as the agent gave them.
+func (d *Delegate) WithOwnIDs(text string) string { return strings.ReplaceAll(text, d.idPrefix(), "") }
+
 // widest is the widest permission mode allowed on a host.
 func (d *Delegate) widest(host string) wire.Permissions {
 	return cmp.Or(d.Permissions, d.usualMode(host))
+}
+
+// checkWidth refuses work for a session whose mode is above the ceiling, as after a restart with a lower one.
+func (d *Delegate) checkWidth(session *wire.Session) error {
+	if mode, widest := session.Options.Permissions, d.widest(session.Host); slices.Index(modes, mode) > slices.Index(modes, widest) {
+		return wire.Errorf(wire.CodeForbidden, "%s has the permission mode %s, and the user now allows you at most %s; stop it and start another", Label(session), mode, widest)
+	}
+	return nil
 }
 
 func (d *Delegate) usualMode(host string) wire.Permissions {
@@ -219,8 +256,8 @@ func checkText(prompt string) error {
 
 // Send queues a prompt for one of the agent's sessions.
 func (d *Delegate) Send(ctx context.Context, session, id, prompt string) (*Result, error) {
-	command, _, err := d.own(ctx, session, id)
-	if err = cmp.Or(err, checkText(prompt)); err != nil {
+	command, found, err := d.own(ctx, session, id)
+	if err = cmp.Or(err, d.checkWidth(&found), checkText(prompt)); err != nil {
 		return nil, err
 	}
 	return d.client.Send(ctx, Send{Command: command, Prompt: wire.Prompt{Text: prompt}})
@@ -253,6 +290,7 @@ func (d *Delegate) Answer(ctx context.Context, session, id string, answer wire.A
 
 // AwaitPrompt is Client.AwaitPrompt for a session that Find gave. The prompt's id may be the agent's own.
 func (d *Delegate) AwaitPrompt(ctx context.Context, wait PromptWait) (PromptProgress, error) {
+	wait.moved = func(ctx context.Context, session *wire.Session) error { return d.checkMove(ctx, session, session.Host) }
 	if given := wait.Prompt; given != "" && d.Owns(&wait.Session) {
 		wait.Prompt = d.commandID(given)
 		progress, err := d.client.AwaitPrompt(ctx, wait)

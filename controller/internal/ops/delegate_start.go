@@ -105,9 +105,16 @@ func (d *Delegate) checkRoom(ctx context.Context, host, id string) error {
 
 // running names the agent's sessions that may have a process, with its starts of unknown outcome other than id.
 func (d *Delegate) running(hosts []api.Host, id string) (names []string) {
+	var own []wire.Session
 	for _, s := range api.Sessions(hosts) {
-		if d.Owns(s.Session) && s.Verdict != wire.Exited && (s.LastKnown == nil || s.LastKnown.Verdict != wire.Exited) {
-			names = append(names, Label(s.Session))
+		if d.Owns(s.Session) {
+			own = append(own, *s.Session)
+		}
+	}
+	for _, s := range api.WithoutSuperseded(own) {
+		// One that is between two hosts has no process, but is about to have one.
+		if s.Move != nil || s.Verdict != wire.Exited && (s.LastKnown == nil || s.LastKnown.Verdict != wire.Exited) {
+			names = append(names, Label(&s))
 		}
 	}
 	for _, host := range hosts {

@@ -45,10 +45,12 @@ type PromptWait struct {
 	Session wire.Session
 	// Prompt is the prompt's id. Empty means the latest.
 	Prompt string
-	// PastPerson goes on waiting while a person is needed.
-	PastPerson bool
+	// Seen is the Need of an earlier result. The wait goes on while a person is needed only for that.
+	Seen string
 	// Enough, once closed, ends the wait. Unlike a context, it lets the host answer first.
 	Enough <-chan struct{}
+	// moved, if set, may refuse to follow the session to another host.
+	moved func(context.Context, *wire.Session) error
 }
 
 // PromptProgress is what has become of a prompt.
@@ -57,6 +59,10 @@ type PromptProgress struct {
 	Prompt  string
 	State   PromptState
 	Reason  string
+	// Need names what a person is needed for, in that state.
+	Need string
+	// Turn is the prompt's once it is over, if the host lists turns.
+	Turn wire.Turn
 	// Text is what the provider has said in the prompt's turn, and Cursor the place just before the prompt.
 	Text   string
 	Cursor wire.Cursor
@@ -74,6 +80,11 @@ func (c *Client) AwaitPrompt(ctx context.Context, wait PromptWait) (PromptProgre
 	defer cancel()
 	ender.Go(func() { cancelAfter(ctx, cancel, wait.Enough, answered) })
 	for status, err := range f.client.WatchSession(ctx, wait.Session) {
+		if err == nil && wait.moved != nil && status.Session.Host != f.Session.Host {
+			if err := wait.moved(ctx, &status.Session); err != nil && ctx.Err() == nil {
+				return f.PromptProgress, err
+			}
+		}
 		switch {
 		case err != nil:
 		case status.Host.Contact == api.Refused:
@@ -88,7 +99,7 @@ func (c *Client) AwaitPrompt(ctx context.Context, wait PromptWait) (PromptProgre
 		}
 		if err != nil && status.Host.Contact == api.Connected && !conclusiveForReads(err) {
 			f.State, f.Reason = PromptUnverifiable, err.Error() // The watch reports the next link.
-		} else if err != nil || f.State.Over() || f.State == PromptNeedsPerson && !wait.PastPerson {
+		} else if err != nil || f.State.Over() || f.State == PromptNeedsPerson && f.Need != wait.Seen {
 			return f.PromptProgress, err
 		}
 		if status.Host.Contact != api.Connecting {
@@ -160,7 +171,26 @@ func (f *promptFollower) update(ctx context.Context, session wire.Session) (err 
 	}
 	f.Text = f.said.String()
 	f.State, f.Reason = f.judge()
+	f.Need = needOf(&f.Session)
+	if f.turn.end != nil {
+		// The result stands without this, so an older host's refusal is no failure.
+		turns, _ := f.client.Turns(ctx, target)
+		if at := slices.IndexFunc(turns, func(t wire.Turn) bool { return t.Seq == f.turn.end.Seq }); at >= 0 {
+			f.Turn = turns[at]
+		}
+	}
 	return nil
+}
+
+// needOf names what a person would be needed for. It changes with each new request.
+func needOf(session *wire.Session) string {
+	switch {
+	case session.Verdict == wire.Exited:
+		return "exit"
+	case len(session.Pending) > 0:
+		return session.Pending[len(session.Pending)-1].ID
+	}
+	return "hold"
 }
 
 // add takes the next event, and reports whether it was the turn's last.

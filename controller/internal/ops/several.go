@@ -10,6 +10,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/client"
+	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -29,12 +30,22 @@ type selected struct {
 func isPattern(word string) bool { return strings.ContainsAny(word, "*?") }
 
 // SelectSessions resolves names, and patterns such as fix-*, gpu1/* or @gpus/fix-?.
-func (c *Client) SelectSessions(ctx context.Context, words []string) (selection Selection) {
+// A pattern matches a session that has moved only where it is now.
+func (c *Client) SelectSessions(ctx context.Context, words []string) Selection {
+	return c.selectSessions(ctx, words, false)
+}
+
+// SelectForRemoval is SelectSessions with patterns that also match what a move has left behind.
+func (c *Client) SelectForRemoval(ctx context.Context, words []string) Selection {
+	return c.selectSessions(ctx, words, true)
+}
+
+func (c *Client) selectSessions(ctx context.Context, words []string, withMoved bool) (selection Selection) {
 	seen := map[string]bool{}
 	for _, word := range words {
 		var found []selected
 		if c.NamesSeveral(ctx, word) {
-			found = c.selectMatches(ctx, word)
+			found = c.selectMatches(ctx, word, withMoved)
 		} else {
 			session, err := c.Find(ctx, word)
 			found = append(found, selected{word: word, session: session, err: err})
@@ -67,7 +78,10 @@ func splitLabel(word string) (host, name string) {
 	return word[:max(at, 0)], word[at+1:]
 }
 
-func (c *Client) selectMatches(ctx context.Context, word string) (found []selected) {
+// escapeClasses leaves only * and ? special for path.Match.
+var escapeClasses = strings.NewReplacer(`\`, `\\`, `[`, `\[`)
+
+func (c *Client) selectMatches(ctx context.Context, word string, withMoved bool) (found []selected) {
 	host, pattern := splitLabel(word)
 	list := List{Timeout: matchTimeout}
 	if host != "" {
@@ -78,7 +92,7 @@ func (c *Client) selectMatches(ctx context.Context, word string) (found []select
 		return []selected{{word: word, err: err}}
 	}
 	for _, placed := range api.Sessions(hosts) {
-		if fits, _ := path.Match(pattern, placed.Name); fits {
+		if fits, _ := path.Match(escapeClasses.Replace(pattern), placed.Name); fits && (withMoved || placed.MovedTo == nil) {
 			found = append(found, selected{word: Label(placed.Session), session: *placed.Session})
 		}
 	}
@@ -108,6 +122,16 @@ func (s selected) outcome() Outcome {
 	return Outcome{Host: s.session.Host, Name: s.session.Name}
 }
 
+// commandID derives the entry's own id from that of the whole command, because on a host one id removes only one
+// session. It rests on the word, which is all that a repeat knows of a removed session.
+func (s selected) commandID(id string) string {
+	if id == "" {
+		return ""
+	}
+	_, name := splitLabel(s.word)
+	return plain.Head(id, wire.MaxID/2) + "-" + digest(id + "/" + name)[:12]
+}
+
 // ChangeAll makes one change to each selected session, under one id.
 func (c *Client) ChangeAll(ctx context.Context, selection Selection, id string, change Change) []Outcome {
 	each := c.Copy()
@@ -124,7 +148,7 @@ func (c *Client) ChangeAll(ctx context.Context, selection Selection, id string, 
 		default:
 			return entry.err
 		}
-		result, err := change(each, ctx, Command{Session: target, ID: id})
+		result, err := change(each, ctx, Command{Session: target, ID: entry.commandID(id)})
 		if result != nil {
 			o.Result = *result
 		}

@@ -226,6 +226,9 @@ func facts(s api.Placed, width int) []string {
 	}
 	parts = append(parts, look.Provider(s.Session))
 	more := []string{plain.Line(s.Options.Model), plain.Line(string(s.Options.Permissions)), look.Clip(where, width)}
+	if agent := ops.StartedBy(s.Session); agent != "" {
+		more = append(more, look.Clip("started by "+plain.Line(agent), width))
+	}
 	if s.Usage != nil {
 		more = append(more, look.Usage(*s.Usage))
 	}

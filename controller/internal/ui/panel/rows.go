@@ -87,13 +87,14 @@ func (f fleet) list(p place, query string) []row {
 	var names []string
 	above := map[*api.Host]int{}
 	for _, s := range sessions {
-		if priority(s) > inbox.Quiet {
-			urgent = append(urgent, s)
+		// News stays in an agent's group: the agent reads it, so the user may never mark it as seen.
+		if agent := ops.StartedBy(s.Session); agent != "" && p.Group != byNothing && priority(s) < inbox.Blocked {
+			delegated[agent] = append(delegated[agent], s)
 			above[s.On]++
 			continue
 		}
-		if agent := ops.StartedBy(s.Session); agent != "" && p.Group != byNothing {
-			delegated[agent] = append(delegated[agent], s)
+		if priority(s) > inbox.Quiet {
+			urgent = append(urgent, s)
 			above[s.On]++
 			continue
 		}

@@ -45,6 +45,19 @@ func TestRequestsComeBeforeNews(t *testing.T) {
 	m.wantScreen(t, `❯ ◆ gpu1/s9.*✗ gpu1/s2.*✓ gpu1/s1`)
 }
 
+func TestSessionsThatAnAgentStartedAreGroupedUnlessTheyNeedAPerson(t *testing.T) {
+	m, host := open(t, t.TempDir()), idle(4)
+	m.Update(tea.WindowSizeMsg{Width: 200, Height: 40})
+	host.Sessions = append(asking(9).Sessions, host.Sessions...)
+	for i, owner := range []string{"mcp:boss", "mcp:boss", "mcp:boss", "mcp:another", "a program"} {
+		host.Sessions[i].Owner = owner
+	}
+	host.Sessions[1].News = &wire.Item{ID: "n", Kind: wire.ItemFinished, Time: time.Unix(1, 0)}
+	m.push(host)
+	m.wantScreen(t, `Needs you.*◆ gpu1/s9.*Started by another.*gpu1/s3.*Started by boss.*✓ gpu1/s1.*gpu1/s2.*gpu1 · 4 sessions above.*○ s4`)
+	m.wantScreen(t, `started by boss`)
+}
+
 func TestOnlyAHoldThatWaitsForAPersonNeedsOne(t *testing.T) {
 	m, host := open(t, t.TempDir()), idle(2)
 	host.Sessions[0].Hold = &wire.Hold{Reason: wire.HoldRateLimited, Until: time.Now().Add(time.Hour)}
