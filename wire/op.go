@@ -55,8 +55,8 @@ const (
 
 	OpSearch Op = "search" // Search → a Reply, then Founds, then an empty Reply
 
-	OpRevert       Op = "revert"        // Session, what OpDiff takes, Review → Replayed
-	OpUndoRevert   Op = "undo_revert"   // Session → Replayed, Lines: the file's path
+	OpRevert       Op = "revert"        // Session, what OpDiff takes, Review → Session, Replayed
+	OpUndoRevert   Op = "undo_revert"   // Session → Session, Replayed, Lines: the file's path
 	OpMarkReviewed Op = "mark_reviewed" // Session; with a Review's Digest, what OpDiff takes →
 )
 
@@ -144,8 +144,8 @@ var operations = map[Op]operation{
 	OpEditComment:   {capability: CapReview, changes: true, validCall: func(c *Call) bool { return hasTarget(c) && hasComment(c) }, validReply: hasSession},
 	OpDeleteComment: {capability: CapReview, changes: true, validCall: hasTarget, validReply: hasSession},
 	OpSendComments:  {capability: CapReview, changes: true, validReply: hasDelivery},
-	OpRevert:        {capability: CapReview, changes: true, validCall: func(c *Call) bool { return c.Review != nil && c.Review.Path != "" }},
-	OpUndoRevert:    {capability: CapReview, changes: true, validReply: func(_ *Call, r *Reply) bool { return len(r.Lines) == 1 }},
+	OpRevert:        {capability: CapReview, changes: true, validCall: func(c *Call) bool { return c.Review != nil && c.Review.Path != "" }, validReply: hasSession},
+	OpUndoRevert:    {capability: CapReview, changes: true, validReply: func(_ *Call, r *Reply) bool { return r.Session != nil && len(r.Lines) == 1 }},
 	OpMarkReviewed:  {capability: CapReview},
 
 	OpTurns:  {capability: CapTurns, validReply: hasSession},

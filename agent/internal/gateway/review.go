@@ -76,7 +76,10 @@ func (g *gateway) revert(ctx context.Context, call wire.Call) (*wire.Reply, erro
 		}
 		return review.Change{Diff: reply.Diff, Repository: repository}, nil
 	})
-	return &wire.Reply{Replayed: replayed}, err
+	if err != nil {
+		return nil, err
+	}
+	return g.revertReply(call, replayed)
 }
 
 func (g *gateway) undoRevert(ctx context.Context, call wire.Call) (*wire.Reply, error) {
@@ -85,7 +88,18 @@ func (g *gateway) undoRevert(ctx context.Context, call wire.Call) (*wire.Reply, 
 		return nil, err
 	}
 	path, replayed, err := reverter.Undo(context.WithoutCancel(ctx), call.ID)
-	return &wire.Reply{Replayed: replayed, Lines: []string{path}}, err
+	if err != nil {
+		return nil, err
+	}
+	return g.revertReply(call, replayed, path)
+}
+
+func (g *gateway) revertReply(call wire.Call, replayed bool, paths ...string) (*wire.Reply, error) {
+	reply, err := g.show(call)
+	if err != nil {
+		return nil, err
+	}
+	return &wire.Reply{Session: reply.Session, Replayed: replayed, Lines: paths}, nil
 }
 
 // markReviewed compares after it has taken the snapshot, so that a change in between is never marked unseen.

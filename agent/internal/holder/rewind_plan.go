@@ -134,7 +134,10 @@ func (p *rewindPlan) keepConversation(why error) {
 func (h *holder) publishingCaveat(after uint64) string {
 	publishes := regexp.MustCompile(`\bgit( +-[cC] +\S+)* +push\b|\b(gh|glab) +(pr|mr|issue|release) +(create|merge|close|comment)\b|\b(npm|pnpm|yarn|cargo) +publish\b|\bdocker +push\b`)
 	var commands []string
-	for lines := range h.journalLines(after, h.journal.Last()) {
+	for lines, err := range h.journalLines(after, h.journal.Last()) {
+		if err != nil {
+			return "The later turns could not be read, so look for yourself whether they pushed or published anything."
+		}
 		for line := range bytes.Lines(lines) {
 			var event wire.Event
 			if !bytes.Contains(line, []byte(`"kind":"tool"`)) || json.Unmarshal(line, &event) != nil || event.Tool == nil || event.State != wire.StateCompleted {

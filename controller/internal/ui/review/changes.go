@@ -77,9 +77,10 @@ func revertQuestion(f *file, hunk int) string {
 	case hunk != wholeFile:
 		added, removed := 0, 0
 		for _, line := range f.Hunks[hunk].Lines {
-			if line.Kind == patch.Added {
+			switch line.Kind {
+			case patch.Added:
 				added++
-			} else if line.Kind == patch.Removed {
+			case patch.Removed:
 				removed++
 			}
 		}
