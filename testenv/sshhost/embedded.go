@@ -90,6 +90,16 @@ func (e *embedded) boot() error {
 	return nil
 }
 
+// DropRelay has Stanza lead straight to an Embedded host's server, until it reboots. That saves three descriptors.
+func (h *Host) DropRelay() error {
+	e, ok := h.machine.(*embedded)
+	if !ok {
+		return errors.ErrUnsupported
+	}
+	h.Relay.Close()
+	return h.setAddress(e.listener.Load().Addr().(*net.TCPAddr))
+}
+
 func (e *embedded) halt() error {
 	if l := e.listener.Swap(nil); l != nil {
 		l.Close()

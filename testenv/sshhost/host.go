@@ -20,6 +20,8 @@ import (
 	"sync"
 	"testing"
 
+	"golang.org/x/crypto/ssh"
+
 	"orca-ctl.invalid/orca-ctl/testenv/modelapi"
 	"orca-ctl.invalid/orca-ctl/testenv/need"
 	"orca-ctl.invalid/orca-ctl/testenv/providers"
@@ -90,6 +92,8 @@ type Host struct {
 	Relay      *relay.Relay
 
 	opts    Options
+	addr    *net.TCPAddr
+	hostKey ssh.PublicKey
 	dir     string
 	owner   *os.File // Locked for as long as the host is wanted.
 	machine machine

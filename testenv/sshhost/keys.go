@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 
 	"golang.org/x/crypto/ssh"
@@ -24,7 +25,7 @@ func (h *Host) Stanza() string {
   UserKnownHostsFile "%s"
   GlobalKnownHostsFile /dev/null
   StrictHostKeyChecking yes
-`, h.Name, h.Relay.Addr().Port, User, h.Key, h.KnownHosts)
+`, h.Name, h.addr.Port, User, h.Key, h.KnownHosts)
 }
 
 // ChangeHostKey gives later connections a key that KnownHosts contradicts.
@@ -43,9 +44,15 @@ func (h *Host) writeKeys() error {
 	if err != nil {
 		return err
 	}
+	h.hostKey = host
+	return errors.Join(os.WriteFile(h.path("shared", "authorized_keys"), ssh.MarshalAuthorizedKey(client), 0o644), h.setAddress(h.Relay.Addr()))
+}
+
+// setAddress says where clients find the host.
+func (h *Host) setAddress(addr *net.TCPAddr) error {
+	h.addr = addr
 	return errors.Join(
-		os.WriteFile(h.path("shared", "authorized_keys"), ssh.MarshalAuthorizedKey(client), 0o644),
-		os.WriteFile(h.KnownHosts, []byte(knownhosts.Line([]string{h.Relay.Addr().String()}, host)+"\n"), 0o600),
+		os.WriteFile(h.KnownHosts, []byte(knownhosts.Line([]string{addr.String()}, h.hostKey)+"\n"), 0o600),
 		os.WriteFile(h.Config, []byte(h.Stanza()), 0o600),
 	)
 }

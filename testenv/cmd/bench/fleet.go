@@ -11,6 +11,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/sync/errgroup"
+
+	"orca-ctl.invalid/orca-ctl/testenv/sshhost"
 )
 
 const (
@@ -35,7 +37,7 @@ func (b *bench) parallel(count, limit int, f func(i int)) {
 }
 
 func fleet(b *bench) {
-	hosts := b.namespaceHosts(b.hosts)
+	hosts := b.startHosts(sshhost.Namespace, b.hosts)
 	var names []string
 	for _, host := range hosts {
 		names = append(names, host.Name)
@@ -110,20 +112,30 @@ var (
 func (b *bench) listings(u user, live int) (warm, cold func() time.Duration) {
 	warm = func() time.Duration { return b.ps(u, live, longTimeoutArgs...) }
 	return warm, func() time.Duration {
-		u.ok("shutdown")
-		b.pause(rest + time.Duration(live)*5*time.Millisecond) // For the hosts to end their side of the links.
+		b.disconnect(u, live)
 		return warm()
 	}
 }
 
+// disconnect ends a controller, and lets its hosts end their side of the links.
+func (b *bench) disconnect(u user, hosts int) {
+	u.ok("shutdown")
+	b.pause(rest + time.Duration(hosts)*5*time.Millisecond)
+}
+
 // ps is the time until a terminal shows that many live sessions.
 func (b *bench) ps(u user, live int, args ...string) time.Duration {
+	return b.listed(u, liveJob, live, args...)
+}
+
+// listed is the time until `ps` has shown that many sessions which fit a pattern.
+func (b *bench) listed(u user, pattern *regexp.Regexp, count int, args ...string) time.Duration {
 	t := b.open(u.Command(append([]string{"ps"}, args...)...))
 	defer t.close()
 	var took time.Duration
 	t.until(func(output []byte) bool {
 		took = time.Since(t.started)
-		return bytes.Count(output, []byte("/job")) >= live && len(liveJob.FindAllString(ansi.Strip(string(output)), -1)) >= live
+		return bytes.Count(output, []byte("/job")) >= count && len(pattern.FindAllString(ansi.Strip(string(output)), -1)) >= count
 	})
 	return took
 }

@@ -106,7 +106,7 @@ func journal(b *bench) {
 		check(os.WriteFile(filepath.Join(r.host.HomeOnDisk, "lines"), lines, 0o644))
 		master, size := r.master(), len(lines)
 		took = b.interleave(b.runs/3, rest, long, medium, func() time.Duration { return timeOutput(r.ssh(append(master, hostName, "cat lines")...), size) })
-		row(fmt.Sprintf("Replay of 1,000,000 events, %s", megabytes(float64(size))), took[0].median(), peer{"`ssh cat` over a ControlMaster", took[2].median()}, atMostTimes(5))
+		row(fmt.Sprintf("Replay of 1,000,000 events, %s", megabytes(float64(size))), took[0].median(), peer{"`ssh cat` over a ControlMaster", took[2].median()}, atMostTimes(2))
 		row("Ten times the events: replaying 1,000,000", took[0].median(), peer{"100,000", took[1].median()}, tenfold)
 
 		for _, other := range []string{"medium", "short"} {

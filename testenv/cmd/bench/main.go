@@ -31,7 +31,7 @@ type group struct {
 var groups = []group{
 	{"outage", outage}, // The others run while it waits.
 	{"attach", attach}, {"idle", idle}, {"journal", journal}, {"sync", slowSync}, {"send", send},
-	{"echo", echo}, {"flood", flood}, {"show", show}, {"workspaces", workspaces}, {"checkpoints", checkpoints}, {"push", push}, {"move", move}, {"sessions", sessions}, {"fleet", fleet},
+	{"echo", echo}, {"flood", flood}, {"show", show}, {"workspaces", workspaces}, {"checkpoints", checkpoints}, {"push", push}, {"move", move}, {"sessions", sessions}, {"fleet", fleet}, {"thousands", thousands},
 	{"scroll", scroll}, {"review", review}, {"paired", paired}, {"page", page},
 }
 

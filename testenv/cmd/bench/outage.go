@@ -6,11 +6,13 @@ import (
 	"bufio"
 	"fmt"
 	"time"
+
+	"orca-ctl.invalid/orca-ctl/testenv/sshhost"
 )
 
 func outage(b *bench) {
 	// Each user has a host and a controller, so that each is at another point of its retries when the network returns.
-	hosts := b.namespaceHosts(2 * b.runs)
+	hosts := b.startHosts(sshhost.Namespace, 2*b.runs)
 	users, followers := make([]user, len(hosts)), make([]*piped, len(hosts))
 	for i, host := range hosts {
 		users[i] = b.user(host)

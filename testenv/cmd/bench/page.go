@@ -17,6 +17,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/testenv/laptop"
 	"orca-ctl.invalid/orca-ctl/testenv/modelapi"
 	"orca-ctl.invalid/orca-ctl/testenv/relay"
+	"orca-ctl.invalid/orca-ctl/testenv/sshhost"
 )
 
 const (
@@ -138,7 +139,7 @@ func page(b *bench) {
 	row("Page: text after `logs --follow` has it, with no delay on the link", lag.median(), peer{}, atMost(50, "ms"))
 	check(p.Open("about:blank"))
 
-	hosts := b.namespaceHosts(2)
+	hosts := b.startHosts(sshhost.Namespace, 2)
 	var sides []func() time.Duration
 	for side, count := range []int{pageSessions, 5} {
 		u := b.user(hosts[side])

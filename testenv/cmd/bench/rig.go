@@ -132,8 +132,7 @@ func (r *rig) number(script string) float64 {
 
 func (r *rig) tmuxPID() int { return int(r.number("tmux display -p '#{pid}'")) }
 
-// namespaceHosts starts hosts that are lighter than containers.
-func (b *bench) namespaceHosts(count int) []*sshhost.Host {
+func (b *bench) startHosts(kind sshhost.Kind, count int) []*sshhost.Host {
 	hosts := make([]*sshhost.Host, count)
 	b.atEnd(func() {
 		for _, host := range hosts {
@@ -143,7 +142,7 @@ func (b *bench) namespaceHosts(count int) []*sshhost.Host {
 		}
 	})
 	b.parallel(count, preparing, func(i int) {
-		hosts[i] = must(sshhost.New(b.ctx, sshhost.Options{Kind: sshhost.Namespace, Name: fmt.Sprintf("h%04d", i)}))
+		hosts[i] = must(sshhost.New(b.ctx, sshhost.Options{Kind: kind, Name: fmt.Sprintf("h%04d", i)}))
 	})
 	return hosts
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+
+	"orca-ctl.invalid/orca-ctl/testenv/sshhost"
 )
 
 const manySessions = 200
@@ -14,7 +16,7 @@ func sessions(b *bench) {
 	counts := []int{manySessions, manySessions / 10}
 	var started [2]samples
 	var sides []func() time.Duration
-	hosts := b.namespaceHosts(len(counts))
+	hosts := b.startHosts(sshhost.Namespace, len(counts))
 	users := []user{b.user(hosts[0]), b.user(hosts[1])}
 	for side, u := range users {
 		u.ok("ps", hosts[side].Name)

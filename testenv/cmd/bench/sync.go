@@ -3,10 +3,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -33,11 +35,13 @@ func slowSync(b *bench) {
 	r.onLoopback(func() {
 		session := r.ok("run", hostName, "--structured", "--name", "chat").Session
 		events, plain := b.pipe(r.Command("logs", session.ID, "--follow", "--json")), b.pipe(r.ssh(hostName, "while read again; do cat feed; done"))
-		var ours, limit samples
+		var ours, limit, commits samples
 		delayed.Store(0)
 		for round := range max(b.runs/5, 1) {
 			r.ok("send", session.ID, "feed")
+			probed := probeCommits(filepath.Join(host.HomeOnDisk, "probe"))
 			ours = append(ours, feed(fifo, round, events)...)
+			commits = append(commits, probed()...)
 			r.ok("wait", session.ID, "--for", "idle")
 			plain.say("")
 			limit = append(limit, feed(fifo, round, plain)...)
@@ -45,8 +49,37 @@ func slowSync(b *bench) {
 		verify(delayed.Load() > 0, "no sync was delayed")
 		work := fmt.Sprintf("5,000 events a second, each of %d disk syncs slowed by %v: the reader's lag", delayed.Load(), syncDelay)
 		row(work, ours.median(), peer{"`ssh cat`, which stores nothing", limit.median()}, noTarget)
-		row("The same: its worst lag", ours.percentile(100), peer{}, atMost(100, "ms"))
+		row("The same: its worst lag", ours.percentile(100), peer{"a probe's slowest four syncs in a row", commits.percentile(100)}, atMostTimes(2))
 	})
+}
+
+// probeCommits writes and syncs a page again and again, with the host's delay, until the returned function is called. That gives the time of
+// each four syncs in a row: an event waits for the commit under way and then for its own, and a commit has two.
+func probeCommits(path string) (stop func() samples) {
+	const syncs = 4
+	file := must(os.Create(path))
+	var stopped atomic.Bool
+	var probe errgroup.Group
+	marks := []time.Time{time.Now()}
+	probe.Go(func() error {
+		defer file.Close()
+		for page := make([]byte, 4096); !stopped.Load(); marks = append(marks, time.Now()) {
+			_, err := file.WriteAt(page, 0)
+			time.Sleep(syncDelay)
+			if err = errors.Join(err, file.Sync()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return func() (took samples) {
+		stopped.Store(true)
+		check(probe.Wait())
+		for i := syncs; i < len(marks); i++ {
+			took = append(took, marks[i].Sub(marks[i-syncs]))
+		}
+		return took
+	}
 }
 
 // feed writes text deltas into a FIFO on schedule, and gives how long after its due time the reader had each.
