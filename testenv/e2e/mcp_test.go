@@ -193,6 +193,9 @@ func TestMCPWaitsForAPromptsOwnTurnAndPagesResults(t *testing.T) {
 	}
 	_, added, _ := strings.Cut(patch, "@@ -0,0 +1,5000 @@\n")
 	want(t, "the patch", strings.TrimSpace(added), w.host.Run(t, "seq -f +%g 5000"))
+	want(t, "the second turn's patch", agent.ok("diff", arguments{"session": "worker", "turn": 2}).Patch, "")
+	wantText(t, "the first turn's patch", agent.ok("diff", arguments{"session": "worker", "turn": 1}).Patch, "+++ b/numbers")
+	w.mcp("--permissions", "edits").refused("send", arguments{"session": "worker", "prompt": "more"}, "forbidden", "at most edits")
 	want(t, "the match", fmt.Sprint(agent.ok("search", arguments{"text": "Second done"}).Matches), "[{gpu1/worker Second done.}]")
 }
 

@@ -97,8 +97,13 @@ func withoutCredentials(url string) string {
 	if !isURL || scheme == "file" {
 		return url
 	}
-	// The last @ counts, since an unescaped password may have any character in it.
-	if at := strings.LastIndexByte(rest, '@'); at >= 0 && (!strings.Contains(rest[:at], "/") || hasPassword(rest[:at])) {
+	authority, _, _ := strings.Cut(rest, "/")
+	at := strings.LastIndexByte(authority, '@')
+	// An unescaped password may have any character in it, a slash too.
+	if last := strings.LastIndexByte(rest, '@'); last > at && hasPassword(rest[:last]) {
+		at = last
+	}
+	if at >= 0 {
 		user, _, _ := strings.Cut(rest[:at], ":")
 		if rest = rest[at+1:]; strings.Contains(scheme, "ssh") {
 			rest = user + "@" + rest

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"strings"
 	"testing"
 	"time"
+
+	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 func TestSinceIsReadAsPeopleTypeIt(t *testing.T) {
@@ -27,4 +30,23 @@ func TestSinceIsReadAsPeopleTypeIt(t *testing.T) {
 	if moment, err := parseSince("99999999999999999999y", now); err != nil || moment.Year() != 1925 {
 		t.Errorf("a huge duration gives %v, %v", moment, err)
 	}
+}
+
+func FuzzTypedWords(f *testing.F) {
+	for _, word := range []string{"1.5 hours ago", "last friday at 6pm", "2025-03-01T17:00Z", "a:b.go:3-7", "2..5"} {
+		f.Add(word)
+	}
+	now := time.Date(2025, 3, 14, 8, 30, 0, 0, time.UTC)
+	f.Fuzz(func(t *testing.T, word string) {
+		_, _ = parseSince(word, now)
+		if span, ok := parseSpan(word); ok && span < 0 {
+			t.Errorf("%q is the span %v", word, span)
+		}
+		if comment, err := parsePlace(word); err == nil && (comment.Line < 1 || !strings.HasPrefix(word, comment.Path+":")) {
+			t.Errorf("%q is the place %+v", word, comment)
+		}
+		if turns, err := wire.ParseTurnRange(word); err == nil && (turns.First < 0 || turns.Last < turns.First) {
+			t.Errorf("%q is the turns %+v", word, turns)
+		}
+	})
 }

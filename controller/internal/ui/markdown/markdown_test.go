@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
+	"orca-ctl.invalid/orca-ctl/testenv/fuzzing"
 )
 
 func bare(lines []string) string { return ansi.Strip(strings.Join(lines, "\n")) }
@@ -116,7 +118,13 @@ func TestOutputDoesNotDependOnHowTextIsSplit(t *testing.T) {
 func FuzzRender(f *testing.F) {
 	f.Add(strings.Join(pieces, ""))
 	f.Add(strings.Repeat("> - ", 200) + "deep")
-	f.Fuzz(func(t *testing.T, text string) { check(t, Render(text, 40), 40) })
+	f.Fuzz(func(t *testing.T, text string) {
+		fuzzing.Bound(t, 2*time.Second)
+		check(t, Render(text, 40), 40)
+		if rest := ownTag.ReplaceAllString(HTML(text), ""); strings.ContainsAny(rest, "<>\x1b") {
+			t.Errorf("the HTML is not just text: %q", rest)
+		}
+	})
 }
 
 func TestFencedCodeIsHighlighted(t *testing.T) {
