@@ -44,12 +44,22 @@ type Offer struct {
 	// Shallow lists the commits whose parents the source lacks.
 	Shallow []string `json:"shallow,omitempty"`
 	Remotes []Remote `json:"remotes,omitempty"`
-	// Base is the commit that a worktree began at, and BaseName the branch that was there.
-	Base     string `json:"base,omitempty"`
-	BaseName string `json:"baseName,omitempty"`
+	// Linked says that the workspace is a linked worktree.
+	Linked bool `json:"linked,omitempty"`
+	// Base is set for a move, and for a push into a worktree.
+	Base Base `json:"base,omitzero"`
 	// CheckoutBytes and HistoryBytes are the sizes of the head's files and of its objects. Only a check measures them.
 	CheckoutBytes int64 `json:"checkoutBytes,omitempty"`
 	HistoryBytes  int64 `json:"historyBytes,omitempty"`
+}
+
+// Base is what a workspace's work is compared with, and lands on. Its commits are in the history of the head.
+type Base struct {
+	// Commit is where the work begins, if the workspace was made for it.
+	Commit string `json:"commit,omitempty"`
+	// Branch is the one that it lands on, and Tip the newest commit of that branch which the head has.
+	Branch string `json:"branch,omitempty"`
+	Tip    string `json:"tip,omitempty"`
 }
 
 // Ancestor names one snapshot of one workspace.

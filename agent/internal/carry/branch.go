@@ -3,6 +3,7 @@ package carry
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,8 +14,11 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// replacedRefs keeps the tips that a carry has replaced by something other than a descendant.
-const replacedRefs = "refs/orca-ctl/replaced/"
+const (
+	// replacedRefs keeps the tips that a carry has replaced by something other than a descendant.
+	replacedRefs = "refs/orca-ctl/replaced/"
+	reflogReason = "orca-ctl: carried from another machine"
+)
 
 // branchMove is what a carry does to HEAD and to its branch.
 type branchMove struct {
@@ -110,16 +114,15 @@ func (t *target) moveHead(ctx context.Context, g git.Git, move branchMove) error
 		}
 	}
 	var steps [][]string
-	const reason = "orca-ctl: carried from another machine"
 	if ref := "refs/heads/" + t.branch; t.branch != "" {
 		if snapshot.Head != move.tip {
-			steps = append(steps, []string{"update-ref", "-m", reason, ref, snapshot.Head, move.tip})
+			steps = append(steps, []string{"update-ref", "-m", reflogReason, ref, snapshot.Head, move.tip})
 		}
 		if t.now.branch != t.branch {
-			steps = append(steps, []string{"symbolic-ref", "-m", reason, "HEAD", ref})
+			steps = append(steps, []string{"symbolic-ref", "-m", reflogReason, "HEAD", ref})
 		}
 	} else if t.now.branch != "" || t.now.head != snapshot.Head {
-		steps = append(steps, []string{"update-ref", "-m", reason, "--no-deref", "HEAD", snapshot.Head})
+		steps = append(steps, []string{"update-ref", "-m", reflogReason, "--no-deref", "HEAD", snapshot.Head})
 	}
 	for _, step := range steps {
 		if _, err := run(ctx, g, step...); err != nil {
@@ -134,4 +137,36 @@ func (t *target) moveHead(ctx context.Context, g git.Git, move branchMove) error
 		return os.Remove(file)
 	}
 	return cmp.Or(os.WriteFile(file+".new", []byte(strings.Join(snapshot.Merging, "\n")+"\n"), 0o666), os.Rename(file+".new", file))
+}
+
+// base returns what the work is compared with here, and lands on.
+func (t *target) base() wire.Base {
+	base, snapshot := t.offer.Base, t.offer.Snapshot
+	switch {
+	case t.request.Worktree == "":
+	case t.branch != snapshot.Branch:
+		return wire.Base{Commit: snapshot.Head, Branch: snapshot.Branch, Tip: snapshot.Head}
+	case base.Commit == "":
+		base.Commit = snapshot.Head
+	}
+	return base
+}
+
+// canBranchAt reports whether a base names another branch, at a commit that has arrived.
+func (t *target) canBranchAt(ctx context.Context, base wire.Base) bool {
+	return base.Branch != "" && base.Branch != t.branch && base.Tip != "" && isAncestor(ctx, t.git.In(t.repo.Path), base.Tip, t.offer.Snapshot.Head)
+}
+
+// makeBaseBranch makes the branch that the work lands on, if the repository lacks it. One that is there never moves.
+func (t *target) makeBaseBranch(ctx context.Context) error {
+	g, base := t.git.In(t.repo.Path), t.base()
+	// A repository that was here before has a default branch of its own.
+	if t.plain() || base.Branch == "" || base.Commit == "" && !t.newRepo || g.HasBranch(ctx, base.Branch) || !t.canBranchAt(ctx, base) {
+		return nil
+	}
+	if _, err := run(ctx, g, "update-ref", "-m", reflogReason, "refs/heads/"+base.Branch, base.Tip, ""); err != nil {
+		t.warnings = append(t.warnings, fmt.Sprintf("the base branch %s could not be made, so landing needs --into: %v", base.Branch, err))
+		return nil
+	}
+	return t.Registry.WriteCarryNote(branchKey(t.repo.Repo, base.Branch), branchNote{From: t.offer.Repo, Tips: []string{base.Tip}})
 }

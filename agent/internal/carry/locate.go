@@ -64,9 +64,14 @@ func (t *target) sameFolder() error {
 	return wire.Errorf(wire.CodeUsage, "that is the folder that the work is in already; name another host or folder")
 }
 
+// wantsWorktree reports whether the work belongs in a linked worktree even where the main checkout is free.
+func (t *target) wantsWorktree() bool {
+	return t.request.Worktree != "" || t.request.Move && t.offer.Linked && !t.pinned
+}
+
 func (t *target) locateNewRepo(dir string) error {
 	t.repo = workspace.Planned(dir, dir, "")
-	if t.path, t.newRepo, t.fresh = dir, true, true; t.request.Worktree != "" {
+	if t.path, t.newRepo, t.fresh = dir, true, true; t.wantsWorktree() {
 		return t.locateNewWorktree()
 	}
 	return nil
@@ -82,7 +87,7 @@ func (t *target) locateCheckout(ctx context.Context, named wire.Workspace) error
 		if t.identify(checkout.Path) == t.offer.Source {
 			return t.sameFolder()
 		}
-		if t.request.Worktree != "" && t.empty(ctx, checkout.Path) {
+		if t.wantsWorktree() && t.empty(ctx, checkout.Path) {
 			break // The branch has no commit yet, and checkOutMain takes it away from here.
 		}
 		if t.request.Worktree != "" && checkout.Path == checkout.Repo || t.pinned && !t.request.Move && t.request.Worktree == "" && checkout.Path != named.Path {
@@ -92,7 +97,7 @@ func (t *target) locateCheckout(ctx context.Context, named wire.Workspace) error
 		return nil
 	}
 	switch bare := named.Kind == wire.WorkspaceBare; {
-	case t.request.Worktree != "":
+	case t.request.Worktree != "", t.wantsWorktree() && named.Path == named.Repo:
 	case !t.request.Move && bare:
 		return wire.Errorf(wire.CodeUsage, "%s is a bare repository, which has no place for files; name another folder", named.Path)
 	case !t.request.Move || !bare && t.maySwitch(ctx, named):

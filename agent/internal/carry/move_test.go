@@ -3,8 +3,11 @@
 package carry
 
 import (
+	"path/filepath"
+	"strings"
 	"testing"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/git"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -48,6 +51,46 @@ func TestMoveLeavesAnotherBranchAlone(t *testing.T) {
 			request.to = bulk.dir
 			want(t, "the folder of the final pass", laptop.mirror(host, request).dir, bulk.dir)
 			want(t, "the main checkout", host.state("app"), before)
+		})
+	}
+}
+
+func TestWorktreeArrivesAsOneWithItsBase(t *testing.T) {
+	t.Parallel()
+	for name, prepare := range map[string]string{
+		"no repository":           "true",
+		"a move that was cut":     "",
+		"no base branch":          "git clone -q --single-branch -b main $0 app",
+		"a base branch that lags": "git clone -q --single-branch -b main $0 app; git -C app branch develop",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			laptop, source := newPair(t)
+			target := newMachine(t)
+			laptop.sh("app", "git checkout -qb develop; echo theirs >one; git commit -qam theirs")
+			dir := laptop.must(source, trip{Carry: wire.Carry{Worktree: "fix"}}).dir
+			source.sh("app", "echo later >later; git add .; git commit -qm later")
+			source.sh(dir, "git rebase -q develop; echo ours >two; git commit -qam ours; echo new >new")
+			if prepare != "" {
+				target.sh(".", strings.ReplaceAll(prepare, "$0", laptop.Home+"/app"))
+			} else if _, err := source.carry(target, trip{Carry: moving.Carry, from: dir, cutAfter: 3}); err == nil || !exists(target.Home+"/app/.git") {
+				t.Fatalf("the cut did not leave an empty repository: %v", err)
+			}
+
+			want(t, "the folder", source.mirror(target, moving.fromDir(dir)).dir, "app.worktrees/fix")
+			want(t, "the main checkout's changes", target.sh("app", "git status --short"), "")
+			program, _ := target.Git()
+			g := program.In(filepath.Join(target.Home, dir))
+			base := g.Base(t.Context())
+			want(t, "the base", base.Branch+" "+base.Commit, "develop "+source.sh("app", "git rev-parse HEAD"))
+			target.sh("app", "git merge-base --is-ancestor refs/heads/develop fix")
+			diff, _, err := g.Diff(t.Context(), git.Comparison{Summary: true})
+			check(t, err)
+			var changed []string
+			for _, file := range diff.Files {
+				changed = append(changed, string(file.Path))
+			}
+			want(t, "the diff", strings.Join(changed, " "), "new two")
 		})
 	}
 }

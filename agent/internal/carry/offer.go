@@ -113,6 +113,9 @@ func (s *source) describeCheckout(ctx context.Context, last *carried) error {
 		s.readConfig(ctx)
 		commits, _ = run(ctx, s.git, "rev-list", "--first-parent", "HEAD", "--") // This fails before the first commit.
 	})
+	if s.request.Move || s.request.Worktree != "" {
+		reading.Go(func() { s.offer.Base = s.git.Base(ctx) })
+	}
 	now, err := readStatus(ctx, s.git, true)
 	if reading.Wait(); err != nil {
 		return err
@@ -120,9 +123,7 @@ func (s *source) describeCheckout(ctx context.Context, last *carried) error {
 	offer := &s.offer
 	offer.Snapshot = wire.Snapshot{Head: now.head, Branch: now.branch, Merging: mergingCommits(s.path)}
 	offer.History, offer.Shallow = sample(strings.Fields(commits)), shallowCommits(s.path)
-	if offer.Base, offer.BaseName = git.Base(s.path); !strings.Contains(commits, offer.Base) {
-		offer.Base = "" // It would not arrive.
-	}
+	offer.Linked = now.head != "" && workspace.Linked(s.path)
 	if s.files, err = openFolder(s.path, offer.Format); err != nil {
 		return err
 	}
@@ -252,12 +253,12 @@ func (s *source) addIgnored(names map[string]bool, now status, last *carried) er
 	return cmp.Or(err, s.checkCount(len(names)))
 }
 
-func (s *source) describePaths(now status, names map[string]bool) error {
+func (s *source) describePaths(now status, names map[string]bool) (err error) {
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		if top, _, _ := strings.Cut(name, "/"); top == stagingFolder {
 			continue
 		}
-		state, err := now.indexed(name), error(nil)
+		state := now.indexed(name)
 		if state.File, err = s.files.state(name); errors.Is(err, fs.ErrPermission) {
 			return wire.Errorf(wire.CodeFailed, "%s in %s cannot be read; make it readable, or have git ignore it", name, s.path)
 		} else if err != nil {

@@ -141,7 +141,7 @@ func (t *target) prepare(ctx context.Context) error {
 		return err
 	}
 	t.git = program.Configured("core.hooksPath="+os.DevNull, "core.fsmonitor=false", "core.ignoreStat=false", "checkout.workers=0")
-	for _, branch := range slices.Compact([]string{t.branch, t.offer.Snapshot.Branch}) {
+	for _, branch := range slices.Compact([]string{t.branch, t.offer.Snapshot.Branch, t.offer.Base.Branch}) {
 		if branch != "" {
 			err = cmp.Or(err, t.git.CheckBranchName(ctx, branch))
 		}
@@ -208,7 +208,10 @@ func (t *target) receive(ctx context.Context, conn *wire.Conn) error {
 	if err != nil {
 		return err
 	}
-	return t.update(ctx, staged, move)
+	if err := t.update(ctx, staged, move); err != nil {
+		return err
+	}
+	return t.makeBaseBranch(ctx)
 }
 
 // shareable reports whether a move has been here before from the same source. The paths that the source has not

@@ -45,8 +45,8 @@ func (t *target) makeFolder(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if t.request.Move {
-		if err := git.NoteBase(scratch, t.offer.Base, t.offer.BaseName, t.request.Setup); err != nil {
+	if t.request.Move && !t.newWorktree {
+		if err := git.NoteBase(scratch, t.base(), t.request.Setup); err != nil {
 			return err
 		}
 	}
@@ -135,11 +135,7 @@ func (t *target) makeWorktree(ctx context.Context) (err error) {
 			return err
 		}
 		t.warnings = append(t.warnings, created.Warnings...)
-		base, baseName := t.offer.Base, t.offer.BaseName
-		if t.request.Worktree != "" && t.branch != t.offer.Snapshot.Branch {
-			base, baseName = head, t.offer.Snapshot.Branch
-		}
-		if err := git.NoteBase(t.path, cmp.Or(base, head), baseName, false); err != nil {
+		if err := git.NoteBase(t.path, t.base(), false); err != nil {
 			return err
 		}
 	}
@@ -149,19 +145,19 @@ func (t *target) makeWorktree(ctx context.Context) (err error) {
 	return err
 }
 
-// checkOutMain gives the source's commit to a repository that was made only for the sake of a worktree.
+// checkOutMain gives the base branch to a repository that was made only for the sake of a worktree.
 func (t *target) checkOutMain(ctx context.Context) error {
-	g, snapshot := t.git.In(t.repo.Path), t.offer.Snapshot
+	g := t.git.In(t.repo.Path)
 	if t.repo.Kind != wire.WorkspaceGit || !t.empty(ctx, t.repo.Path) {
 		return nil
 	}
 	main := *t
 	main.request = &wire.Carry{Offer: t.offer}
-	main.path, main.branch = t.repo.Path, snapshot.Branch
-	if main.branch == t.branch {
-		main.branch = ""
+	snapshot := wire.Snapshot{Head: t.offer.Snapshot.Head}
+	if base := t.base(); t.canBranchAt(ctx, base) {
+		snapshot = wire.Snapshot{Head: base.Tip, Branch: base.Branch}
 	}
-	main.arrival.Snapshot = wire.Snapshot{Head: snapshot.Head, Branch: main.branch}
+	main.path, main.branch, main.arrival.Snapshot = t.repo.Path, snapshot.Branch, snapshot
 	var err error
 	if main.past, err = t.historyOf(main.path, main.request); err != nil {
 		return err

@@ -16,8 +16,10 @@ const hexDigits = "0123456789abcdef"
 func validate(offer *wire.Offer) error {
 	snapshot := offer.Snapshot
 	objects := slices.Concat(objectsOf(snapshot), offer.History, offer.Shallow)
-	if offer.Base != "" {
-		objects = append(objects, offer.Base)
+	for _, commit := range []string{offer.Base.Commit, offer.Base.Tip} {
+		if commit != "" {
+			objects = append(objects, commit)
+		}
 	}
 	if !slices.Contains([]string{"", "sha1", "sha256"}, offer.Format) || len(offer.Source) < 8 || strings.Trim(offer.Source, hexDigits) != "" ||
 		!validObjects(offer.Format, objects...) || len(snapshot.Paths) > maxPaths ||

@@ -27,18 +27,27 @@ func (g Git) base(ctx context.Context, with Comparison) (string, error) {
 	if head == began || head == "" {
 		return began, nil
 	}
-	base := began
 	if made.Base != "" {
 		with.Started = time.Time{} // All that was committed in such a worktree counts, whichever session did it.
 	}
 	if strings.HasPrefix(made.BaseName, "HEAD") {
 		made.BaseName = "" // It meant another worktree's HEAD.
 	}
+	return g.pastUpstream(ctx, g.branchPoint(ctx, made.BaseName, began, head), began, g.upstreams(ctx, made), with.Started)
+}
+
+// branchPoint returns where head leaves its base branch, or else the commit that it began at.
+func (g Git) branchPoint(ctx context.Context, baseName, began, head string) string {
+	mergeBase := g.mergeBase(ctx, baseName)
 	// Once the branch has been merged, the merge base is its own tip, and the diff would be empty.
-	if mergeBase := g.mergeBase(ctx, made.BaseName); mergeBase != "" && mergeBase != head {
-		base = mergeBase
+	if mergeBase == "" || mergeBase == head || mergeBase == began {
+		return began
 	}
-	return g.pastUpstream(ctx, base, began, g.upstreams(ctx, made), with.Started)
+	// On a host that the work was carried to, the base branch may be behind.
+	if _, err := g.output(ctx, "merge-base", "--is-ancestor", mergeBase, began); err == nil && g.mergeBase(ctx, began) == began {
+		return began
+	}
+	return mergeBase
 }
 
 func (g Git) mergeBase(ctx context.Context, revision string) string {

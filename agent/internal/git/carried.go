@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/proc"
@@ -13,20 +14,41 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// Base returns the commit that the worktree at path began at, and the branch that was there, if Create made it.
-func Base(path string) (commit, branch string) {
-	o := readOrigin(workspace.GitDir(path))
-	return o.Base, o.BaseName
+// Base returns what another host needs to compare and land this checkout's work as this one would.
+func (g Git) Base(ctx context.Context) (base wire.Base) {
+	made := readOrigin(workspace.GitDir(g.Dir))
+	if made.Base != "" {
+		base.Commit = g.mergeBase(ctx, g.branchPoint(ctx, made.BaseName, made.Base, g.Commit(ctx, "HEAD")))
+	}
+	if made.BaseName != "" && !strings.HasPrefix(made.BaseName, "HEAD") {
+		base.Branch, _ = g.branchNamed(ctx, made.BaseName)
+	}
+	if base.Branch == "" {
+		base.Branch = g.defaultBranch(ctx)
+	}
+	if base.Tip = g.mergeBase(ctx, "refs/heads/"+base.Branch); base.Tip == "" {
+		base.Tip = g.mergeBase(ctx, made.BaseName)
+	}
+	return base
+}
+
+// HasBranch reports whether a name stands for a branch, here or on origin.
+func (g Git) HasBranch(ctx context.Context, name string) bool {
+	branch, _ := g.branchNamed(ctx, name)
+	return branch != ""
 }
 
 // NoteBase records what a checkout that continues another's work is compared with, and whether a set-up is due in it.
-func NoteBase(path, commit, branch string, setup bool) error {
+func NoteBase(path string, base wire.Base, setup bool) error {
+	if base.Commit == "" {
+		base.Branch = "" // It is the default branch, which need not be recorded.
+	}
 	gitDir := workspace.GitDir(path)
 	o := readOrigin(gitDir)
 	if o.Version == 0 {
 		o = origin{Version: originVersion, Created: time.Now().UTC()}
 	}
-	if o.Base, o.BaseName = commit, branch; setup && o.Setup == "" {
+	if o.Base, o.BaseName = base.Commit, base.Branch; setup && o.Setup == "" {
 		o.Setup = newSetupID()
 	}
 	return o.write(gitDir)
