@@ -104,6 +104,7 @@ func (p *phone) forget() {
 
 func page(b *bench) {
 	const link = "1.6 Mbit/s and 150 ms round trip"
+	b.startWithoutPage()
 	r := b.rig()
 	r.api.On("ask", modelapi.Shell("touch asked"))
 	r.ok("run", hostName, "--structured", "--name", "asking", "--prompt", "ask")
@@ -150,6 +151,18 @@ func page(b *bench) {
 	}
 	took = b.interleave(b.runs/3, rest, sides...)
 	row("Page: the inbox, warm, with 1,000 sessions", took[0].median(), peer{"5 sessions", took[1].median()}, atMostTimes(2))
+}
+
+// startWithoutPage compares a command's start with that of the released commit, which has no page.
+func (b *bench) startWithoutPage() {
+	u := b.user()
+	released := filepath.Join(u.Home, "released")
+	check(laptop.BuildIn(must(laptop.ReleasedSource()), released, "released"))
+	version := func(program string) func() time.Duration {
+		return func() time.Duration { return timed(u.tool(program, "version"), "orca-ctl") }
+	}
+	took := b.interleave(10*b.runs, rest/5, version(b.program), version(released))
+	row("Page: the start of another command, `version`", took[0].median(), peer{"the released commit, which has no page", took[1].median()}, atMostTimes(1))
 }
 
 // textLag streams words into a chat, one at a time.
