@@ -107,6 +107,7 @@ func TestBrowserIsHeldToItsLinkUntilItIsRevoked(t *testing.T) {
 	for path, text := range map[string]string{"/": "claude", "/search?q=needle": "of its own", "/recap?hours=24": "Recap", pathOf(hidden): "not shared"} {
 		p.open(path)
 		p.see("main", text)
+		p.gone(".hint", "Searching")
 		if seen := fmt.Sprint(p.texts("body")); strings.Contains(seen, "hidden") || strings.Contains(seen, "of another") {
 			t.Errorf("%s shows the other session: %s", path, seen)
 		}

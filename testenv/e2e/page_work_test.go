@@ -17,26 +17,29 @@ func TestPageReviewsRewindsLandsAndMoves(t *testing.T) {
 	w := newWorld(t)
 	second := w.withSecondHost(sshhost.Options{})
 	w.host.Run(t, `git config --global user.name Dev && git config --global user.email dev@example.com && git init -q -b main shop && cd shop &&
-		printf 'package auth\n\nfunc expired(t Token) bool {\n\treturn t.Day != time.Now().Day()\n}\n' >auth.go && git add . && git commit -qm first`)
+		printf 'package auth\n\nfunc expired(t Token) bool {\n\treturn t.Day != time.Now().Day()\n}\n' >auth.go && seq 20 >list &&
+		printf '[worktree]\nsetup = "touch ~/ready"\n' >.orca-ctl.toml && git add . && git commit -qm first`)
 	session := w.start("claude", "--cwd", "shop", "--worktree", "fix-login", "--permissions", "full")
 	w.api.On("Fix the login", modelapi.Shell(`sed -i 's/Now()/Now().UTC()/' auth.go && printf '<b>UTC</b> only\r\n' >'ré<i>d me.txt'`), modelapi.Text("fixed"))
 	w.talk("claude", "Fix the login test")
-	w.api.On("Count to", modelapi.Shell("seq 2000 >numbers"), modelapi.Text("counted"))
+	w.api.On("Count to", modelapi.Shell("seq 2000 >numbers && sed -i '1s/.*/first/; 20s/.*/last/' list"), modelapi.Text("counted"))
 	w.talk("claude", "Count to 2000")
 	p := w.servePage().chromium(browser.Phone, "--scope", "control")
 
 	pageReviews(t, w, p, session)
+	pageReverts(t, w, p, session)
 	pageRewinds(t, w, p, session)
 	pageLands(t, w, p, session)
 
 	p.choose(session, "Move")
 	p.write("#move select", "gpu2")
 	p.write("[name=folder]", "moved")
+	p.tap("#move label", "touch ~/ready")
 	p.inspectBothWays("move")
 	p.tap("#move button", "Move")
 	p.see("#session-head", "gpu2")
 	p.see("#log .prose", "resolved")
-	wantText(t, "the work on gpu2", second.Run(t, "cat moved/auth.go"), "Now().UTC()")
+	wantText(t, "the work on gpu2", second.Run(t, "cat ready moved/auth.go"), "Now().UTC()")
 }
 
 func (p *tab) choose(session wire.Session, action string) {
@@ -87,6 +90,21 @@ func pageReviews(t *testing.T, w *world, p *tab, session wire.Session) {
 		}
 	}
 	wantText(t, "the comments' prompt", prompt, "ré<i>d me.txt:1", "+<b>UTC</b> only", "-\treturn t.Day != time.Now().Day()", "Why was this wrong?")
+}
+
+func pageReverts(t *testing.T, w *world, p *tab, session wire.Session) {
+	ends := func() string {
+		return strings.Join(strings.Fields(w.host.Run(t, "sed -n '1p; $p' "+session.Cwd+"/list")), " ")
+	}
+	p.open(pathOf(session) + "/review")
+	p.tap("[data-path=list] .code-line + .hunk button", "Revert hunk")
+	p.tap("#confirm button", "Revert hunk")
+	p.see("#reverted", "list")
+	want(t, "the file without its second hunk", ends(), "first 20")
+	p.gone(".code-line", "last")
+	p.tap("#reverted button", "Undo")
+	p.see(".code-line", "last")
+	want(t, "the file after the undo", ends(), "first last")
 }
 
 func pageRewinds(t *testing.T, w *world, p *tab, session wire.Session) {

@@ -46,3 +46,13 @@ func (s Site) UntrustedSetup(ctx context.Context) (command string, err error) {
 	_, _, err = s.settings(ctx)
 	return command, err
 }
+
+// SetupCommand returns the repository's set-up command, trusted or not, or "" if it has none.
+func (s Site) SetupCommand(ctx context.Context) (string, error) {
+	reply, err := s.call(ctx, wire.Call{Op: wire.OpRepoFile})
+	if err != nil {
+		return "", err
+	}
+	config, err := parseRepoFile(reply.RepoFile)
+	return config.Worktree.Setup, err
+}

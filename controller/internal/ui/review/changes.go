@@ -2,13 +2,11 @@ package review
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
 	"orca-ctl.invalid/orca-ctl/internal/patch"
-	"orca-ctl.invalid/orca-ctl/internal/plain"
 )
 
 // wholeFile stands in place of a hunk's index.
@@ -72,29 +70,10 @@ func (v *View) revert(f *file, hunk int) {
 }
 
 func revertQuestion(f *file, hunk int) string {
-	name := patch.Visible(f.Path)
-	switch {
-	case hunk != wholeFile:
-		added, removed := 0, 0
-		for _, line := range f.Hunks[hunk].Lines {
-			switch line.Kind {
-			case patch.Added:
-				added++
-			case patch.Removed:
-				removed++
-			}
-		}
-		return fmt.Sprintf("Revert the marked hunk (+%d -%d) of %s?", added, removed, name)
-	case f.Status == "added":
-		return "Delete the new file " + name + "?"
-	case f.Status == "deleted":
-		return "Bring back " + name + "?"
-	case f.Status == "renamed":
-		return "Revert " + name + ", and name it " + patch.Visible(f.From) + " again?"
-	case len(f.Hunks) > 1:
-		return "Revert all " + plain.Count(len(f.Hunks), "hunk") + " of " + name + "?"
+	if hunk == wholeFile {
+		return look.RevertFileQuestion(&f.File)
 	}
-	return "Revert " + name + "?"
+	return look.RevertHunkQuestion(&f.File, hunk, "the marked hunk")
 }
 
 func (v *View) undoRevert() {

@@ -102,3 +102,15 @@ func TestAnswerGoesOnlyToTheRequestThatWasShown(t *testing.T) {
 		}
 	}
 }
+
+func TestRevertNamesTheChangeThatWasShown(t *testing.T) {
+	end := post(t, "revert", "id=first&turn=2&path=a%2520b&from=c&digest=shown&hunk=3", func(x clienttest.Exchange) {
+		if want := (wire.Review{Path: "a b", From: "c", Digest: "shown", Hunk: 3}); !reflect.DeepEqual(*x.Call.Review, want) || x.Call.Turns.First != 2 {
+			t.Errorf("the host got %+v of %+v", x.Call.Review, x.Call.Turns)
+		}
+		x.Refuse(wire.CodeFileChanged)
+	})
+	if !end.Failed {
+		t.Error("a refused revert counts as done")
+	}
+}

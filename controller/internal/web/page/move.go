@@ -1,6 +1,7 @@
 package page
 
 import (
+	"context"
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
@@ -10,11 +11,18 @@ import (
 type moveForm struct {
 	Session sessionPage
 	Hosts   []string
+	// Setup is the repository's set-up, if it has one. Trust is given for each host, so the target may lack it.
+	Setup *trustQuestion
 }
 
 func moveScreen(v *view) error {
 	return v.followWork(workPage{Screen: "Move"}, wire.OpMoveOut, func(s sessionPage) error {
-		v.set("work", "move", moveForm{s, v.client.MoveTargets(v.ctx, *s.Session)})
+		form := moveForm{Session: s, Hosts: v.client.MoveTargets(v.ctx, *s.Session)}
+		// If it cannot be read, the move says that it has not run it.
+		if command, _ := v.client.Site(s.On.Name, s.Cwd).SetupCommand(v.ctx); command != "" {
+			form.Setup = &trustQuestion{command, trustKey(command)}
+		}
+		v.set("work", "move", form)
 		return nil
 	})
 }
@@ -26,6 +34,11 @@ func moveSession(v *view) error {
 	}
 	ctx, cancel := v.beginWork("Moving")
 	defer cancel()
+	v.trustWhatWasShown()
+	v.client.SetupOutput = func(_ context.Context, setup wire.Session) error {
+		v.set("outcome", "start-setup", sessionPath(move.Host, setup.ID))
+		return nil
+	}
 	v.client.Progress = func(subject, step string) { v.set("outcome", "work-progress", subject+": "+step) }
 	moved, err := v.client.Move(ctx, move)
 	if err != nil {

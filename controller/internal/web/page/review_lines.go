@@ -18,7 +18,8 @@ type reviewFile struct {
 	*patch.File
 	Lines []reviewLine
 	// Link is set, in place of Lines, for a file that does not fit.
-	Link string
+	Link   string
+	Revert *revertForm
 }
 
 func (f reviewFile) Name() string {
@@ -34,8 +35,9 @@ func (f reviewFile) EscapedPath() string { return url.PathEscape(f.Path) }
 type reviewLine struct {
 	patch.Line
 	// Hunk is the heading before a hunk's first line.
-	Hunk string
-	HTML template.HTML
+	Hunk   string
+	Revert *revertForm
+	HTML   template.HTML
 	// Quote is the line's text, escaped, if that differs from what is shown.
 	Quote    string
 	Comments []reviewComment
@@ -59,15 +61,18 @@ func countLines(file *patch.File) (count int) {
 
 // layOut takes up to reviewLines lines of a file, and moves the comments on them out of p.Elsewhere.
 func (p *reviewPage) layOut(file *patch.File, skip int) reviewFile {
-	shown := reviewFile{File: file}
+	shown := reviewFile{File: file, Revert: p.revertFile(file)}
 	var lines []patch.Line
-	for _, hunk := range file.Hunks {
+	for index, hunk := range file.Hunks {
 		for i, line := range hunk.Lines {
 			if skip--; skip >= 0 || len(lines) == reviewLines {
 				continue
 			}
 			drawn := drawLine(line, hunk.Words(i))
-			if i == 0 && (len(lines) > 0 || hunk.Heading != "") {
+			if i == 0 {
+				drawn.Revert = shown.revertHunk(index)
+			}
+			if i == 0 && (len(lines) > 0 || hunk.Heading != "" || drawn.Revert != nil) {
 				drawn.Hunk = strings.TrimSpace("⋯ " + patch.Visible(hunk.Heading))
 			}
 			lines, shown.Lines = append(lines, line), append(shown.Lines, drawn)

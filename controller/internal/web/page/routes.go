@@ -58,6 +58,8 @@ func routes() *http.ServeMux {
 	form(session+"/comments/delete", deleteComment)
 	form(session+"/comments/send", sendComments)
 	form(session+"/reviewed", markReviewed)
+	form(session+"/revert", revertChange)
+	form(session+"/undo-revert", undoRevert)
 	form(session+"/rewind", rewindSession)
 	form(session+"/undo-rewind", undoRewind)
 	form(session+"/land", landWork)

@@ -25,6 +25,9 @@ func (r sessionRow) Where() string    { return look.Where(r.Session) }
 func (r sessionRow) Program() string  { return look.Provider(r.Session) }
 func (r sessionRow) LastLine() string { return look.LastLine(r.Session) }
 
+// StartedBy names the agent that started the session, if one did.
+func (r sessionRow) StartedBy() string { return plain.Line(ops.StartedBy(r.Session)) }
+
 // State is the verdict or, of a live session, what it is doing.
 func (r sessionRow) State() string {
 	switch {
@@ -50,6 +53,9 @@ func (r sessionRow) Tone() string {
 	case wire.RateLimited, wire.LoggedOut:
 		return "warn"
 	case wire.Idle:
+		if inbox.PriorityOf(r.Session) == inbox.Failure {
+			return "bad"
+		}
 		return "good"
 	}
 	return "busy"
@@ -97,6 +103,6 @@ func groupSessions(all []api.Placed, filter string, limit int) (groups []session
 }
 
 func (r sessionRow) has(words []string) bool {
-	text := strings.ToLower(strings.Join([]string{r.Name, r.Tab.Title, r.On.Name, r.Provider, r.Where(), r.State(), string(r.Verdict)}, " "))
+	text := strings.ToLower(strings.Join([]string{r.Name, r.Tab.Title, r.On.Name, r.Provider, r.Where(), r.StartedBy(), r.State(), string(r.Verdict)}, " "))
 	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 }

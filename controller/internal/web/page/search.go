@@ -1,7 +1,10 @@
 package page
 
 import (
+	"cmp"
+	"errors"
 	"regexp"
+	"regexp/syntax"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -24,6 +27,8 @@ type searchPage struct {
 // foundLine is a match, split around what was found in it.
 type foundLine struct {
 	wire.Match
+	// Title is the session's, as in the inbox.
+	Title                string
 	Before, Found, After string
 }
 
@@ -37,13 +42,28 @@ func searchScreen(v *view) error {
 	if !page.Regexp {
 		pattern = regexp.QuoteMeta(pattern)
 	}
-	// The search itself reports a bad pattern.
-	finder, _ := regexp.Compile("(?i)" + pattern)
+	finder, err := regexp.Compile("(?i)" + pattern)
+	if mistake, is := errors.AsType[*syntax.Error](err); is && page.Regexp {
+		page.Done, page.Problem = true, "That is not a regular expression: "+mistake.Code.String()+". Correct it, or untick the box."
+		v.set("main", "search", page)
+		return nil
+	}
+	titles := map[string]string{}
+	if err := v.follow(func(f *fleet) error {
+		for _, s := range f.Sessions {
+			titles[s.ID] = s.Tab.Title
+		}
+		return errEnough
+	}); err != nil {
+		return err
+	}
 	searched, err := v.client.Search(v.ctx, ops.Search{
 		Search: wire.Search{Text: page.Text, Regexp: page.Regexp}, Timeout: ops.SearchTimeout, Limit: maxMatches,
 		Found: func(matches []wire.Match) error {
 			for _, match := range matches {
-				page.Matches = append(page.Matches, split(match, finder))
+				line := split(match, finder)
+				line.Title = cmp.Or(titles[match.Session], match.Name)
+				page.Matches = append(page.Matches, line)
 			}
 			v.set("main", "search", page)
 			return nil

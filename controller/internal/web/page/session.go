@@ -27,6 +27,15 @@ func (p sessionPage) Chat() bool       { return p.Route == wire.Structured }
 func (p sessionPage) Live() bool       { return p.Verdict == wire.Live }
 func (p sessionPage) Exited() bool     { return p.Verdict == wire.Exited }
 
+// MayLand and MayRewind are false where there can be nothing to land, and no turn to go back to.
+func (p sessionPage) MayLand() bool {
+	return p.May(wire.OpLand) && p.Workspace != nil && p.Workspace.Kind == wire.WorkspaceGit
+}
+
+func (p sessionPage) MayRewind() bool {
+	return p.May(wire.OpRewind) && p.Provider != wire.ProviderTerminal
+}
+
 // Working reports whether there is a turn to steer or interrupt.
 func (p sessionPage) Working() bool {
 	return p.Live() && (p.Activity == wire.Working || p.Activity == wire.NeedsInput)
@@ -134,9 +143,9 @@ func (v *view) startHistory(page sessionPage, resume string) (stop func()) {
 	v.spawn(func() {
 		defer close(done)
 		for s := page.Placed; ctx.Err() == nil; s = v.awaitChange(ctx, s) {
-			v.set("history-problem", "history-problem", nil)
+			v.set("history-problem", "read-problem", nil)
 			if err := read(ctx); err != nil && ctx.Err() == nil {
-				v.set("history-problem", "history-problem", sentence(err.Error()))
+				v.set("history-problem", "read-problem", sentence(err.Error()))
 			}
 		}
 	})

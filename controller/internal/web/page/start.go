@@ -43,8 +43,11 @@ func startScreen(v *view) error {
 	for _, host := range v.startable(known) {
 		form.Hosts = append(form.Hosts, host.Name)
 	}
-	if !slices.ContainsFunc(known, func(h api.Host) bool { return h.Name == hosts.Local }) {
-		form.Hosts = append(form.Hosts, hosts.Local)
+	// The form dials its first host, so one that the user has never used comes after this machine.
+	for _, name := range append([]string{hosts.Local}, hosts.Configured(v.client.Origin)...) {
+		if !slices.Contains(form.Hosts, name) && !slices.ContainsFunc(known, func(h api.Host) bool { return h.Name == name }) {
+			form.Hosts = append(form.Hosts, name)
+		}
 	}
 	form.Providers = v.client.Site(append(form.Hosts, hosts.Local)[0], "").AssumedProviders()
 	v.set("main", "start", form)
@@ -66,7 +69,11 @@ func startChoices(v *view) error {
 	// The rest are only suggestions. If the host cannot give them, the start says why.
 	repos, _ := site.Repos(v.ctx)
 	v.set("folders", "start-folders", repos)
-	v.set("start-note", "start-defaults", defaults)
+	if slices.ContainsFunc(providers, func(p wire.ProviderInfo) bool { return p.Name == defaults.Provider && p.Missing }) {
+		v.set("start-note", "problem", defaults.Provider+" is not installed on "+site.Host+". Install it there, or choose another provider or host.")
+	} else {
+		v.set("start-note", "start-defaults", defaults)
+	}
 	var proof wire.Proof
 	if defaults.Provider != wire.ProviderTerminal {
 		proof, _ = v.client.Probe(v.ctx, site.Host, defaults.Provider)
@@ -87,13 +94,11 @@ func startSession(v *view) error {
 		if err != nil {
 			return err
 		}
-		// The answer names the command that was on screen, and so covers no other.
 		if answer := v.field("trust"); command != "" && answer != "no" && answer != trustKey(command) {
 			v.set("start-progress", "start-trust", trustQuestion{command, trustKey(command)})
 			return errAsked
 		}
-		v.client.Trust = func(_, command string) bool { return v.field("trust") == trustKey(command) }
-		v.client.Warn = func(text string) { v.toast(strings.Replace(text, "; add --trust to allow it", "", 1)) }
+		v.trustWhatWasShown()
 		v.client.SetupOutput = func(_ context.Context, setup wire.Session) error {
 			v.set("start-progress", "start-setup", sessionPath(start.Host, setup.ID))
 			return nil
@@ -145,6 +150,12 @@ func branchName(text, id string) string {
 		words = []string{"work"}
 	}
 	return strings.Join(words[:min(len(words), branchWords)], "-") + "-" + key(id)[1:5]
+}
+
+// trustWhatWasShown takes the form's answer about a set-up. That names the command that was on screen, and so covers no other.
+func (v *view) trustWhatWasShown() {
+	v.client.Trust = func(_, command string) bool { return v.field("trust") == trustKey(command) }
+	v.client.Warn = func(text string) { v.toast(strings.Replace(text, "; add --trust to allow it", "", 1)) }
 }
 
 func trustKey(command string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(command))) }

@@ -22,6 +22,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"line":     func(text any) string { return plain.Line(fmt.Sprint(text)) },
 		"text":     func(text string) string { return strings.TrimRight(plain.Text(text), "\n") },
 		"exact":    exact,
+		"advice":   advice,
 		"words":    func(name any) string { return strings.ReplaceAll(plain.Line(fmt.Sprint(name)), "_", " ") },
 		"markdown": func(text string) template.HTML { return template.HTML(markdown.HTML(text)) },
 		"diff":     diffLines,
@@ -65,10 +66,22 @@ func exact(text string) string {
 	return strings.TrimRight(plain.Text(strings.ReplaceAll(text, "\x1b", "␛")), "\n")
 }
 
+// advice shows what a message has between backticks, such as a command to run, as code.
+func advice(message string) template.HTML {
+	parts := strings.Split(template.HTMLEscapeString(strings.TrimRight(plain.Text(message), "\n")), "`")
+	if len(parts)%2 == 0 {
+		return template.HTML(strings.Join(parts, "`"))
+	}
+	for i := 1; i < len(parts); i += 2 {
+		parts[i] = "<code>" + parts[i] + "</code>"
+	}
+	return template.HTML(strings.Join(parts, ""))
+}
+
 // sentence makes an error's message begin with a capital, unless it begins with a name that it would change.
 func sentence(message string) string {
 	message = plain.Text(message)
-	for _, word := range []string{"the ", "this ", "that ", "there ", "a ", "an ", "no ", "it ", "its "} {
+	for _, word := range []string{"the ", "this ", "that ", "there ", "a ", "an ", "no ", "it ", "its ", "turn ", "connect "} {
 		if first, size := utf8.DecodeRuneInString(message); strings.HasPrefix(message, word) {
 			return string(unicode.ToUpper(first)) + message[size:]
 		}

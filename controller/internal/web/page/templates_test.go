@@ -54,6 +54,7 @@ func TestAllThatAHostSaysStaysText(t *testing.T) {
 		"nav": navigation{Groups: groups}, "home-needs": inboxPage, "home-sessions": inboxPage,
 		"recap": filled[recap](), "usage": filled[usage](), "search": filled[searchPage](), "start": filled[startForm](),
 		"start-trust": filled[trustQuestion](), "terminal-row": filled[terminalRow](), "failure": filled[failure](),
+		"revert": filled[*revertForm](), "reverted": filled[revertOutcome](), "problem": "run `" + markup + "`",
 	}
 	check := func(name string, data any) {
 		if html := render(name, data); strings.Contains(html, "<script") || strings.Contains(html, "render-error") || !strings.Contains(html, "script") {
@@ -85,7 +86,7 @@ func TestSessionsAreGroupedByWhoStartedThem(t *testing.T) {
 		host.Sessions[i].ID = fmt.Sprint(i)
 	}
 	boss := ops.StartedBy(&host.Sessions[2])
-	for filter, want := range map[string]string{"": ": asking newest; " + boss + ": worker; 1 more", "GPU1 clos": ": closed; 0 more"} {
+	for filter, want := range map[string]string{"": ": asking newest; " + boss + ": worker; 1 more", "GPU1 clos": ": closed; 0 more", "boss": boss + ": worker; 0 more"} {
 		groups, more := groupSessions(api.Sessions([]api.Host{host}), filter, 3)
 		var got strings.Builder
 		for _, group := range groups {
@@ -97,6 +98,41 @@ func TestSessionsAreGroupedByWhoStartedThem(t *testing.T) {
 		}
 		if got := fmt.Sprint(got.String(), more, " more"); got != want || boss == "" {
 			t.Errorf("the filter %q gives %q, not %q", filter, got, want)
+		}
+	}
+}
+
+func TestSessionScreenSaysWhatIsTrueOfIt(t *testing.T) {
+	until, git := time.Now(), &wire.Workspace{Kind: wire.WorkspaceGit}
+	for _, c := range []struct {
+		template   string
+		session    wire.Session
+		has, lacks string
+	}{
+		{"session-head", wire.Session{Owner: "mcp:boss"}, "started by boss", ""},
+		{"card", wire.Session{Owner: "mcp:boss"}, "Started by boss", ""},
+		{"session-head", wire.Session{Provider: "claude"}, "/rewind", "/land"},
+		{"session-head", wire.Session{Provider: wire.ProviderTerminal, Workspace: git}, "/land", "/rewind"},
+		{"session-head", wire.Session{Activity: wire.Idle, News: &wire.Item{Kind: wire.ItemFailed}}, "dot bad", "dot good"},
+		{"session-status", wire.Session{Hold: &wire.Hold{Reason: wire.HoldRateLimited, Until: until}}, "goes on by itself", "resets"},
+		{"session-status", wire.Session{Hold: &wire.Hold{Reason: wire.HoldRateLimited, Until: until, Item: new(wire.Item)}}, "resets", "by itself"},
+	} {
+		c.session.Verdict = wire.Live
+		row := sessionRow{Placed: api.Placed{Session: &c.session, On: new(api.Host)}}
+		var data any = sessionPage{sessionRow: row, v: &view{grant: share.Grant{Scope: share.Control}}}
+		if c.template == "card" {
+			data = card{Row: row}
+		}
+		if html := render(c.template, data); !strings.Contains(html, c.has) || c.lacks != "" && strings.Contains(html, c.lacks) {
+			t.Errorf("%s should have %q and not %q: %s", c.template, c.has, c.lacks, html)
+		}
+	}
+}
+
+func TestAdviceShowsItsCommandsAsCode(t *testing.T) {
+	for message, want := range map[string]string{"run `a <b>` or `c`": "run <code>a &lt;b&gt;</code> or <code>c</code>", "one ` alone": "one ` alone"} {
+		if got := string(advice(message)); got != want {
+			t.Errorf("%q gives %q", message, got)
 		}
 	}
 }

@@ -58,7 +58,7 @@ func (v *view) followWork(frame workPage, needs wire.Op, draw func(sessionPage) 
 		if err := draw(frame.sessionPage); err != nil {
 			problem = sentence(err.Error())
 		}
-		v.set("work-problem", "problem", problem)
+		v.set("work-problem", "read-problem", problem)
 		return v.ctx.Err()
 	})
 }

@@ -9,7 +9,7 @@
 import { Refused, request } from "./api.js";
 import * as drafts from "./drafts.js";
 import { guarded } from "./guard.js";
-import { apply, atEnd, byId, keepingPlace, toast } from "./patch.js";
+import { apply, atEnd, byId, clearErrors, keepingPlace, toast } from "./patch.js";
 
 /** @import {Update} from "./api.js" */
 /** @import {Attempt} from "./drafts.js" */
@@ -74,6 +74,7 @@ async function submit(form, button) {
   if (attempt === earlier) body.set("again", "1");
   if (form.hasAttribute("data-ordered")) return submitInOrder(form, action, body, attempt);
 
+  clearErrors();
   setAttempt(form, attempt);
   form.setAttribute("aria-busy", "true");
   if (!form.hasAttribute("data-stay")) form.closest("dialog")?.close();

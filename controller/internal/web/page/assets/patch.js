@@ -171,6 +171,11 @@ export function toast(text, tone = "") {
   setTimeout(() => uncover(note), 4000 + 60 * text.length);
 }
 
+/** Takes away the errors of earlier tries. */
+export function clearErrors() {
+  byId("toasts").querySelectorAll(".bad").forEach(uncover);
+}
+
 /** @type {Map<string, Intl.DateTimeFormat>} */
 const formats = new Map();
 
