@@ -4,7 +4,7 @@ LINTER = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 # With the flags of a release, tests, linters and releases share what has been compiled.
 export CGO_ENABLED = 0
-export GOFLAGS += -trimpath
+export GOFLAGS += -trimpath -buildvcs=false
 
 # Property tests are seeded. Another seed explores other cases.
 export RAPID_SEED ?= 1

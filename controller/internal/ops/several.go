@@ -62,7 +62,8 @@ func (c *Client) selectSessions(ctx context.Context, words []string, withMoved b
 // NamesSeveral reports whether words may stand for any number of sessions. A word that is a session's very name is no pattern.
 func (c *Client) NamesSeveral(ctx context.Context, words ...string) bool {
 	host, name := splitLabel(words[0])
-	if len(words) > 1 || host != "" && c.Several(host) {
+	// Before a plain name, a group needs its @, since a host may have the group's name.
+	if len(words) > 1 || host != "" && c.Several(host) && (c.Config.Group(host) == nil || strings.HasPrefix(host, "@") || isPattern(name)) {
 		return true
 	}
 	if !isPattern(name) {
