@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
@@ -23,6 +24,9 @@ import (
 
 // reflogMessage is what `git reflog` says of a restore.
 const reflogMessage = "orca-ctl: rewind"
+
+// maxCommitNote is how much of a commit's id and subject a note shows.
+const maxCommitNote = 50
 
 // restoringFile is in the store while a restore is under way, or after one has crashed.
 const restoringFile = "restoring"
@@ -192,6 +196,7 @@ func (r *restorer) restoreHead(ctx context.Context, log *history) error {
 		case err != nil:
 			return err
 		case obstacle == "":
+			r.noteCommits(ctx)
 			if from.Branch != to.Branch {
 				_, err = output(ctx, r.user, "", "symbolic-ref", "-m", reflogMessage, "HEAD", to.Branch)
 			}
@@ -278,27 +283,51 @@ func (r *restorer) restoreMergeFiles() (err error) {
 	return err
 }
 
-// notePushes names the remote branches that were pushed to after a moment, or that have commits which are taken back.
+// noteCommits names the commits that a branch which stays checked out loses. They may be the user's, or landed work.
+func (r *restorer) noteCommits(ctx context.Context) {
+	if from, to := r.from.Head, r.to.Head; from.Branch == to.Branch && to.Branch != "" && from.Commit != to.Commit {
+		out, _ := output(ctx, r.user, "", append([]string{"log", "-z", "--no-show-signature", "--format=%h %s"}, r.takenBack()...)...)
+		var commits []string
+		for _, commit := range fields(out) {
+			commits = append(commits, plain.Brief(commit, maxCommitNote))
+		}
+		r.notePaths("these commits are no longer on "+shortBranch(to.Branch), commits)
+	}
+}
+
+// takenBack gives git's arguments for the commits that HEAD has before the restore, and not after it.
+func (r *restorer) takenBack() []string {
+	args := []string{"--ignore-missing", r.from.Head.Commit}
+	if to := r.to.Head.Commit; to != "" {
+		args = append(args, "^"+to)
+	}
+	return args
+}
+
+// notePushes names the remote branches that this worktree has pushed to after a moment, or that have commits which are taken back.
 func (r *restorer) notePushes(ctx context.Context, since time.Time) {
 	if since.IsZero() {
 		since = r.to.Time
 	}
 	pushed := map[string]bool{}
-	// Each line is like "origin/main@{1700000000} update by push".
-	out, _ := output(ctx, r.user, "", "log", "--walk-reflogs", "--remotes", "--no-show-signature", "--date=unix", "--format=%gd %gs")
+	// All worktrees share the remotes' reflogs. A push is this one's if it was of its branch, or of a commit that it has had.
+	visited := sync.OnceValue(func() string {
+		out, _ := output(ctx, r.user, "", "rev-list", "--walk-reflogs", "HEAD")
+		return out
+	})
+	// Each line is like "COMMIT origin/main@{1700000000} update by push".
+	out, _ := output(ctx, r.user, "", "log", "--walk-reflogs", "--remotes", "--no-show-signature", "--date=unix", "--format=%H %gd %gs")
 	for line := range strings.Lines(out) {
-		ref, rest, _ := strings.Cut(line, "@{")
+		commit, rest, _ := strings.Cut(line, " ")
+		ref, rest, _ := strings.Cut(rest, "@{")
 		at, isPush := strings.CutSuffix(strings.TrimSpace(rest), "} update by push")
 		if seconds, _ := strconv.ParseInt(at, 10, 64); isPush && seconds > since.Unix() {
-			pushed[ref] = true
+			_, branch, _ := strings.Cut(ref, "/")
+			pushed[ref] = pushed[ref] || branch == shortBranch(r.from.Head.Branch) || strings.Contains(visited(), commit)
 		}
 	}
-	if from, to := r.from.Head.Commit, r.to.Head.Commit; from != "" && from != to {
-		args := []string{"rev-list", "--topo-order", "--reverse", "--ignore-missing", from}
-		if to != "" {
-			args = append(args, "^"+to)
-		}
-		out, _ = output(ctx, r.user, "", args...)
+	if from := r.from.Head.Commit; from != "" && from != r.to.Head.Commit {
+		out, _ = output(ctx, r.user, "", append([]string{"rev-list", "--topo-order", "--reverse"}, r.takenBack()...)...)
 		if oldest, _, _ := strings.Cut(out, "\n"); oldest != "" {
 			out, _ = output(ctx, r.user, "", "for-each-ref", "--format=%(refname:lstrip=2)", "--contains", oldest, "refs/remotes")
 			for ref := range strings.FieldsSeq(out) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 )
@@ -134,6 +135,16 @@ func TestRestoreLosesNoCommitAndNamesPushes(t *testing.T) {
 	f.sh(`git branch -qf main; git checkout -q side; git worktree add -q ../elsewhere main`)
 	_, notes = f.rewind(id)
 	f.wantMention(notes, "another worktree")
+}
+
+func TestRestoreNamesTheCommitsThatItTakesOffAndOnlyItsOwnPushes(t *testing.T) {
+	f := newFixture(t, smallRepo+`; git init -q --bare ../origin; git remote add origin ../origin; git worktree add -qb theirs ../elsewhere`)
+	id := f.take()
+	f.sh(`git push -q origin HEAD:refs/heads/ours; git commit -qm 'Landed work' --allow-empty; cd ../elsewhere; git commit -qm other --allow-empty; git push -q origin theirs`)
+	restored, err := f.Restore(t.Context(), Restore{From: f.take(), To: id, Since: time.Unix(1, 0)})
+	check(t, err)
+	f.want("the notes", strings.Join(restored.Notes, "\n"),
+		"a push cannot be taken back, and later commits stay on: origin/ours\nthese commits are no longer on main: "+f.sh(`git rev-parse --short main@{1}`)+" Landed work")
 }
 
 func TestRestoreThatFailedHalfwayCompletesWhenRepeated(t *testing.T) {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -43,7 +44,12 @@ back even edits made by hand. Ignored files are never touched.`,
 	flags.BoolVar(&rewind.Undo, "undo", false, "go back to just before the last rewind")
 	flags.BoolVar(&rewind.FilesOnly, "files-only", false, "keep the conversation, and tell the agent with its next prompt")
 	flags.BoolVar(&rewind.ConversationOnly, "conversation-only", false, "keep the files")
-	command.MarkFlagsOneRequired("to", "undo")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if !flags.Changed("to") && !rewind.Undo {
+			return errors.New("give --to with a number from `orca-ctl turns`, or --undo")
+		}
+		return nil
+	}
 	command.MarkFlagsMutuallyExclusive("to", "undo")
 	command.MarkFlagsMutuallyExclusive("files-only", "conversation-only", "undo")
 	return command

@@ -117,9 +117,13 @@ func (d *Dialog) confirm(turn int) {
 		rewind.To = turn
 		return func() { d.run(rewind) }
 	}
+	lost := "any edits made by hand"
+	if later := d.turnsAfter(turn); later > 0 {
+		lost = plain.Count(later, "turn") + " and " + lost
+	}
 	d.step = step{
 		title: "Go back to " + wire.EndOfTurn(turn) + "?",
-		notes: d.notes("That takes back " + plain.Count(d.turnsAfter(turn), "turn") + " and any edits made by hand. It can be undone."),
+		notes: d.notes("That takes back " + lost + ". It can be undone."),
 		options: []option{
 			{"Files and conversation", "the model forgets what followed", to(wire.Rewind{})},
 			{"Conversation only", "the files stay as they are", to(wire.Rewind{ConversationOnly: true})},
