@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -68,6 +69,45 @@ The host runs --check in each when its turn ends, also while you are away. "comp
 	for _, name := range []string{"name", "with", "prompt"} {
 		_ = command.MarkFlagRequired(name)
 	}
+	command.AddCommand(raceClearCommand(a))
+	return command
+}
+
+func raceClearCommand(a *app) *cobra.Command {
+	var keep string
+	var force bool
+	command := a.command(&cobra.Command{
+		Use:               "clear [HOST/]NAME",
+		Short:             "Throw a race's entries away, or all but one",
+		Long:              "Delete the entries of a race for good, each with its worktree, branch and history. It lists their changes, and asks first.",
+		Example:           "  orca-ctl race clear login --keep login-codex",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completer(a, raceArg),
+	}, func(ctx context.Context, args []string) error {
+		others, err := a.client.Others(ctx, args[0], keep)
+		if err != nil {
+			return err
+		}
+		if len(others.Entries) == 0 {
+			return a.done(others, "The race has no other entry to clear.")
+		}
+		if !force && !a.confirm("Throw these away for good, each with its worktree, branch and history?\n"+others.Listing()+"\n") {
+			return wire.Errorf(wire.CodeUnsavedWork, "nothing was cleared; --force throws these away for good:\n%s", others.Listing())
+		}
+		if err := a.client.ClearRace(ctx, others.Sessions()); err != nil {
+			return err
+		}
+		return a.done(others, "Cleared:\n%s", others.Listing())
+	})
+	command.Flags().Func("keep", "leave this `session` as it is", func(session string) error {
+		// An unset shell variable must not clear the winner too.
+		if keep = session; keep == "" {
+			return errors.New("it names no session")
+		}
+		return nil
+	})
+	_ = command.RegisterFlagCompletionFunc("keep", completer(a, sessionArg))
+	command.Flags().BoolVar(&force, "force", false, "do not ask")
 	return command
 }
 

@@ -14,12 +14,20 @@ import (
 
 // askTrust decides whether a repository's set-up command may run: by --trust, or else by asking on the terminal.
 func (a *app) askTrust(repo, command string) bool {
-	if a.trust || a.client.Ask == nil {
-		return a.trust
+	if a.trust {
+		return true
 	}
 	// Colours are not dropped here: all that would run must be seen.
 	shown := strings.NewReplacer("\x1b", "␛", "\n", "\n    ").Replace(strings.TrimSpace(command))
-	answer, _ := a.ask(a.ctx, hosts.Question{Text: fmt.Sprintf("%s wants to run this in each new worktree:\n\n    %s\n\nTrust it? [y/N]", repo, shown)})
+	return a.confirm(fmt.Sprintf("%s wants to run this in each new worktree:\n\n    %s\n\nTrust it? ", repo, shown))
+}
+
+// confirm asks a question on the terminal. Without one, the answer is no.
+func (a *app) confirm(question string) bool {
+	if a.client.Ask == nil {
+		return false
+	}
+	answer, _ := a.ask(a.ctx, hosts.Question{Text: question + "[y/N]"})
 	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
 }
 

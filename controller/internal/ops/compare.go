@@ -20,6 +20,23 @@ type Comparison struct {
 	Entries []RaceEntry `json:"entries"`
 }
 
+// Sessions lists the entries' sessions.
+func (c *Comparison) Sessions() (sessions []wire.Session) {
+	for _, entry := range c.Entries {
+		sessions = append(sessions, entry.Session)
+	}
+	return sessions
+}
+
+// Listing gives an indented line for each entry, with its changes and its outcome.
+func (c *Comparison) Listing() string {
+	var lines []string
+	for _, entry := range c.Entries {
+		lines = append(lines, fmt.Sprintf("  %s: %s, %s", plain.Line(entry.Session.Name), entry.Size(), entry.Outcome()))
+	}
+	return strings.Join(lines, "\n")
+}
+
 // RaceEntry is one session of a race.
 type RaceEntry struct {
 	Session wire.Session `json:"session"`

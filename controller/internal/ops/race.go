@@ -153,6 +153,22 @@ func (c *Client) startEntries(ctx context.Context, starts []Start, commit string
 	return sessions, cmp.Or(failures...)
 }
 
+// Others returns the entries of the race NAME or HOST/NAME as they stand now, without the session keep if that is not empty.
+func (c *Client) Others(ctx context.Context, race, keep string) (*Comparison, error) {
+	sessions, err := c.FindRace(ctx, race)
+	if err != nil {
+		return nil, err
+	}
+	if keep != "" {
+		kept := slices.IndexFunc(sessions, func(s wire.Session) bool { return keep == s.Name || keep == s.ID || keep == Label(&s) })
+		if kept < 0 {
+			return nil, wire.Errorf(wire.CodeSessionNotFound, "the race %s has no session %q; `orca-ctl compare %s` lists them", race, keep, plain.Quote(race))
+		}
+		sessions = slices.Delete(sessions, kept, kept+1)
+	}
+	return c.Rank(ctx, sessions, false)
+}
+
 // ClearRace throws entries of a race away: their sessions with their histories, and their worktrees and branches with
 // all the work in them. It goes on after a failure, and returns the first.
 func (c *Client) ClearRace(ctx context.Context, entries []wire.Session) error {

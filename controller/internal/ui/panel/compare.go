@@ -164,11 +164,7 @@ func (v *compareView) clearAllBut(kept wire.Session) {
 		if err != nil || v.view != v || v.Asking() {
 			return
 		}
-		var lost []string
-		for _, entry := range now.Entries {
-			lost = append(lost, fmt.Sprintf("  %s: %s, %s", plain.Line(entry.Session.Name), entry.Size(), entry.Outcome()))
-		}
-		question := fmt.Sprintf("Keep %s, and throw these away for good, each with its worktree, branch and history?\n%s", plain.Line(kept.Name), strings.Join(lost, "\n"))
+		question := fmt.Sprintf("Keep %s, and throw these away for good, each with its worktree, branch and history?\n%s", plain.Line(kept.Name), now.Listing())
 		v.Confirm(question, func() {
 			v.Request("Clearing the others", func(ctx context.Context) error { return c.ClearRace(ctx, others) }, nil)
 		})
