@@ -61,6 +61,8 @@ func TestAPlainFolderIsReviewedFromItsFirstTurnOn(t *testing.T) {
 	w.api.On("edit it", modelapi.Shell("echo 0 | cat - list >new; echo 31 >>new; mv new list"), modelapi.Text("edited"))
 	session := w.start("codex", "--cwd", "notes", "--permissions", "full")
 	w.talk(session.ID, "edit it")
+	wantText(t, "the diff", w.printed("diff", session.ID), "+31")
+	w.refused(1, wire.CodeSelectorNotFound, []string{"land", session.ID, "--merge"}, "git init")
 
 	term := w.terminal("review", session.ID)
 	panelShows(term, `1 file \+2 .*24 unchanged lines`)

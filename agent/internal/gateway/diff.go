@@ -36,9 +36,10 @@ func (g *gateway) compare(ctx context.Context, call wire.Call) (*wire.Reply, *gi
 	}
 	call.Place = new(wire.Place)
 	found, in, err := g.checkout(ctx, call)
-	if began := record.Session.Workspace; err != nil && call.Review != nil && (began == nil || began.Kind == wire.WorkspaceFolder) {
-		reply, err := g.compareFolder(ctx, call)
-		return reply, nil, err
+	if began := record.Session.Workspace; err != nil && call.Base == "" && (began == nil || began.Kind == wire.WorkspaceFolder) {
+		if reply, err := g.compareFolder(ctx, call); err == nil || call.Review != nil {
+			return reply, nil, err
+		}
 	}
 	if err != nil {
 		return nil, nil, err
@@ -68,7 +69,7 @@ func (g *gateway) compareSnapshots(ctx context.Context, call wire.Call) (*wire.R
 	return diffSnapshots(ctx, call, store, from, to)
 }
 
-// compareFolder serves a review of a plain folder, which has no base but its state before the first turn.
+// compareFolder serves a diff of a plain folder, which has no base but its state before the first turn.
 func (g *gateway) compareFolder(ctx context.Context, call wire.Call) (*wire.Reply, error) {
 	store, err := g.checkpoints(ctx, call)
 	if err != nil {

@@ -27,6 +27,10 @@ const (
 // checkout returns the git workspace that holds the call's place, and git in it.
 func (g *gateway) checkout(ctx context.Context, call wire.Call) (wire.Workspace, git.Git, error) {
 	found, err := g.workspaceOf(call)
+	// Adding a session's folder would not make it a checkout.
+	if failure := wire.ErrorOf(err); call.Session != "" && failure != nil && failure.Remedy != nil && failure.Remedy.Action == wire.ActionAddRepo {
+		err = wire.Errorf(failure.Code, "%v", plainFolder(wire.Workspace{Path: failure.Remedy.Args[0]}))
+	}
 	if err != nil {
 		return found, git.Git{}, err
 	}
@@ -165,7 +169,7 @@ func (g *gateway) removable(call wire.Call) (wire.Workspace, error) {
 }
 
 func plainFolder(found wire.Workspace) error {
-	return wire.Errorf(wire.CodeUnsupported, "%s is a plain folder; worktrees and diffs need `git init` and a commit there", found.Path)
+	return wire.Errorf(wire.CodeUnsupported, "%s is a plain folder; this needs `git init` and a commit there", found.Path)
 }
 
 // checkUnused refuses a worktree in which a session may be running. The worktree may have been moved since that began.

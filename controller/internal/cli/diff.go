@@ -31,8 +31,8 @@ func diffCommand(a *app) *cobra.Command {
 		Use:   "diff SESSION",
 		Short: "Show what a session has changed, committed or not",
 		Long: `Show what differs in a session's worktree from its base, new files included. The base is the branch that the
-worktree was made from or, in any other checkout, the commit that the session started at. With --turn it compares
-checkpoints instead, also in a plain folder.`,
+worktree was made from or, in any other checkout, the commit that the session started at. In a plain folder it is
+the state before the first turn. With --turn it compares that turn's checkpoints.`,
 		Example:           "  orca-ctl diff fix-login\n  orca-ctl diff fix-login --turn 2..3\n  orca-ctl diff fix-login --patch | git apply",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completer(a, sessionArg),
