@@ -108,8 +108,22 @@ func TestConflictIsHandedToTheAgent(t *testing.T) {
 	term.Keys("a")
 	term.Wait("Resolved.")
 	w.wait(session.ID, "idle")
-	w.ok("land", session.ID, "--merge", "--remove")
+	w.ok("land", session.ID, "--merge")
 	want(t, "the base", w.host.Run(t, "git -C app log -1 --format=%s"), "Merge")
+
+	// A held prompt is not in a landing's way, and does not run in the middle of it.
+	w.api.On("Look around", modelapi.Shell("git log -1 --format=%s >~/seen"), modelapi.Text("Looked."))
+	w.ok("queue", "hold", session.ID)
+	w.ok("send", session.ID, "Look around", "--id", "look")
+	w.host.Run(t, `touch app.worktrees/count/more; mkfifo go; printf '#!/bin/sh\necho ran >~/hook; cat ~/go\n' >app/.git/hooks/pre-commit; chmod +x app/.git/hooks/pre-commit`)
+	landing := w.inBackground("land", session.ID, "--merge", "--message", "More")
+	w.awaitFile("hook", "ran")
+	w.ok("queue", "go", session.ID)
+	w.ok("turns", session.ID) // This waits for the snapshot that a prompt would leave after.
+	want(t, "prompts that wait", len(w.ok("queue", "ls", session.ID).Queue), 1)
+	w.host.Run(t, "echo >go")
+	want(t, "the landing's exit code", landing().Exit, 0)
+	w.awaitFile("seen", "More")
 }
 
 type ranking struct {
@@ -190,4 +204,11 @@ func TestRaceIsCheckedWithoutAControllerAndOneEntryLands(t *testing.T) {
 	panelShows(term, `❯ 1\. q-claude`)
 	want(t, "what is left", w.branches(), "main q-claude : q-claude")
 	want(t, "the base", w.host.Run(t, "git -C app log -1 --format=%s; cat app/answer"), "find the answer\n42\nreally")
+
+	w.refused(1, wire.CodeSessionNotFound, []string{"race", "clear", "q", "--keep", "q-clade", "--force"}, "q-clade")
+	w.refused(1, wire.CodeUnsavedWork, []string{"race", "clear", "q"}, "q-claude: 1 file")
+	w.ok("race", "clear", "q", "--keep", "q-claude", "--force")
+	want(t, "what is kept", w.branches(), "main q-claude : q-claude")
+	w.ok("race", "clear", "q", "--force")
+	want(t, "what is left of a cleared race", w.branches(), "main :")
 }

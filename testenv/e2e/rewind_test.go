@@ -108,6 +108,40 @@ func TestRewindAndItsUndo(t *testing.T) {
 	})
 }
 
+func TestRewindInTheProvidersOwnInterface(t *testing.T) {
+	forProviders(t, func(t *testing.T, w *world, provider string) {
+		w.host.Run(t, "mkdir notes; echo {} >.claude/settings.json") // With a defaultMode there, the TUI would offer auto mode.
+		w.start(provider, "--cwd", "notes", "--prompt", "kumquat task", "--wait")
+		w.ok("resume", provider, "--terminal")
+		term := w.terminal("attach", provider)
+		term.Wait(modelapi.Echo("kumquat task"))
+		ask := func(prompt string) string {
+			term.Paste(prompt)
+			term.Wait(prompt)
+			term.Keys("Enter")
+			eventually(t, "the turn to end", func() (bool, any) {
+				turns := w.listedTurns(provider)
+				last := turns[len(turns)-1]
+				return last.Prompt == prompt && last.End != "", turns
+			})
+			return string(w.modelRequestFor(prompt).Body)
+		}
+		ask("lychee task")
+		w.host.Run(t, "touch notes/late")
+		w.ok("rewind", provider, "--to", "1", "--files-only")
+		w.host.Run(t, "test ! -e notes/late")
+		wantText(t, "what the model is sent", ask("medlar task"), "has rewound the files")
+
+		w.ok("rewind", provider, "--to", "1")
+		eventually(t, "the view to show the new process", func() (bool, any) {
+			screen := term.Screen()
+			return strings.Contains(screen, modelapi.Echo("kumquat task")) && !strings.Contains(screen, "medlar"), screen
+		})
+		sent := ask("quince task")
+		want(t, "the model remembers only the first", strings.Contains(sent, "kumquat task") && !strings.Contains(sent, "lychee task"), true)
+	})
+}
+
 func TestForkAtATurnAndInAWorktree(t *testing.T) {
 	w := newWorld(t)
 	w.makeApp()

@@ -43,6 +43,7 @@ func (g *gateway) land(ctx context.Context, call wire.Call) (*wire.Reply, error)
 	if landed, err := folder.Landing(claim); landed != nil || err != nil {
 		return &wire.Reply{Landed: landed, Replayed: true}, err
 	}
+	defer g.pausePrompts(ctx, call)()
 	landing, err := g.landing(ctx, call)
 	if err != nil {
 		return nil, err
@@ -60,6 +61,25 @@ func (g *gateway) land(ctx context.Context, call wire.Call) (*wire.Reply, error)
 		warnings = append(warnings, "the landing's id could not be recorded: "+err.Error())
 	}
 	return &wire.Reply{Landed: &landed, Warnings: warnings}, nil
+}
+
+// pausePrompts keeps the chats in the call's worktree from beginning a turn, until release is called.
+// A holder that is too old for that, or does not answer, is passed over.
+func (g *gateway) pausePrompts(ctx context.Context, call wire.Call) (release func()) {
+	var releases []func()
+	found, _ := g.workspaceOf(call)
+	for _, session := range g.runningIn(found.Path) {
+		if folder, err := g.registry.Folder(session.ID); err == nil && session.Route == wire.Structured {
+			if release, err := holder.Pause(ctx, g.agent, folder); err == nil {
+				releases = append(releases, release)
+			}
+		}
+	}
+	return func() {
+		for _, release := range releases {
+			release()
+		}
+	}
 }
 
 // landingClaim leaves out what may differ when the same command is repeated.
@@ -86,7 +106,7 @@ func (g *gateway) landing(ctx context.Context, call wire.Call) (*git.Landing, er
 		return nil, wire.Errorf(wire.CodeUnsupported, "%s is a bare repository, and has no work to land", found.Path)
 	}
 	for _, session := range g.runningIn(found.Path) {
-		if session.InTurn {
+		if holder.AtWork(session) {
 			return nil, wire.Remedy{Action: wire.ActionInterrupt, Session: session.Name}.Errorf(wire.CodeSessionLive, "%s is in a turn in %s; wait for that to end", session.Name, found.Path)
 		}
 	}

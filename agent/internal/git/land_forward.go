@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
 	"orca-ctl.invalid/orca-ctl/internal/disk"
@@ -55,7 +56,21 @@ func (l *Landing) fastForward(ctx context.Context, checkout, tip, commit string)
 	if now, err := in.output(ctx, "write-tree"); err == nil && now != staged {
 		_, _ = in.output(ctx, "read-tree", "-m", "-u", now, staged)
 	}
+	if files, _ := in.uncommittedBetween(ctx, tip, commit); len(files) > 0 {
+		return wire.Errorf(wire.CodeFailed, "the merge would overwrite uncommitted changes in %s, so nothing was landed; commit or stash them there: %s", checkout, named(files))
+	}
 	return wire.Errorf(wire.CodeFailed, "%s cannot be updated in %s, so nothing was landed:\n%s", l.base, checkout, output)
+}
+
+// uncommittedBetween lists the files that differ between two commits, and that have uncommitted changes too.
+func (g Git) uncommittedBetween(ctx context.Context, from, to string) ([]string, error) {
+	changed, err := g.output(ctx, "diff-tree", "-r", "-z", "--name-only", "--ignore-submodules", from, to)
+	if err != nil {
+		return nil, err
+	}
+	status, err := g.status(ctx)
+	dirty := setOf(status.changed)
+	return slices.DeleteFunc(split(changed, 0), func(path string) bool { return !dirty[path] }), err
 }
 
 // repairForward makes a checkout whose fast-forward a crash cut short agree with its HEAD again, whether or not that has
@@ -89,21 +104,13 @@ func (l *Landing) repairForward(ctx context.Context) error {
 
 // halfWritten lists the files of a fast-forward that differ from HEAD, and hold nothing that its two commits lack.
 func (g Git) halfWritten(ctx context.Context, f forward) (paths []string, err error) {
-	changed, err := g.output(ctx, "diff-tree", "-r", "-z", "--name-only", "--ignore-submodules", f.From, f.To)
-	if err != nil {
-		return nil, err
-	}
-	status, err := g.status(ctx)
-	dirty := setOf(status.changed)
+	dirty, err := g.uncommittedBetween(ctx, f.From, f.To)
 	version := func(commit, path string) []byte {
 		var content bytes.Buffer
 		_ = run(g.Command(ctx, "cat-file", "--filters", commit+":"+path), &content)
 		return content.Bytes()
 	}
-	for _, path := range split(changed, 0) {
-		if !dirty[path] {
-			continue
-		}
+	for _, path := range dirty {
 		content, failure := readFileOrLink(filepath.Join(g.Dir, path))
 		if errors.Is(failure, fs.ErrNotExist) || failure == nil && (bytes.HasPrefix(version(f.To, path), content) || bytes.Equal(version(f.From, path), content)) {
 			paths = append(paths, path)

@@ -104,7 +104,7 @@ func TestFailedMergeChangesNothing(t *testing.T) {
 		"commit-msg":              {hook: "commit-msg", code: wire.CodeHookFailed, says: "lint objects", prompts: true},
 		"pre-merge-commit":        {prepare: baseMovesOn, hook: "pre-merge-commit", code: wire.CodeHookFailed, says: "lint objects", prompts: true},
 		"merge.ff is only":        {prepare: baseMovesOn + "git config merge.ff only", code: wire.CodeMergeConflict, says: "fast-forward", prompts: true},
-		"dirty in the same file":  {prepare: "cd app; echo mine >>src/code; git config merge.autoStash true", code: wire.CodeFailed, says: "src/code"},
+		"dirty in the same file":  {prepare: "cd app; echo mine >>src/code; git config merge.autoStash true", code: wire.CodeFailed, says: "stash them there: src/code"},
 		"ignored file in the way": {prepare: "cd app; echo first >.git/info/exclude; echo mine >first", code: wire.CodeFailed, says: "first"},
 		"the base's ref is held":  {prepare: "touch app/.git/refs/heads/main.lock", code: wire.CodeFailed, says: "main.lock"},
 		"rebase of the base":      {prepare: baseMovesOn + "git rebase -q --exec false HEAD^ || :", code: wire.CodeFailed, says: "a rebase is in progress on main"},

@@ -123,6 +123,14 @@ func (h *holder) withUntold(id string, prompt wire.Prompt) wire.Prompt {
 	return prompt
 }
 
+// takeUntold is withUntold for a prompt in the provider's own interface, whose hook passes the note on.
+func (h *holder) takeUntold(prompt string) (notes []string) {
+	if s := &h.state; s.Untold != "" && !strings.HasPrefix(prompt, "/") {
+		notes, s.Untold, s.dirty = []string{s.Untold}, "", true
+	}
+	return notes
+}
+
 // noteTold shows the note once its prompt has arrived. Until then it stays owed.
 func (h *holder) noteTold(id string) {
 	if note := h.state.Untold; note != "" && h.run.tells == id {

@@ -17,7 +17,7 @@ import (
 const (
 	// OpAwaitExit returns once the end of a process that has gone is written down.
 	OpAwaitExit wire.Op = "settle"
-	// OpReport carries a Report.
+	// OpReport carries a Report. That of a prompt gives, as Lines, what the model is to be told with it.
 	OpReport wire.Op = "report"
 	// OpAddPeer registers Peer.
 	OpAddPeer wire.Op = "meet"
@@ -27,6 +27,8 @@ const (
 	OpArrive wire.Op = "arrive"
 	// OpBranch copies the conversation up to the end of the turn Position, and gives the copy as the one Conversation.
 	OpBranch wire.Op = "branch"
+	// opPause is answered at once, and has prompts wait for as long as its connection is open.
+	opPause wire.Op = "pause"
 	// opLoggedIn says that the login of the session's provider has succeeded.
 	opLoggedIn wire.Op = "logged_in"
 	// opSent journals the Prompt that this session has sent to Peer.

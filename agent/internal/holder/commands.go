@@ -146,10 +146,10 @@ func (h *holder) remove(call Call) (err error) {
 	return err
 }
 
-// report takes what a provider's own interface says of itself.
-func (h *holder) report(report provider.HookReport) {
+// report takes what a provider's own interface says of itself. It returns the notes that go to the model with a prompt.
+func (h *holder) report(report provider.HookReport) (notes []string) {
 	if h.checkConnected() != nil || h.run.adapter != nil {
-		return
+		return nil
 	}
 	if report.Conversation != "" && report.Conversation != h.state.Conversation {
 		h.emit(wire.Event{Kind: wire.KindStatus, State: wire.StateConversation, Conversation: report.Conversation})
@@ -164,4 +164,9 @@ func (h *holder) report(report provider.HookReport) {
 		h.followActivity(report.Activity)
 		s.Reported, s.Prompted, s.dirty = report.Activity, s.Prompted || report.Activity == wire.Working, true
 	}
+	if report.Prompt == "" {
+		return nil
+	}
+	h.nameTurn(h.run.redact.Replace(report.Prompt))
+	return h.takeUntold(report.Prompt)
 }

@@ -29,7 +29,7 @@ func (h *holder) dispatch() error {
 
 // takesPrompts reports whether the session has a provider that is ready for prompts.
 func (h *holder) takesPrompts() bool {
-	return h.damage == nil && !h.heldForMove() && h.rewinding == nil && h.state.Ready && h.checkConnected() == nil && h.run.adapter != nil
+	return h.damage == nil && !h.heldForMove() && h.pauses == 0 && h.rewinding == nil && h.state.Ready && h.checkConnected() == nil && h.run.adapter != nil
 }
 
 // sendNext marks the next prompt as left, and writes it once the mark is on disk. The mark

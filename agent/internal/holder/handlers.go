@@ -84,14 +84,16 @@ var handlers = map[wire.Op]func(*holder, context.Context, *wire.Conn, Call) (wir
 		err = h.do(func() (err error) { reply.Lines, err = h.export(); return err })
 		return reply, err
 	},
+	opPause:     (*holder).pause,
 	OpArrive:    (*holder).arrive,
 	OpBranch:    (*holder).branchForFork,
 	OpAwaitExit: func(*holder, context.Context, *wire.Conn, Call) (wire.Reply, error) { return wire.Reply{}, nil },
 	opLoggedIn: func(h *holder, _ context.Context, _ *wire.Conn, _ Call) (wire.Reply, error) {
 		return wire.Reply{}, h.do(func() error { h.loggedIn(); return nil })
 	},
-	OpReport: func(h *holder, _ context.Context, _ *wire.Conn, call Call) (wire.Reply, error) {
-		return wire.Reply{}, h.do(func() error { h.report(*call.Report); return nil })
+	OpReport: func(h *holder, _ context.Context, _ *wire.Conn, call Call) (reply wire.Reply, err error) {
+		err = h.do(func() error { reply.Lines = h.report(*call.Report); return nil })
+		return reply, err
 	},
 }
 

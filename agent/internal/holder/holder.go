@@ -72,6 +72,8 @@ type holder struct {
 	removed  bool
 	// waitingMoves counts the callers that wait for the turn's end to move the session.
 	waitingMoves int
+	// pauses counts the callers that have prompts wait, such as a landing.
+	pauses int
 	// warnings are those that no reply has carried yet.
 	warnings []string
 	notifier notifier

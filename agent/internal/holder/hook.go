@@ -3,22 +3,28 @@ package holder
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/lines"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider/known"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
+	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
 // hookTimeout bounds a hook, since the provider's interface waits for it.
 const hookTimeout = 2 * time.Second
 
+// maxHookPrompt keeps a report within a frame, with more of its prompt than a turn shows.
+const maxHookPrompt = 64 << 10
+
 // Hook is the `hook` command, which a provider's own interface runs to say
-// what it is doing. It is silent: a hook's output and failures reach the model.
+// what it is doing. A hook's output and failures reach the model, so it prints only the notes that this is owed.
 func Hook(folder registry.Folder, providerName string, args []string) {
 	time.AfterFunc(hookTimeout, func() { os.Exit(0) })
 	p, err := known.Lookup(providerName, wire.Program{})
@@ -27,8 +33,21 @@ func Hook(folder registry.Folder, providerName string, args []string) {
 	}
 	stdin, _ := io.ReadAll(io.LimitReader(os.Stdin, lines.Max))
 	if report := p.Hook(args, stdin); report.Activity != "" || report.Conversation != "" {
-		tell(context.Background(), folder, Call{Call: wire.Call{Op: OpReport}, Report: &report})
+		report.Prompt = plain.Head(report.Prompt, maxHookPrompt)
+		if notes := tell(context.Background(), folder, Call{Call: wire.Call{Op: OpReport}, Report: &report}).Lines; len(notes) > 0 {
+			var output promptHookOutput
+			output.Specific.Event, output.Specific.Context = "UserPromptSubmit", strings.Join(notes, "\n")
+			_ = json.NewEncoder(os.Stdout).Encode(output)
+		}
 	}
+}
+
+// promptHookOutput is how a hook has Claude Code or Codex add text to a prompt.
+type promptHookOutput struct {
+	Specific struct {
+		Event   string `json:"hookEventName"`
+		Context string `json:"additionalContext"`
+	} `json:"hookSpecificOutput"`
 }
 
 // hookOrder drops a report of work that arrives after the end of that work, which would make an idle session look busy.

@@ -138,15 +138,16 @@ func announceLogin(reg registry.Registry, login wire.Session) {
 	telling.Wait()
 }
 
-// tell makes a call on a session's holder if one runs, and ignores the reply.
-func tell(ctx context.Context, folder registry.Folder, call Call) {
+// tell makes a call on a session's holder if one runs, and returns the reply if one comes.
+func tell(ctx context.Context, folder registry.Folder, call Call) (reply wire.Reply) {
 	conn, err := folder.Holder().Dial(ctx, new(wire.Hello))
 	if err != nil {
-		return
+		return reply
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	if conn.Send(wire.TypeCall, call) == nil {
-		_, _ = conn.Read()
+		_ = conn.Receive(wire.TypeReply, &reply)
 	}
+	return reply
 }

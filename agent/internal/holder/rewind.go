@@ -225,9 +225,7 @@ func (h *holder) commitRewind(intent rewindIntent) {
 			s.MoveNote = moveNote(&h.record) // The model has forgotten the move.
 		}
 	}
-	if s.Untold = intent.Untold; s.Untold != "" && h.record.Session.Route != wire.Structured {
-		rewound.Caveats = append(slices.Clip(rewound.Caveats), "The agent cannot be told in its own interface; tell it that the files have gone back.")
-	}
+	s.Untold = intent.Untold
 	if caveat := h.holdWaitingPrompts(); caveat != "" {
 		rewound.Caveats = append(slices.Clip(rewound.Caveats), caveat)
 	}

@@ -97,7 +97,12 @@ func (h *holder) attach(ctx context.Context, conn *wire.Conn, attach wire.Attach
 		return wire.Reply{}, err
 	}
 	h.await(ctx, endTimeout, ended(session.Fence))
-	return wire.Reply{Session: h.session()}, nil
+	now := h.session()
+	// A rewind has replaced the process. The viewer of a broken stream attaches again.
+	if now.Fence > session.Fence && now.Verdict == wire.Live {
+		conn.Close()
+	}
+	return wire.Reply{Session: now}, nil
 }
 
 // outcome says what became of a command, without doing it.

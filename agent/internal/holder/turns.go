@@ -73,6 +73,13 @@ func (h *holder) followActivity(activity wire.Activity) {
 	}
 }
 
+// nameTurn gives the open turn of a provider's own interface its prompt. Another hook may have begun that turn.
+func (h *holder) nameTurn(prompt string) {
+	if h.state.TurnOpen {
+		h.editTurn(h.state.LastTurn, func(turn *journal.Turn) { turn.Prompt = cmp.Or(turn.Prompt, promptStart(prompt)) })
+	}
+}
+
 // lastSeq is the number of the newest event, on disk or in the batch.
 func (h *holder) lastSeq() uint64 { return h.journal.Last() + uint64(len(h.batch.Events)) }
 

@@ -188,6 +188,8 @@ type Position struct {
 type HookReport struct {
 	Activity     wire.Activity `json:"activity,omitempty"`
 	Conversation string        `json:"conversation,omitempty"`
+	// Prompt is one that the user has just sent. What this hook prints goes to the model with it.
+	Prompt string `json:"prompt,omitempty"`
 	// Since is when the activity began. It is set if the TUI does not wait for this hook, so that the report can arrive late.
 	Since time.Time `json:"since,omitzero"`
 }

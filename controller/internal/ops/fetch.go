@@ -34,7 +34,7 @@ type localClone struct{ env []string }
 func openLocalClone(ctx context.Context, env []string) (localClone, error) {
 	clone := localClone{env}
 	if output, err := clone.git(ctx, "rev-parse", "--git-dir"); err != nil {
-		return clone, fmt.Errorf("fetch needs git, and a clone to run in: %s", cmp.Or(output, err.Error()))
+		return clone, fmt.Errorf("this needs git here, and a clone to run in: %s", cmp.Or(output, err.Error()))
 	}
 	return clone, nil
 }

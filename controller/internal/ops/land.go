@@ -65,14 +65,14 @@ func (c *Client) planLanding(ctx context.Context, session wire.Session, land wir
 	return &LandPlan{LandPlan: *reply.LandPlan, Subject: subjectOf(cmp.Or(c.firstPrompt(ctx, session), session.Tab.Title, session.Name))}, nil
 }
 
-// firstPrompt returns the first prompt of a chat that is not a slash command, or "".
+// firstPrompt returns the first prompt of a chat that is neither a slash command nor abandoned, or "".
 func (c *Client) firstPrompt(ctx context.Context, session wire.Session) string {
 	if session.Provider == wire.ProviderTerminal {
 		return ""
 	}
 	for events, err := range c.Events(ctx, api.Of(session), wire.Read{}) {
 		for _, event := range events {
-			if text := strings.TrimSpace(event.Text); event.Kind == wire.KindPrompt && text != "" && text[0] != '/' {
+			if text := strings.TrimSpace(event.Text); event.Kind == wire.KindPrompt && text != "" && text[0] != '/' && !session.Abandoned.Has(event.Seq) {
 				return text
 			}
 		}

@@ -96,6 +96,7 @@ func hook(args []string, stdin []byte) provider.HookReport {
 		Session string `json:"session_id"`
 		Path    string `json:"file_path"`
 		Source  string
+		Prompt  string
 	}
 	relay.Decode(stdin, &call)
 	if runtime.GOOS == "windows" && call.Event == "SessionStart" && len(args) == 1 {
@@ -114,5 +115,5 @@ func hook(args []string, stdin []byte) provider.HookReport {
 			return provider.HookReport{Activity: statuses[own.Status], Conversation: call.Session, Since: file.ModTime()}
 		}
 	}
-	return provider.HookReport{Activity: activities[call.Event], Conversation: call.Session}
+	return provider.HookReport{Activity: activities[call.Event], Conversation: call.Session, Prompt: call.Prompt}
 }

@@ -138,6 +138,7 @@ func hook(_ []string, stdin []byte) provider.HookReport {
 		Session string `json:"session_id"`
 		Tool    string `json:"tool_name"`
 		Agent   string `json:"agent_id"`
+		Prompt  string
 	}
 	relay.Decode(stdin, &call)
 	if call.Event == "PreToolUse" && call.Tool == "request_user_input" {
@@ -149,7 +150,7 @@ func hook(_ []string, stdin []byte) provider.HookReport {
 	}
 	for _, event := range hookEvents {
 		if event.name == call.Event {
-			return provider.HookReport{Activity: event.activity, Conversation: call.Session}
+			return provider.HookReport{Activity: event.activity, Conversation: call.Session, Prompt: call.Prompt}
 		}
 	}
 	return provider.HookReport{Conversation: call.Session}
