@@ -63,7 +63,7 @@ func (c *Client) selectSessions(ctx context.Context, words []string, withMoved b
 func (c *Client) NamesSeveral(ctx context.Context, words ...string) bool {
 	host, name := splitLabel(words[0])
 	// Before a plain name, a group needs its @, since a host may have the group's name.
-	if len(words) > 1 || host != "" && c.Several(host) && (c.Config.Group(host) == nil || strings.HasPrefix(host, "@") || isPattern(name)) {
+	if len(words) > 1 || host != "" && c.Several(host) && (c.Config.Group(host) == nil || isPattern(name)) {
 		return true
 	}
 	if !isPattern(name) {
