@@ -2,15 +2,11 @@ package holder
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/checkpoint"
 	"orca-ctl.invalid/orca-ctl/agent/internal/journal"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
-	"orca-ctl.invalid/orca-ctl/internal/plain"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -97,44 +93,4 @@ func (h *holder) branchForFork(ctx context.Context, _ *wire.Conn, call Call) (wi
 	}
 	id, err := branch()
 	return wire.Reply{Conversations: []wire.Conversation{{ID: id}}}, err
-}
-
-// filesNote tells a model that its files have gone back, and its conversation has not. It knows no turn by its number.
-func filesNote(when string) string {
-	return "[Note from orca-ctl: the user has rewound the files in this workspace to how they were " + when +
-		". Later changes to them are undone, including yours. Read a file again before you rely on it.]"
-}
-
-func describeTurnEnd(turn journal.Turn, number int) string {
-	switch {
-	case number == 0:
-		return "before your first turn"
-	case turn.Prompt == "":
-		return "at the end of your turn of " + turn.Ended.Format(time.RFC3339)
-	}
-	return fmt.Sprintf("at the end of turn %d, your turn for the request %q", number, plain.Brief(turn.Prompt, maxSummary))
-}
-
-// withUntold adds the note that the model is owed to a prompt. A slash command would not reach the model.
-func (h *holder) withUntold(id string, prompt wire.Prompt) wire.Prompt {
-	if h.state.Untold != "" && !strings.HasPrefix(prompt.Text, "/") {
-		prompt.Text, h.run.tells = prompt.Text+"\n\n"+h.state.Untold, id
-	}
-	return prompt
-}
-
-// takeUntold is withUntold for a prompt in the provider's own interface, whose hook passes the note on.
-func (h *holder) takeUntold(prompt string) (notes []string) {
-	if s := &h.state; s.Untold != "" && !strings.HasPrefix(prompt, "/") {
-		notes, s.Untold, s.dirty = []string{s.Untold}, "", true
-	}
-	return notes
-}
-
-// noteTold shows the note once its prompt has arrived. Until then it stays owed.
-func (h *holder) noteTold(id string) {
-	if note := h.state.Untold; note != "" && h.run.tells == id {
-		h.state.Untold = ""
-		h.notice("Sent with the prompt: " + note)
-	}
 }

@@ -62,7 +62,6 @@ func (h *holder) writePrompt(next queue.Prompt) {
 	if prompt.Steer = next.Steer; !prompt.Steer {
 		h.run.given = givenPrompt{next.ID, promptStart(prompt.Text), h.run.snapshots.promptLeaves()}
 	}
-	prompt = h.withMoveNote(next.ID, prompt)
 	prompt = h.withUntold(next.ID, prompt)
 	h.run.credentials.tried = h.run.credentials.hash()
 	pipes := h.run.pipes

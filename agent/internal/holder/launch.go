@@ -38,7 +38,7 @@ type run struct {
 	requests    requests
 	credentials credentials
 	given       givenPrompt
-	// tells is the prompt that carries the state's Untold.
+	// tells is the prompt that carries the notes that the model is owed.
 	tells string
 
 	hooks   hookOrder

@@ -3,9 +3,11 @@
 package holder
 
 import (
+	"net"
 	"strings"
 	"testing"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -63,14 +65,55 @@ func TestSessionThatHasArrivedElsewhereIsNeverTakenBack(t *testing.T) {
 	r.refused(wire.CodeSessionMoved, wire.Call{Op: wire.OpResume, ID: "r", Move: &wire.MoveStep{Move: testMove, Outcome: wire.MoveRefused}})
 }
 
-func TestAgentIsToldOfAMoveOnceAndNotInASlashCommand(t *testing.T) {
+func TestMoveWaitsForARewind(t *testing.T) {
 	r := newRig(t)
-	r.state.MoveNote = "NOTE"
-	var told []string
-	for _, text := range []string{"/compact", "first", "second"} {
-		r.ok(wire.Call{Op: wire.OpPrompt, ID: text, Prompt: &wire.Prompt{Text: text}})
-		told = append(told, r.given[len(r.given)-1].Text)
-		r.plays(wire.StateCompleted)
+	r.record.Session.Provider = "claude"
+	r.reboot()
+	release := make(chan struct{})
+	r.runRewind(func() error { <-release; return nil })
+	r.step()
+	near, far := net.Pipe()
+	defer near.Close()
+	moved := make(chan error, 1)
+	go func() {
+		_, err := r.moveOut(t.Context(), wire.NewConn(far), Call{Call: wire.Call{Move: &wire.MoveStep{Move: testMove, Now: true}}})
+		moved <- err
+	}()
+	r.runTask() // The move is counted,
+	r.runTask() // and tries to fence.
+	want(t, "whether it is fenced during the rewind", r.record.Session.Leaving(), false)
+	close(release)
+	for r.waitingMoves > 0 {
+		r.runTask()
 	}
-	want(t, "the prompts", strings.Join(told, "|"), "/compact|[NOTE]\n\nfirst|second")
+	check(t, <-moved)
+	want(t, "whether it is fenced after it", r.record.Session.Leaving(), true)
+}
+
+func TestAgentIsToldOfAMoveWheneverItsConversationLacksTheNote(t *testing.T) {
+	r := newRig(t)
+	check(t, r.completeTurns())
+	told := func(text string) bool {
+		r.ok(wire.Call{Op: wire.OpPrompt, ID: text, Prompt: &wire.Prompt{Text: text}})
+		r.plays(wire.StateCompleted)
+		return strings.Contains(r.given[len(r.given)-1].Text, "it was /first.")
+	}
+	want(t, "before any move", told("one"), false)
+	record := r.record
+	record.Hops = []registry.Hop{{Cwd: "/first", Last: r.lastSeq()}, {Cwd: "/second", Last: r.lastSeq()}}
+	check(t, r.writeRecord(record))
+	rewind := func(id string, rewind wire.Rewind) {
+		r.reboot()
+		rewind.ConversationOnly = !rewind.Undo
+		check(t, r.rewind(id, rewind))
+		r.resume()
+	}
+
+	rewind("start", wire.Rewind{})
+	r.says(wire.Event{Kind: wire.KindStatus, State: wire.StateConversation, Conversation: "a new one"})
+	want(t, "in a slash command", told("/compact"), false)
+	want(t, "in the first prompt", told("two"), true)
+	want(t, "in the next", told("three"), false)
+	rewind("undo", wire.Rewind{Undo: true})
+	want(t, "in the conversation that an undo brings back", told("four"), true)
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/changes"
@@ -42,7 +41,6 @@ func ImportState(staged *journal.Journal, departure io.Reader, record *registry.
 	s.Peers, s.Limits = nil, nil
 	s.Intent = nil // No session is fenced during a rewind, and this one would run git with the source's variables.
 	hop.Cwd = oldCwd
-	s.MoveNote = moveNote(record)
 	batch.State = s
 	hop.Last, hop.Usage = staged.Last(), s.Usage
 	s.describe(session)
@@ -93,7 +91,7 @@ func (h *holder) commitArrival() error {
 		return err
 	}
 	h.state.Tab.Order, h.state.dirty = record.ArrivalOrder, true
-	h.notice(fmt.Sprintf("Moved from %s to %s. With its next prompt the agent is told: %s", move.From.Host, move.To.Host, h.state.MoveNote))
+	h.notice(fmt.Sprintf("Moved from %s to %s, into %s. The agent is told with its next prompt.", move.From.Host, move.To.Host, record.Session.Cwd))
 	if h.checkConnected() == nil && h.state.LastTurn > 0 {
 		h.run.changes.request(countRequest{Turn: changes.Turn{Seq: h.state.LedgerDue, Time: now()}})
 	}
@@ -118,26 +116,11 @@ func (h *holder) checkResumed() error {
 	return nil
 }
 
-// moveNote tells the agent of the session's last move.
-func moveNote(record *registry.Record) string {
-	return fmt.Sprintf("This session has moved to another machine, with its uncommitted work. Your working folder is now %s; it was %s. "+
-		"Use the new folder in place of the old in any path from earlier. Ignored files and running processes did not come along.", record.Session.Cwd, record.LastHop().Cwd)
-}
-
 // takeExpected switches a session that arrives to the id under which its conversation was installed here.
 func (h *holder) takeExpected() {
 	if id := h.record.Expected; id != "" && id != h.state.Conversation && h.damage == nil {
 		h.emit(wire.Event{Kind: wire.KindStatus, State: wire.StateConversation, Conversation: id})
 	}
-}
-
-// withMoveNote tells the agent of its new folder, in the first prompt after a move that is no slash command.
-func (h *holder) withMoveNote(id string, prompt wire.Prompt) wire.Prompt {
-	text := "[" + h.state.MoveNote + "]\n\n" + prompt.Text
-	if h.state.MoveNote != "" && !strings.HasPrefix(prompt.Text, "/") && len(text) <= wire.MaxPrompt {
-		prompt.Text, h.state.MoveNoteIn, h.state.dirty = text, id, true
-	}
-	return prompt
 }
 
 // firstID is the id that the session was started with, on whichever host.

@@ -18,7 +18,7 @@ import (
 // moveTimeout is how long after a session was fenced a prompt waits to hear where it belongs.
 const moveTimeout = 30 * time.Second
 
-// moveOut fences the session and ends its run, once its turn is over. No other turn begins meanwhile.
+// moveOut fences the session and ends its run, once its turn or rewind is over. No other turn begins meanwhile.
 // Until the fence, nothing is on disk, so a caller that goes away leaves the session as it was.
 func (h *holder) moveOut(ctx context.Context, conn *wire.Conn, call Call) (wire.Reply, error) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -31,7 +31,12 @@ func (h *holder) moveOut(ctx context.Context, conn *wire.Conn, call Call) (wire.
 	defer h.post(func() { h.waitingMoves-- })
 	for fenced := false; ; {
 		changed := h.changed.Next()
-		if err := h.do(func() (err error) { fenced, err = h.fence(call.Move); return err }); err != nil {
+		err := h.do(func() (err error) { fenced, err = h.fence(call.Move); return err })
+		if errors.Is(err, errRewinding) && ctx.Err() == nil {
+			h.awaitRewind(ctx)
+			continue
+		}
+		if err != nil {
 			return wire.Reply{}, err
 		}
 		if fenced {

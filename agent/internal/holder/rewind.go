@@ -114,7 +114,7 @@ func (h *holder) prepareRewind(call Call) (*rewindIntent, error) {
 		id, err := plan.branch()
 		switch {
 		case err == nil:
-			plan.To.Conversation, plan.To.thread, plan.To.Cost = id, thread{Blank: id == ""}, 0
+			plan.To.Conversation, plan.To.thread, plan.To.Cost = id, thread{Blank: id == "", MovesTold: plan.To.MovesTold}, 0
 		case plan.Rewound.Undo && wire.CodeOf(err) == wire.CodeUnsupported:
 			plan.keepConversation(err)
 		default:
@@ -221,9 +221,6 @@ func (h *holder) commitRewind(intent rewindIntent) {
 		s.Conversation, s.thread = intent.To.Conversation, intent.To.thread
 		s.SpentElsewhere += s.Usage.CostUSD - intent.To.Cost
 		s.Context, s.Last, s.LastSaid, s.News, s.LaterNews = nil, "", "", nil, nil
-		if len(h.record.Hops) > 0 && intent.To.Seq <= h.record.LastHop().Last {
-			s.MoveNote = moveNote(&h.record) // The model has forgotten the move.
-		}
 	}
 	s.Untold = intent.Untold
 	if caveat := h.holdWaitingPrompts(); caveat != "" {

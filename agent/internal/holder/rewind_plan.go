@@ -81,6 +81,7 @@ func (h *holder) planRewind(call Call, turns []journal.Turn) (*rewindPlan, error
 	case to.Snapshot == "":
 		return nil, only(wire.ActionConversationOnly, turn.NoCheckpointError())
 	}
+	to.MovesTold = h.movesBefore(to.Seq)
 	plan.To, plan.Rewound.Files, plan.Rewound.Conversation = to, !want.ConversationOnly, !want.FilesOnly
 	plan.snapshot = plan.Rewound.Files || turns[len(turns)-1].End != ""
 	if want.FilesOnly {

@@ -59,10 +59,6 @@ type state struct {
 	// Titled says that a person or a prompt has set the tab's title.
 	Titled bool `json:"titled,omitempty"`
 
-	// MoveNote tells the agent of a move, until the provider has accepted the prompt MoveNoteIn, which begins with it.
-	MoveNote   string `json:"moveNote,omitempty"`
-	MoveNoteIn string `json:"moveNoteIn,omitempty"`
-
 	// dirty says that the stored state is behind this one.
 	dirty bool
 }
@@ -87,9 +83,6 @@ func (s *state) apply(event wire.Event) {
 	switch event.Kind {
 	case wire.KindDelivery:
 		s.Prompted = s.Prompted || event.State == wire.StateAccepted
-		if event.State == wire.StateAccepted && event.ID == s.MoveNoteIn {
-			s.MoveNote, s.MoveNoteIn = "", ""
-		}
 	case wire.KindTurn:
 		if event.State == wire.StateStarted || event.State == wire.StateCompleted {
 			s.Reported = ""

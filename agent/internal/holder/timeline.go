@@ -31,8 +31,9 @@ type thread struct {
 	Blank bool `json:"blank,omitempty"`
 	// SpentElsewhere is the part of the session's cost that is not in its running total.
 	SpentElsewhere float64 `json:"spentElsewhere,omitempty"`
-	// Untold is a note for the model, which goes with the next prompt.
-	Untold string `json:"untold,omitempty"`
+	// Untold is a rewind's note for the model, and MovesTold counts the session's moves that the model knows of.
+	Untold    string `json:"untold,omitempty"`
+	MovesTold int    `json:"movesTold,omitempty"`
 }
 
 // point is a place in a session's history: just after an event, and after a turn.
