@@ -11,8 +11,8 @@ type Carry struct {
 	// Move says that a session follows. The source may then be a plain folder, and the target makes a linked worktree
 	// rather than switch a checkout to another branch.
 	Move bool `json:"move,omitempty"`
-	// Check changes nothing at either end, and fails as the carry would.
-	Check bool `json:"check,omitempty"`
+	// Measure has the source say how large it is, so that a target without the room refuses before it writes anything.
+	Measure bool `json:"measure,omitempty"`
 	// Copy holds the patterns of the ignored files that go too.
 	Copy []string `json:"copy,omitempty"`
 	// Setup makes a set-up due in a checkout that the target has to make.
@@ -48,7 +48,7 @@ type Offer struct {
 	Linked bool `json:"linked,omitempty"`
 	// Base is set for a move, and for a push into a worktree.
 	Base Base `json:"base,omitzero"`
-	// CheckoutBytes and HistoryBytes are the sizes of the head's files and of its objects. Only a check measures them.
+	// CheckoutBytes and HistoryBytes are the sizes of the head's files and of its objects. They need Carry.Measure.
 	CheckoutBytes int64 `json:"checkoutBytes,omitempty"`
 	HistoryBytes  int64 `json:"historyBytes,omitempty"`
 }

@@ -23,7 +23,6 @@ func TestMoveBackReplacesWhatWasLeftAndNothingElse(t *testing.T) {
 	third.sh("app", "echo third >two")
 
 	laptop.sh("app", "echo meanwhile >new")
-	third.refused(laptop, trip{Carry: wire.Carry{Move: true, Check: true}}, wire.CodeUnsavedWork, "new")
 	third.refused(laptop, moving, wire.CodeUnsavedWork, "new")
 	laptop.sh("app", "echo new >new")
 	want(t, "the folder", third.mirror(laptop, moving).dir, "app")
@@ -117,25 +116,13 @@ func TestMoveSharesAFolderOnlyWithItsOwnWork(t *testing.T) {
 	want(t, "the files", host.sh("app", "cat one two"), "first\nsecond")
 }
 
-func TestCheckChangesNothing(t *testing.T) {
+func TestMoveWithoutRoomWritesNothing(t *testing.T) {
 	t.Parallel()
 	laptop, host := newPair(t)
-	checking := trip{Carry: wire.Carry{Move: true, Check: true}}
-	laptop.sh("app", "echo x >one")
 	before := host.files(".", true)
-	want(t, "the folder", laptop.must(host, checking).dir, "app")
+	_, err := laptop.carry(host, trip{Carry: wire.Carry{Move: true, Measure: true}, tamper: func(offer *wire.Offer) { offer.CheckoutBytes <<= 50 }})
+	wantRefusal(t, err, wire.CodeDiskFull, "MB free")
 	want(t, "the host", host.files(".", true), before)
-
-	laptop.must(host, moving)
-	laptop.sh("app", "git commit -qam one; echo y >new")
-	before = host.files(".", true)
-	laptop.must(host, checking)
-	want(t, "the host with the repository", host.files(".", true), before)
-
-	host.sh("app", "git commit -qam 'made here'")
-	laptop.refused(host, checking, wire.CodeUnsavedWork, "made here")
-	checking.to, checking.tamper = "new", func(offer *wire.Offer) { offer.CheckoutBytes <<= 50 }
-	laptop.refused(host, checking, wire.CodeDiskFull, "MB free")
 }
 
 func TestPlainFolders(t *testing.T) {

@@ -131,7 +131,7 @@ func (s *source) describeCheckout(ctx context.Context, last *carried) error {
 	if err == nil {
 		err = s.addIgnored(names, now, last)
 	}
-	if err == nil && s.request.Check && now.head != "" {
+	if err == nil && s.request.Measure && now.head != "" {
 		s.measure(ctx)
 	}
 	if err != nil {

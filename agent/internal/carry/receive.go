@@ -23,7 +23,7 @@ const (
 	statusLifetime = 500 * time.Millisecond
 	// maxTips is how many of its newest refs a target tells the source of.
 	maxTips = "200"
-	// spareRoom is the free space that a check asks for beyond what is carried.
+	// spareRoom is the free space that a move asks for beyond what is carried.
 	spareRoom = 16 << 20
 )
 
@@ -119,14 +119,12 @@ func (h Host) Receive(ctx context.Context, conn *wire.Conn, id, dir string, requ
 	if err := t.receive(ctx, conn); err != nil {
 		return nil, err
 	}
-	if !request.Check {
-		// The session's folder may be empty, or ignored.
-		if !t.files.isFolder(t.below) && (!request.Move || t.files.makeFolder(t.below) != nil) {
-			t.below = "."
-		}
-		if err := h.Registry.NoteCarry(claim, receipt{t.path, t.below, offer.Snapshot.Head}); err != nil {
-			return nil, err
-		}
+	// The session's folder may be empty, or ignored.
+	if !t.files.isFolder(t.below) && (!request.Move || t.files.makeFolder(t.below) != nil) {
+		t.below = "."
+	}
+	if err := h.Registry.NoteCarry(claim, receipt{t.path, t.below, offer.Snapshot.Head}); err != nil {
+		return nil, err
 	}
 	return t.result(false)
 }
@@ -161,6 +159,9 @@ func (t *target) receive(ctx context.Context, conn *wire.Conn) error {
 		return err
 	}
 	want, err := t.want(ctx, move)
+	if err == nil && t.request.Measure {
+		err = t.checkRoom(want)
+	}
 	if err != nil {
 		return err
 	}
@@ -181,9 +182,6 @@ func (t *target) receive(ctx context.Context, conn *wire.Conn) error {
 		if string(verdict) != verdictKept {
 			return t.diverged(ctx, move)
 		}
-	}
-	if t.request.Check {
-		return t.check(ctx, want)
 	}
 	if t.newRepo || t.plain() {
 		if err := t.makeFolder(ctx); err != nil {
@@ -228,7 +226,7 @@ func (t *target) open(ctx context.Context) (err error) {
 	if t.past, err = t.historyOf(t.path, t.request); err != nil {
 		return err
 	}
-	if !t.plain() && !t.request.Check {
+	if !t.plain() {
 		if len(t.past.Pending) > 0 {
 			t.git.In(t.path).ClearAfter(t.past.Token, t.past.Pending[0].Snapshot.Branch)
 		}
@@ -314,14 +312,17 @@ func inIndex(state wire.PathState) bool {
 	return slices.ContainsFunc(state.Index, func(entry wire.IndexEntry) bool { return entry.Object == state.File.Blob })
 }
 
-// check fails as the carry would, as far as that can be told without the missing commits.
-func (t *target) check(ctx context.Context, want *wire.Want) error {
+// checkRoom refuses what would fill the disk.
+func (t *target) checkRoom(want *wire.Want) error {
 	needed := int64(spareRoom)
 	for _, i := range want.Files {
 		needed += t.offer.Snapshot.Paths[i].File.Size
 	}
 	if t.newRepo {
 		needed += t.offer.HistoryBytes
+	}
+	if t.newRepo && t.newWorktree {
+		needed += t.offer.CheckoutBytes // The main checkout is filled too.
 	}
 	if t.fresh {
 		needed += t.offer.CheckoutBytes
@@ -333,27 +334,15 @@ func (t *target) check(ctx context.Context, want *wire.Want) error {
 	if free, err := upkeep.FreeSpace(dir); err == nil && free < uint64(needed) {
 		return wire.Errorf(wire.CodeDiskFull, "%s needs about %d MB, and its disk has %d MB free; make room, or name another folder", t.path, needed/1e6, free/1e6)
 	}
-	if t.fresh {
-		return nil
-	}
-	head := t.offer.Snapshot.Head
-	if slices.Contains(want.Objects, head) {
-		head = t.now.head
-	}
-	_, err := t.plan(ctx, head, nil)
-	t.warnings = nil
-	return err
+	return nil
 }
 
 // result describes the workspace, and what is left to do of its set-up.
 func (t *target) result(replayed bool) (*wire.Reply, error) {
 	found, _ := workspace.Resolve(t.path, []string{t.path})
-	if t.request.Check && t.fresh && !t.plain() {
-		found = workspace.Planned(t.path, t.repo.Repo, t.branch)
-	}
 	made := &wire.Made{Workspace: found, Folder: filepath.Join(t.path, t.below), Commit: t.arrival.Snapshot.Head, Reused: !t.fresh}
 	reply := &wire.Reply{Warnings: t.warnings, Made: made, Replayed: replayed}
-	if t.request.Check || t.plain() {
+	if t.plain() {
 		return reply, nil
 	}
 	setup, err := t.worktrees().UpdateSetup(t.path, t.request.Setup)

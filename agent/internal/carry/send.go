@@ -33,7 +33,7 @@ func (h Host) Send(ctx context.Context, conn *wire.Conn, dir string, request *wi
 	if s.files != nil && s.files.Root != nil {
 		defer s.files.Close()
 	}
-	if err == nil && !request.Check && !s.offer.Home {
+	if err == nil && !s.offer.Home {
 		err = h.noteSent(s.path, &s.offer)
 	}
 	if err == nil {
@@ -64,7 +64,7 @@ func (s *source) send(ctx context.Context, out *transfer.Writer, want *wire.Want
 		return err
 	}
 	_, err = io.WriteString(out, verdict)
-	if err = errors.Join(err, out.EndSection()); err != nil || verdict != verdictKept || s.request.Check {
+	if err = errors.Join(err, out.EndSection()); err != nil || verdict != verdictKept {
 		return err
 	}
 	if len(want.Objects) > 0 {

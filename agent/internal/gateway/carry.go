@@ -58,7 +58,7 @@ func (g *gateway) carryIn(ctx context.Context, conn *wire.Conn, call wire.Call) 
 		call.Carry.Hint = launch.Path(call.Carry.Hint, from)
 	}
 	reply, err := g.carryHost(ctx, call, from).Receive(ctx, conn, call.ID, dir, call.Carry)
-	if err != nil || call.Carry.Check || reply.Made.Workspace.Kind != wire.WorkspaceGit {
+	if err != nil || reply.Made.Workspace.Kind != wire.WorkspaceGit {
 		return reply, err
 	}
 	return reply, g.listRepo(reply.Made.Workspace.Repo, "")

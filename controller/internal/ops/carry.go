@@ -26,8 +26,6 @@ type Carry struct {
 	// Move says that a session follows. The source may then be a plain folder, and where the host has another branch
 	// checked out, the work goes into a linked worktree.
 	Move bool
-	// Check changes nothing, and fails as the carry would.
-	Check bool
 	// Worktree, if set, is the branch of a linked worktree that gets the work in place of the source's branch.
 	Worktree string
 	// ID, if set, makes it take effect at most once.
@@ -50,13 +48,15 @@ type Carried struct {
 	request  Carry
 	settings repoFile
 	made     Worktree
+	// measure is set in a move's first pass, which does not pause the session.
+	measure bool
 	// warned has the warnings that the user has seen in this pass and the earlier ones.
 	warned map[string]bool
 }
 
 // Carry takes a workspace to another host, through this machine.
 func (c *Client) Carry(ctx context.Context, request Carry) (*Carried, error) {
-	pass := &Carried{client: c, request: request, warned: map[string]bool{}}
+	pass := &Carried{client: c, request: request, measure: request.Move, warned: map[string]bool{}}
 	reply, err := c.Do(ctx, request.From, wire.Call{Op: wire.OpRepoFile, Place: &wire.Place{Path: request.FromDir}})
 	if err == nil {
 		pass.settings, err = parseRepoFile(reply.RepoFile)
@@ -71,7 +71,7 @@ func (c *Client) Carry(ctx context.Context, request Carry) (*Carried, error) {
 // Again carries what has changed since, to the same place.
 func (done *Carried) Again(ctx context.Context) (*Carried, error) {
 	pass := &Carried{client: done.client, request: done.request, settings: done.settings, warned: done.warned}
-	pass.request.Dir, pass.request.ID, pass.request.Check = done.Folder, "", false
+	pass.request.Dir, pass.request.ID = done.Folder, ""
 	return pass.run(ctx)
 }
 
@@ -93,7 +93,7 @@ func (done *Carried) run(ctx context.Context) (*Carried, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	c, request := done.client, done.request
-	carry := wire.Carry{Move: request.Move, Check: request.Check, Worktree: request.Worktree, Copy: done.settings.Worktree.Copy, Setup: done.settings.Worktree.Setup != ""}
+	carry := wire.Carry{Move: request.Move, Measure: done.measure, Worktree: request.Worktree, Copy: done.settings.Worktree.Copy, Setup: done.settings.Worktree.Setup != ""}
 	c.progress(request.Host, "comparing the workspace")
 	source, offered, err := c.OpenNowWithReply(ctx, request.From, wire.Call{Op: wire.OpCarryOut, Place: &wire.Place{Path: request.FromDir}, Carry: &carry})
 	if err != nil {
@@ -112,7 +112,7 @@ func (done *Carried) run(ctx context.Context) (*Carried, error) {
 		return nil, wire.Errorf(wire.CodeBadFrame, "the answer of %s does not say where the workspace is; try again", request.Host)
 	}
 	for _, warning := range append(offered.Warnings, reply.Warnings...) {
-		if !done.warned[warning] && !request.Check {
+		if !done.warned[warning] {
 			done.warned[warning] = true
 			c.warn("%s", warning)
 		}
