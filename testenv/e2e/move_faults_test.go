@@ -119,6 +119,7 @@ func TestAllSessionsOfAHostMoveToThisMachineAndViewsFollow(t *testing.T) {
 	w.ok("stop", "ended")
 	w.ok("run", "gpu1", "--name", "shell", "--", "cat")
 
+	w.fails(1, wire.CodeSessionNotFound, "move", "localhost", "local") // It is neither a session nor a known host.
 	outcome := w.fails(1, wire.CodeUnsupported, "move", "gpu1", "local")
 	var printed struct {
 		Result struct {

@@ -36,7 +36,7 @@ func moveNote(from, to string) string {
 		folder = fmt.Sprintf("Your working folder is now %s; it was %s. Use the new folder in place of the old in any path from earlier.", to, from)
 	}
 	return "[Note from orca-ctl: this session has moved between machines, with its uncommitted work. " + folder +
-		" Ignored files and running processes did not come along.]"
+		" Running processes did not come along, and files that git ignores may be missing.]"
 }
 
 // movesBefore counts the moves that the session had made by an event.

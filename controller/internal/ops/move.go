@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -54,18 +55,12 @@ func (m *Moved) Summary() string {
 // MoveTargets lists the hosts to offer for a session's move: the target of an unfinished one, the host that it came
 // from, and then the other known and configured hosts.
 func (c *Client) MoveTargets(ctx context.Context, session wire.Session) []string {
-	var all []string
-	known, _ := c.Hosts(ctx)
-	for _, host := range known {
-		all = append(all, host.Name)
-	}
-	all = slices.Concat(all, []string{hosts.Local}, hosts.Configured(c.Origin))
 	first := cmp.Or(session.MovedFrom, new(wire.Location)).Host
 	if session.Move != nil {
 		first = session.Move.To.Host
 	}
 	targets := []string{}
-	for _, name := range all {
+	for _, name := range c.hostNames(ctx) {
 		switch {
 		case slices.Contains(targets, name), name == session.Host && session.Move == nil:
 		case name == first:
@@ -75,6 +70,15 @@ func (c *Client) MoveTargets(ctx context.Context, session wire.Session) []string
 		}
 	}
 	return targets
+}
+
+// hostNames lists the known and the configured hosts, some of them twice.
+func (c *Client) hostNames(ctx context.Context) (names []string) {
+	known, _ := c.Hosts(ctx)
+	for _, host := range known {
+		names = append(names, host.Name)
+	}
+	return slices.Concat(names, []string{hosts.Local}, hosts.Configured(c.Origin))
 }
 
 // Move takes a session to another host, with its conversation and its workspace. If it fails, the session is still on
@@ -90,6 +94,10 @@ func (c *Client) Move(ctx context.Context, request Move) (*Moved, error) {
 // MoveAll moves every session of the host from. Each gets those of request.Env that it was started with.
 // Terminals that have ended are passed over.
 func (c *Client) MoveAll(ctx context.Context, from string, request Move) ([]Outcome, error) {
+	// A plain word that is new to us is more likely a session's name with a typo than a host to be emptied.
+	if !strings.ContainsAny(from, "@:.") && !slices.Contains(c.hostNames(ctx), from) {
+		return nil, wire.Errorf(wire.CodeSessionNotFound, "no session or known host is named %s; `orca-ctl ps` lists them, and `orca-ctl ps HOST` adds a host", from)
+	}
 	found, err := c.Survey(ctx, []string{from}, moveSurveyTimeout, nil)
 	if err != nil {
 		return nil, err
