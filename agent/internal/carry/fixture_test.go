@@ -134,7 +134,9 @@ func (m *machine) files(dir string, exact bool) string {
 // state describes a checkout as git and the file system show it.
 func (m *machine) state(dir string) string {
 	m.t.Helper()
-	return m.sh(dir, `git status --porcelain=v2 --branch -uall --no-renames | grep -v '^# branch.[ua]'; git ls-files -v --stage; git rev-parse -q --verify MERGE_HEAD || true`) + "\n" + m.files(dir, false)
+	// An entry that is only intended keeps the mode that its file once had, which git never uses. The status has the modes that count.
+	return m.sh(dir, `git status --porcelain=v2 --branch -uall --no-renames | grep -v '^# branch.[ua]'
+		git ls-files -v --stage | sed 's/ [0-7]* e69de29b/ empty /'; git rev-parse -q --verify MERGE_HEAD || true`) + "\n" + m.files(dir, false)
 }
 
 // trip is one carry, with the test as its controller.
