@@ -84,6 +84,9 @@ func TestPageOnAPhone(t *testing.T) {
 	p.write("#prompt", "still there")
 	p.tap("#send", "")
 	p.see("#log .prose", modelapi.Echo("still there"))
+
+	p.open("/search?q=still+there")
+	p.see("#matches b", "Fix the login test")
 }
 
 func pageAnswersAndSendsAPhoto(t *testing.T, w *world, p *tab) {
