@@ -94,6 +94,14 @@ func TestWorktreeArrivesAsOneWithItsBase(t *testing.T) {
 	}
 }
 
+func TestMoveGivesANewRepositoryTheDefaultBranch(t *testing.T) {
+	t.Parallel()
+	laptop, host := newPair(t)
+	laptop.sh("app", "git checkout -qb fix; git commit -qm fix --allow-empty")
+	want(t, "the folder", laptop.mirror(host, moving).dir, "app")
+	want(t, "the branches", host.sh("app", "git show-ref"), laptop.sh("app", "git show-ref"))
+}
+
 func TestMoveSharesAFolderOnlyWithItsOwnWork(t *testing.T) {
 	t.Parallel()
 	laptop, host := newPair(t)
