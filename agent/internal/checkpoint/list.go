@@ -49,11 +49,13 @@ type indexListing struct {
 
 // readIndex lists the index. Only --debug shows all flags and times without running the user's filters.
 func (s *Store) readIndex(ctx context.Context) (*indexListing, error) {
-	out, err := output(ctx, s.user, "", "ls-files", "--stage", "--debug", "-z")
-	if err != nil {
+	// The listing is up to three times the size of the index. Growing to that in steps costs as much as git's own work.
+	var out strings.Builder
+	out.Grow(3 * int(statIn(workspace.GitDir(s.root()), "index").size))
+	if err := s.user.Pipe(ctx, nil, &out, "ls-files", "--stage", "--debug", "-z"); err != nil {
 		return nil, err
 	}
-	return parseIndex(out)
+	return parseIndex(out.String())
 }
 
 // The flags of git's index entries.
