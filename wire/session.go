@@ -244,3 +244,8 @@ type Update struct {
 type Sync struct {
 	Token uint64 `json:"token"`
 }
+
+// AtWork reports whether the session has a turn, or one to come that is not held.
+func (s *Session) AtWork() bool {
+	return s.InTurn && (s.Hold == nil || s.Activity == Working || s.Activity == NeedsInput)
+}

@@ -63,6 +63,8 @@ func TestAPlainFolderIsReviewedFromItsFirstTurnOn(t *testing.T) {
 	w.talk(session.ID, "edit it")
 	wantText(t, "the diff", w.printed("diff", session.ID), "+31")
 	w.refused(1, wire.CodeSelectorNotFound, []string{"land", session.ID, "--merge"}, "git init")
+	w.ok("queue", "hold", session.ID)
+	w.ok("send", session.ID, "a held prompt, which is not in a revert's way")
 
 	term := w.terminal("review", session.ID)
 	panelShows(term, `1 file \+2 .*24 unchanged lines`)

@@ -106,7 +106,7 @@ func (g *gateway) landing(ctx context.Context, call wire.Call) (*git.Landing, er
 		return nil, wire.Errorf(wire.CodeUnsupported, "%s is a bare repository, and has no work to land", found.Path)
 	}
 	for _, session := range g.runningIn(found.Path) {
-		if holder.AtWork(session) {
+		if session.AtWork() {
 			return nil, wire.Remedy{Action: wire.ActionInterrupt, Session: session.Name}.Errorf(wire.CodeSessionLive, "%s is in a turn in %s; wait for that to end", session.Name, found.Path)
 		}
 	}

@@ -55,7 +55,7 @@ func (g *gateway) reverter(ctx context.Context, call wire.Call) (review.Reverter
 // checkNoTurn refuses while any session has a turn in a worktree or folder.
 func (g *gateway) checkNoTurn(top string) error {
 	working, err := g.notExited(func(s wire.Session) bool {
-		return s.InTurn && (s.Cwd == top || s.Workspace != nil && s.Workspace.Path == top)
+		return s.AtWork() && (s.Cwd == top || s.Workspace != nil && s.Workspace.Path == top)
 	})
 	if len(working) > 0 {
 		return wire.Remedy{Action: wire.ActionInterrupt, Session: working[0].Name}.Errorf(wire.CodeSessionLive, "%s is at work on these files; wait for its turn to end", working[0].Name)

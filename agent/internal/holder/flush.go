@@ -121,7 +121,7 @@ func (h *holder) publish() (err error) {
 		ended.Exit = h.state.Exit
 		record.Run = &ended
 	}
-	idle := !AtWork(record.Session) && h.damage == nil
+	idle := !record.Session.AtWork() && h.damage == nil
 	if !reflect.DeepEqual(record, h.record) || idle && record.Session.Cursor != h.cursor() && h.run != nil && h.run.pipes != nil {
 		err = h.writeRecord(record)
 	}
@@ -130,7 +130,7 @@ func (h *holder) publish() (err error) {
 	running := h.run != nil || record.Unended() && record.Run.Replacing
 	changed := h.view.running != running || !reflect.DeepEqual(h.view.record, record)
 	before, wasDue := h.view.record.Session, h.view.record.LedgerDue
-	becameIdle := idle && AtWork(h.view.record.Session)
+	becameIdle := idle && h.view.record.Session.AtWork()
 	if err == nil {
 		record = h.record
 	}
@@ -149,11 +149,6 @@ func (h *holder) publish() (err error) {
 		go debug.FreeOSMemory()
 	}
 	return err
-}
-
-// AtWork reports whether a session has a turn, or one to come that is not held.
-func AtWork(s wire.Session) bool {
-	return s.InTurn && (s.Hold == nil || s.Activity == wire.Working || s.Activity == wire.NeedsInput)
 }
 
 func (h *holder) writeRecord(record registry.Record) error {

@@ -235,7 +235,7 @@ func (l *Landed) Summary() string {
 	case l.Way == wire.LandOrigin:
 		text = fmt.Sprintf("Pushed %s to origin (%s).", work, commit)
 	case l.Way == wire.LandHere:
-		text = fmt.Sprintf("Brought %s into this clone (%s).", work, commit)
+		text = fmt.Sprintf("Brought the work into %s in this clone (%s).", work, commit)
 	case l.Way == wire.LandPR && l.Already:
 		text = fmt.Sprintf("Pushed %s (%s) to its open pull request: %s", work, commit, l.URL)
 	case l.Way == wire.LandPR:

@@ -42,7 +42,7 @@ func (v *View) revert(f *file, hunk int) {
 	case f.omitted():
 		v.note("Read the file's changes first.")
 		return
-	case v.status.Session.InTurn:
+	case v.status.Session.AtWork():
 		v.actions.Warn("Not done: the agent is at work. Wait for its turn to end, or interrupt it.")
 		return
 	case !v.linked():
@@ -123,7 +123,7 @@ func (v *View) mark() {
 
 // markQuietly ignores a failure, after which the changes merely count as new still.
 func (v *View) markQuietly() {
-	if c, target, shown := v.actions.Client, v.target(), v.markable(); shown != nil && shown.Digest != v.marked && !v.status.Session.InTurn {
+	if c, target, shown := v.actions.Client, v.target(), v.markable(); shown != nil && shown.Digest != v.marked && !v.status.Session.AtWork() {
 		v.actions.Request("", func(ctx context.Context) error {
 			_ = c.MarkReviewed(ctx, target, shown)
 			return nil

@@ -95,10 +95,10 @@ func (v *View) SetStatus(now ops.Status) {
 	case before.Rewinds != now.Session.Rewinds:
 		v.stale = true
 	// A short turn may begin and end between two reports, and then shows only in the usage.
-	case !now.Session.InTurn && (before.InTurn || usageOf(before) != usageOf(now.Session)):
+	case !now.Session.AtWork() && (before.AtWork() || usageOf(before) != usageOf(now.Session)):
 		v.stale = true
 		v.readComments()
-	case before.InTurn != now.Session.InTurn, !slices.Equal(before.Queue, now.Session.Queue):
+	case before.AtWork() != now.Session.AtWork(), !slices.Equal(before.Queue, now.Session.Queue):
 		v.readComments()
 	}
 }

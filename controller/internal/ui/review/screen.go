@@ -116,7 +116,7 @@ func (v *View) title() string {
 		state = "reading…"
 	case v.search.field == nil && v.search.summary != "":
 		state = v.search.summary
-	case v.status.Session.InTurn:
+	case v.status.Session.AtWork():
 		state = "the agent is at work"
 	case len(v.files) > 1:
 		state = fmt.Sprintf("%d/%d", slices.Index(v.files, v.current().file)+1, len(v.files))

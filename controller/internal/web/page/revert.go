@@ -23,7 +23,7 @@ type revertForm struct {
 
 // revertFile returns nil while the host would refuse a revert.
 func (p *reviewPage) revertFile(file *patch.File) *revertForm {
-	if p.Session.InTurn || !p.Session.May(wire.OpRevert) {
+	if p.Session.AtWork() || !p.Session.May(wire.OpRevert) {
 		return nil
 	}
 	return &revertForm{
