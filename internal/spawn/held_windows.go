@@ -3,7 +3,7 @@ package spawn
 import (
 	"os"
 	"os/exec"
-	"slices"
+	"sort"
 	"strings"
 	"unicode/utf16"
 	"unsafe"
@@ -105,7 +105,7 @@ func wide(text string) *uint16 { return &utf16.Encode([]rune(text + "\x00"))[0] 
 // environmentBlock is sorted by name, as CreateProcess asks.
 func environmentBlock(env []string) *uint16 {
 	name := func(pair string) string { return strings.ToUpper(pair[:max(0, strings.IndexByte(pair, '='))]) }
-	slices.SortStableFunc(env, func(a, b string) int { return strings.Compare(name(a), name(b)) })
+	sort.SliceStable(env, func(a, b int) bool { return name(env[a]) < name(env[b]) })
 	return wide(strings.Join(env, "\x00") + "\x00")
 }
 

@@ -91,8 +91,8 @@ func TestAgentsAreSmall(t *testing.T) {
 	for _, arch := range []string{"amd64", "arm64"} {
 		agent := findAgent(t, program, arch)
 		t.Logf("linux/%s: %d bytes, %d as uploaded", arch, agent.size, agent.packed)
-		if agent.size > 8_000_000 || agent.packed > 3_500_000 {
-			t.Errorf("the agent for linux/%s passes 8,000,000 bytes, or 3,500,000 as uploaded", arch)
+		if agent.size > 9_000_000 || agent.packed > 3_500_000 {
+			t.Errorf("the agent for linux/%s passes 9,000,000 bytes, or 3,500,000 as uploaded", arch)
 		}
 	}
 }

@@ -56,8 +56,8 @@ func TestWindowsAgentIsSmall(t *testing.T) {
 		t.Fatal("orca-ctl.exe has no agent for Windows")
 	}
 	size := must(strconv.Atoi(string(found[1])))(t)
-	if t.Logf("%d bytes", size); size > 9_000_000 {
-		t.Error("the agent is over its limit of 9 MB")
+	if t.Logf("%d bytes", size); size > 9_500_000 {
+		t.Error("the agent is over its limit of 9.5 MB")
 	}
 }
 

@@ -1,12 +1,11 @@
 package checkpoint
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
-	"maps"
 	"path"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -52,6 +51,10 @@ type entry struct {
 func (e entry) empty() bool { return e.file.kind == absent && e.index == "" }
 
 func byPath(a, b entry) int { return strings.Compare(a.path, b.path) }
+
+func sortByPath(entries []entry) {
+	sort.SliceStable(entries, func(a, b int) bool { return entries[a].path < entries[b].path })
+}
 
 // find returns the entry of a path in a sorted list, or an empty one.
 func find(entries []entry, path string) entry {
@@ -162,8 +165,10 @@ func (o omissions) describe(lead string, limits limits) []string {
 		skippedRepo: "another worktree, or a repository with too many files",
 	}
 	var lines []string
-	for _, kind := range slices.SortedFunc(maps.Keys(o), cmp.Compare) {
-		lines = append(lines, fmt.Sprintf("%s (%s): %s", lead, reasons[kind], listed(o[kind])))
+	for kind := tooLarge; kind < kinds; kind++ {
+		if len(o[kind]) > 0 {
+			lines = append(lines, fmt.Sprintf("%s (%s): %s", lead, reasons[kind], listed(o[kind])))
+		}
 	}
 	return lines
 }

@@ -155,7 +155,7 @@ func (h *history) replay(n int) (*snapshot, error) {
 			added = append(added, change)
 		}
 	}
-	slices.SortFunc(added, byPath)
+	sortByPath(added)
 	return &snapshot{h.records[n-1].header, slices.DeleteFunc(merged(first, added), entry.empty)}, nil
 }
 

@@ -139,7 +139,7 @@ func (c *scan) gather(ctx context.Context) {
 		}
 	}
 	others = append(others, c.listNested(ctx, repos)...)
-	slices.SortStableFunc(others, byPath)
+	sortByPath(others)
 	entries = merged(entries, others)
 	// A path is listed twice if it is a submodule, or if the index changed meanwhile.
 	c.next.entries = entries[:0]

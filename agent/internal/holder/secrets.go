@@ -2,6 +2,7 @@ package holder
 
 import (
 	"slices"
+	"sort"
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -71,7 +72,7 @@ func (r *redactor) add(value, mask string) {
 
 func (r *redactor) compile() {
 	// Of two secrets that start alike the longer must match first.
-	slices.SortStableFunc(r.secrets, func(a, b maskedValue) int { return len(b.value) - len(a.value) })
+	sort.SliceStable(r.secrets, func(a, b int) bool { return len(r.secrets[a].value) > len(r.secrets[b].value) })
 	var pairs []string
 	for _, secret := range r.secrets {
 		pairs = append(pairs, secret.value, secret.mask)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -99,7 +100,7 @@ func archive(reg registry.Registry, folders []registry.Folder, now time.Time) er
 		}
 	}
 	for provider, entries := range a.Providers {
-		slices.SortFunc(entries, func(a, b Entry) int { return a.Time.Compare(b.Time) })
+		sort.SliceStable(entries, func(a, b int) bool { return entries[a].Time.Before(entries[b].Time) })
 		a.Providers[provider] = compact(entries, 0, 0)
 	}
 	maps.DeleteFunc(a.Sessions, func(id string, taken time.Time) bool {

@@ -19,6 +19,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/journal"
@@ -207,7 +208,7 @@ func (l *Ledger) addMissing(entry Entry, total *wire.Usage) {
 		l.Total = *total
 	}
 	l.Entries = append(l.Entries, entry)
-	slices.SortStableFunc(l.Entries, func(a, b Entry) int { return cmp.Compare(a.Seq, b.Seq) })
+	sort.SliceStable(l.Entries, func(a, b int) bool { return l.Entries[a].Seq < l.Entries[b].Seq })
 }
 
 // spent tells a cost that was not reported, which a Usage has as zero, from one that was.

@@ -8,6 +8,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -90,7 +91,7 @@ func (s *search) sessions(reg registry.Registry) ([]session, error) {
 			all = append(all, session{folder: folder, name: record.Session.Name, updated: record.Session.Updated})
 		}
 	}
-	slices.SortStableFunc(all, func(a, b session) int { return b.updated.Compare(a.updated) })
+	sort.SliceStable(all, func(a, b int) bool { return all[a].updated.After(all[b].updated) })
 	return all, err
 }
 

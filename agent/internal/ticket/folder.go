@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -61,7 +62,7 @@ func (f Folder) paths() ([]string, error) {
 			paths = append(paths, filepath.Join(string(f), name))
 		}
 	}
-	slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(number(a), number(b)) })
+	sort.SliceStable(paths, func(a, b int) bool { return number(paths[a]) < number(paths[b]) })
 	return paths, err
 }
 
