@@ -105,6 +105,11 @@ func TestRewindAndItsUndo(t *testing.T) {
 		w.ok("rewind", provider, "--to", "2", "--conversation-only")
 		want(t, "the files that stay", w.gitState("app"), atStart)
 		want(t, "the memory of an abandoned turn", w.fruit(provider), "kumquat lychee")
+
+		w.ok("rewind", provider, "--to", "0")
+		w.turnWith(provider, "Begin anew", "touch anew")
+		w.ok("land", provider, "--merge")
+		want(t, "the proposed message", w.host.Run(t, "git -C app log -1 --format=%s"), "Begin anew")
 	})
 }
 
