@@ -3,6 +3,8 @@
 package browser
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -34,7 +36,40 @@ func (d Device) InDark() Device {
 
 // DevTools sends Chromium a command of its own protocol.
 func (b *Browser) DevTools(command string, parameters map[string]any) error {
-	return b.post("/goog/cdp/execute", object{"cmd": command, "params": parameters}, nil)
+	return b.devTools(command, parameters, nil)
+}
+
+func (b *Browser) devTools(command string, parameters object, result any) error {
+	return b.post("/goog/cdp/execute", object{"cmd": command, "params": parameters}, result)
+}
+
+// InServiceWorker waits until Chromium runs a service worker, and has that begin a script.
+func (b *Browser) InServiceWorker(script string) error {
+	var worker string
+	if err := retry(func() error {
+		var found struct {
+			TargetInfos []struct{ TargetID, Type string }
+		}
+		err := b.devTools("Target.getTargets", object{}, &found)
+		for _, target := range found.TargetInfos {
+			if target.Type == "service_worker" {
+				worker = target.TargetID
+				return nil
+			}
+		}
+		return cmp.Or(err, errors.New("no service worker is running"))
+	}); err != nil {
+		return err
+	}
+	var attached struct{ SessionID string }
+	if err := b.devTools("Target.attachToTarget", object{"targetId": worker}, &attached); err != nil {
+		return err
+	}
+	message, err := json.Marshal(object{"id": 1, "method": "Runtime.evaluate", "params": object{"expression": script}})
+	if err != nil {
+		return err
+	}
+	return b.DevTools("Target.sendMessageToTarget", object{"sessionId": attached.SessionID, "message": string(message)})
 }
 
 // Emulate makes Chromium a device, which asks for no animations.

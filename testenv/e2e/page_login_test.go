@@ -23,6 +23,12 @@ const standInPushManager = `let own = null;
 	PushManager.prototype.getSubscription = async () => own;
 	PushManager.prototype.subscribe = async () => (own = { endpoint, toJSON: () => ({ endpoint, keys }), unsubscribe: async () => (own = null) });`
 
+// reportNotifications has the service worker say when it has shown one. Polling for it would not do: each
+// getNotifications makes Chromium forget a notification that it has stored and not yet shown.
+const reportNotifications = `const channel = new BroadcastChannel("worker"), show = registration.showNotification.bind(registration);
+	registration.showNotification = (...args) => show(...args).then(() => channel.postMessage("shown"));
+	channel.postMessage("ready")`
+
 // inspectBothWays is inspect on a dark desktop and then on a light phone.
 func (p *tab) inspectBothWays(name string) {
 	p.t.Helper()
@@ -68,12 +74,15 @@ func TestPageLogsInSubscribesAndLogsOut(t *testing.T) {
 
 	check(t, p.Await("navigator.serviceWorker.controller"))
 	check(t, p.DevTools("ServiceWorker.enable", map[string]any{}))
+	check(t, p.DevTools("ServiceWorker.startWorker", map[string]any{"scopeURL": site.URL + "/"}))
+	check(t, p.Eval(nil, `(window.channel = new BroadcastChannel("worker")).onmessage = ({data}) => (window.worker = data)`))
+	check(t, p.InServiceWorker(reportNotifications))
+	check(t, p.Await(`window.worker === "ready"`))
 	check(t, p.DevTools("ServiceWorker.deliverPushMessage", map[string]any{"origin": site.URL, "registrationId": "0", "data": `{"title":"An agent needs you","path":"/open/abc"}`}))
-	eventually(t, "the notification", func() (bool, any) {
-		var shown []string
-		check(t, p.Eval(&shown, `return navigator.serviceWorker.ready.then((r) => r.getNotifications()).then((all) => all.map((n) => n.title + " " + n.data))`))
-		return slices.Equal(shown, []string{"An agent needs you /open/abc"}), shown
-	})
+	check(t, p.Await(`window.worker === "shown"`))
+	var shown []string
+	check(t, p.Eval(&shown, `return navigator.serviceWorker.ready.then((r) => r.getNotifications()).then((all) => all.map((n) => n.title + " " + n.data))`))
+	want(t, "the notifications", fmt.Sprint(shown), "[An agent needs you /open/abc]")
 
 	p.tap("button", "Log out")
 	p.see("h1", "Log in")
