@@ -12,6 +12,8 @@ type Recap struct {
 	Provider string   `json:"provider"`
 	Verdict  Verdict  `json:"verdict"`
 	Activity Activity `json:"activity"`
+	// MovedTo is the host on which it goes on. The counts are those of its time here.
+	MovedTo string `json:"movedTo,omitempty"`
 	// Ending is the evidence for a run that was lost, or that exited with a failure.
 	Ending string `json:"ending,omitempty"`
 	// Since is where the counts begin, and Updated when the session last changed.

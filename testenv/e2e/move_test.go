@@ -92,6 +92,8 @@ func TestSessionMovesThereAndBackWithItsWholeHistory(t *testing.T) {
 		want(t, "the old session", fmt.Sprint(from.ID, from.Verdict, from.MovedTo.Host, from.MovedTo.ID), fmt.Sprint(old.ID, wire.Exited, "gpu2", there.ID))
 		want(t, "the work on gpu2", workIn(t, second, "elsewhere"), work)
 		want(t, "secrets on gpu2", second.Run(t, "grep -rlF not-to-be-copied . ; ls elsewhere/.env 2>/dev/null; true"), "")
+		wantText(t, "the recap", string(must(w.Command("recap", "--since", "1h").Output())(t)), "moved to gpu2")
+		want(t, "matches on gpu1 and gpu2", len(w.search("first, on gpu1").Matches), 1)
 		want(t, "the hold", there.Hold.Reason, wire.HoldUser)
 		w.ok("queue", "go", provider)
 		want(t, "a prompt that is repeated with its id", w.ok("send", provider, "third, which waits", "--id", "third", "--wait").Replayed, true)

@@ -23,6 +23,7 @@ var limitRows = map[string]string{
 	"A race's entries":           "wire/race.go:MaxRaceEntries wire/race.go:MaxRaceName wire/race.go:MaxCheck agent/internal/racecheck/racecheck.go:maxOutput",
 	"An inventory":               "hosts/internal/inventory/inventory.go:maxFile hosts/internal/inventory/inventory.go:maxHosts",
 	"[Rewinds]":                  "agent/internal/holder/timeline.go:maxJumps",
+	"The text of an [MCP]":       "controller/internal/mcp/server.go:pageBytes controller/internal/mcp/server.go:pageItems controller/internal/mcp/wait.go:maxWaited controller/internal/mcp/changes.go:maxIDBytes",
 	"A patch":                    "wire/limits.go:MaxPatch",
 	"Uncommitted files":          "agent/internal/carry/carry.go:maxPaths",
 	"A session's [checkpoints]":  "agent/internal/checkpoint/store.go:maxStore agent/internal/checkpoint/store.go:maxFile",

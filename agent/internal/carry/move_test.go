@@ -87,7 +87,7 @@ func TestWorktreeArrivesAsOneWithItsBase(t *testing.T) {
 			check(t, err)
 			var changed []string
 			for _, file := range diff.Files {
-				changed = append(changed, string(file.Path))
+				changed = append(changed, file.Path)
 			}
 			want(t, "the diff", strings.Join(changed, " "), "new two")
 		})

@@ -87,6 +87,10 @@ func describe(session *wire.Session) wire.Recap {
 		ID: session.ID, Name: session.Name, Title: session.Tab.Title, Provider: session.Provider, Verdict: session.Verdict, Activity: session.Activity,
 		Updated: session.Updated, Queued: len(session.Queue), Hold: session.Hold,
 	}
+	if session.MovedTo != nil {
+		recap.MovedTo = session.MovedTo.Host
+		return recap
+	}
 	failed := session.ExitCode == nil || *session.ExitCode != 0
 	if session.Verdict == wire.Exited && !session.Stopped && (session.Lost || failed) {
 		recap.Ending = session.Evidence

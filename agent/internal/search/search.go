@@ -87,6 +87,7 @@ func (s *search) sessions(reg registry.Registry) ([]session, error) {
 		case unreadable != nil: // Its holder still offers the history, or says why not.
 			all = append(all, session{folder: folder, name: folder.ID()})
 		case record.Run == nil:
+		case record.Session.MovedTo != nil && len(s.Sessions) == 0: // Its new host has the same history.
 		case record.Run.Exit == nil || !record.Session.Updated.Before(s.Since):
 			all = append(all, session{folder: folder, name: record.Session.Name, updated: record.Session.Updated})
 		}

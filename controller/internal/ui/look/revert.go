@@ -11,9 +11,10 @@ import (
 func RevertHunkQuestion(f *patch.File, hunk int, name string) string {
 	added, removed := 0, 0
 	for _, line := range f.Hunks[hunk].Lines {
-		if line.Kind == patch.Added {
+		switch line.Kind {
+		case patch.Added:
 			added++
-		} else if line.Kind == patch.Removed {
+		case patch.Removed:
 			removed++
 		}
 	}

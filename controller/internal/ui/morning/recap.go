@@ -19,13 +19,20 @@ const maxWaiting = 3
 
 var separator = look.Faint.On(" · ")
 
+// State says what has become of a session.
+func State(r wire.Recap) string {
+	switch {
+	case r.MovedTo != "":
+		return "moved to " + r.MovedTo
+	case r.Verdict == wire.Live:
+		return strings.ReplaceAll(string(r.Activity), "_", " ")
+	}
+	return string(r.Verdict)
+}
+
 // Recap gives a session's heading, and the lines that go below it.
 func Recap(r wire.Recap, now time.Time) (heading string, details []string) {
-	state := string(r.Verdict)
-	if r.Verdict == wire.Live {
-		state = strings.ReplaceAll(string(r.Activity), "_", " ")
-	}
-	heading = look.Bold.On(plain.Line(r.Host+"/"+r.Name)) + look.OwnTitle(r.Name, r.Title) + "  " + look.Faint.On(plain.Line(r.Provider+" · "+state)+" · since "+Moment(r.Since, now))
+	heading = look.Bold.On(plain.Line(r.Host+"/"+r.Name)) + look.OwnTitle(r.Name, r.Title) + "  " + look.Faint.On(plain.Line(r.Provider+" · "+State(r))+" · since "+Moment(r.Since, now))
 	if r.Provider == "" { // Its record cannot be read.
 		return look.Bold.On(plain.Line(r.Host + "/" + r.Name)), []string{look.Alert(plain.Line(r.Incomplete))}
 	}

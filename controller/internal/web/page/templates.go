@@ -29,6 +29,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"count":    plain.Count,
 		"tokens":   look.Tokens,
 		"cost":     morning.Cost,
+		"outcome":  morning.State,
 		"summary":  look.Summary,
 		"notice":   noticeOf,
 		"path":     sessionPath,

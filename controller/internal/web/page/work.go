@@ -33,8 +33,8 @@ type workState struct {
 }
 
 func workStateOf(s api.Placed) workState {
-	state := workState{verdict: s.Verdict, inTurn: s.InTurn, queued: len(s.Queue)}
-	if !s.InTurn {
+	state := workState{verdict: s.Verdict, inTurn: s.AtWork(), queued: len(s.Queue)}
+	if !state.inTurn {
 		state.cursor = s.Cursor
 	}
 	return state
