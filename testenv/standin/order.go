@@ -36,9 +36,9 @@ func (o Order) String() string {
 	return fmt.Sprintf("order %s %s %d %d %d", o.ID, o.Act, o.Words, o.Pause, o.Filler)
 }
 
-// ParseOrder undoes String. The order is the prompt's last line, since a note of a move or a rewind may come first.
+// ParseOrder undoes String. A note of a move or a rewind may follow the order.
 func ParseOrder(prompt string) (o Order, ok bool) {
-	_, err := fmt.Sscanf(prompt[strings.LastIndexByte(strings.TrimSpace(prompt), '\n')+1:], "order %s %s %d %d %d", &o.ID, &o.Act, &o.Words, &o.Pause, &o.Filler)
+	_, err := fmt.Sscanf(prompt, "order %s %s %d %d %d", &o.ID, &o.Act, &o.Words, &o.Pause, &o.Filler)
 	return o, err == nil
 }
 
