@@ -21,8 +21,8 @@ CORE = TestReplyIsWholeThroughEveryDisconnect TestPromptsQueueSteerFailAndAreCou
 CONCURRENT = TestBackgroundProcessesReportRaces TestStartsAtOnceMakeOneSession TestTwoControllersSeeTheSame \
 	TestTerminalResumesAfterADropAndOwnsUpToLostKeys TestPanelInboxDecidesForSeveralHosts TestForwardHalfClosesAndOutlastsTheLink
 
-# Tests build binaries of their own, which go's test cache does not see.
-GOTEST = go test -count=1 -timeout 18m -parallel 4
+# Tests build binaries of their own, which go's test cache does not see. The linter runs vet.
+GOTEST = go test -count=1 -vet=off -timeout 20m -parallel 4
 only = -run "^($$(echo $(1) | tr ' ' '|'))$$"
 
 .PHONY: build install release demo setup check test subscriber core providers-old providers-latest race api lint lint-page bench chaos fuzz picture
@@ -63,7 +63,7 @@ providers-old providers-latest:
 
 # The whole-program tests get race-built programs too. They run as a subscriber, which saves CI a run.
 race: setup
-	CGO_ENABLED=1 go test -race -short $(UNIT)
+	CGO_ENABLED=1 go test -vet=off -race -short $(UNIT)
 	CGO_ENABLED=1 ORCA_TEST_LOGIN=subscription $(GOTEST) -race ./testenv/e2e $(call only,$(CORE) $(CONCURRENT))
 
 api:

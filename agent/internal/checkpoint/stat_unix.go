@@ -2,7 +2,11 @@
 
 package checkpoint
 
-import "golang.org/x/sys/unix"
+import (
+	"io/fs"
+
+	"golang.org/x/sys/unix"
+)
 
 // readFlags open a file without following a link or waiting on a pipe that has just taken its place.
 const readFlags = unix.O_RDONLY | unix.O_NOFOLLOW | unix.O_NONBLOCK
@@ -30,7 +34,7 @@ func (f folder) stat(name string) stat {
 	s := stat{kind: unreadable, size: raw.Size, modified: raw.Mtim.Nano(), changed: raw.Ctim.Nano(), inode: raw.Ino}
 	switch raw.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
-		s.kind, s.perm = regular, uint16(raw.Mode&0o777)
+		s.kind, s.perm = regular, uint16(fs.FileMode(raw.Mode).Perm())
 	case unix.S_IFLNK:
 		s.kind = symlink
 	case unix.S_IFDIR:

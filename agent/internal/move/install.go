@@ -105,7 +105,7 @@ func (in *Incoming) Install() (warnings []string, err error) {
 	if !installed {
 		return warnings, nil
 	}
-	id, err := from.Reopen(session.Root, session.Conversation)
+	id, err := from.Reopen(session.Root, session.Cwd, session.Conversation)
 	// A provider may replace a conversation in which the model has never answered.
 	if session.Usage != nil || id != session.Conversation {
 		in.Record.Expected = id

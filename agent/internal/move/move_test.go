@@ -168,11 +168,11 @@ func TestConversationThatComesBackDestroysNoCopy(t *testing.T) {
 	own, parent := "projects/-home/"+conversation+".jsonl", "projects/-home/"+other+".jsonl"
 	staged := map[string]string{"projects/-away/" + conversation + ".jsonl": "one two", "projects/-away/" + other + ".jsonl": "parent"}
 	got, warnings := install(t, "claude", staged, map[string]string{own: "one", parent: "parent, which went on"}, other)
-	if want := "projects/-home/ID.jsonl=one two " + parent + "=parent, which went on"; got != want || len(warnings) > 0 {
+	if want := parent + "=parent, which went on projects/-work-app/ID.jsonl=one two"; got != want || len(warnings) > 0 {
 		t.Errorf("over a stale copy: got %s, %q, want %s", got, warnings, want)
 	}
 	got, warnings = install(t, "claude", staged, map[string]string{own: "one by hand"})
-	if want := "projects/-home/ID.jsonl=one two projects/-home/ID.bak=one by hand"; got != want || len(warnings) != 1 {
+	if want := "projects/-home/ID.bak=one by hand projects/-work-app/ID.jsonl=one two"; got != want || len(warnings) != 1 {
 		t.Errorf("over a copy that went on: got %s, %q, want %s", got, warnings, want)
 	}
 }

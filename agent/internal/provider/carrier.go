@@ -7,8 +7,8 @@ type Carrier interface {
 	Files(root, conversation string) []File
 	// Place gives the name that one of those files takes under another root, where the conversation goes on in cwd.
 	Place(root, cwd, conversation, name string) string
-	// Reopen gives the id under which a conversation goes on, once its files are in their places.
-	Reopen(root, conversation string) (string, error)
+	// Reopen readies a conversation to go on in cwd, once its files are in their places, and gives the id under which it does.
+	Reopen(root, cwd, conversation string) (string, error)
 }
 
 // File is one file of a conversation.

@@ -83,7 +83,7 @@ func (transcripts) Place(root, cwd, conversation, name string) string {
 	return "projects/" + project + "/" + below
 }
 
-// projectName is the folder in which Claude lists the conversations of cwd. It resumes one from any folder.
+// projectName is the folder in which Claude lists the conversations of cwd.
 func projectName(cwd string) string {
 	if resolved, err := filepath.EvalSymlinks(cwd); err == nil {
 		cwd = resolved
@@ -103,5 +103,17 @@ func projectName(cwd string) string {
 	return string(name[:maxProjectName]) + "-" + strconv.FormatInt(max(int64(hash), -int64(hash)), 36)
 }
 
-// Reopen keeps the id: Claude knows a conversation by its files alone.
-func (transcripts) Reopen(_, conversation string) (string, error) { return conversation, nil }
+// Reopen takes a conversation that has come back to another folder into that one's project, since older versions look
+// nowhere else. It keeps the id.
+func (transcripts) Reopen(root, cwd, conversation string) (string, error) {
+	from, project := find(root, conversation), filepath.Join(root, "projects", projectName(cwd))
+	if from == "" || filepath.Dir(from) == project {
+		return conversation, nil
+	}
+	if err := os.MkdirAll(project, 0o700); err != nil {
+		return conversation, err
+	}
+	// Few conversations have this folder of subagents, and one goes on without it.
+	_ = os.Rename(strings.TrimSuffix(from, ".jsonl"), filepath.Join(project, conversation))
+	return conversation, os.Rename(from, filepath.Join(project, filepath.Base(from)))
+}

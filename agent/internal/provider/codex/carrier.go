@@ -101,7 +101,7 @@ func (transcripts) Place(_, _, _, name string) string { return name }
 
 // Reopen copies a thread in which a prompt was edited. If the thread was here before the edit, Codex's database names the
 // file from then, and Codex would go on in that. It cannot be told otherwise, but has no row for a new id.
-func (t transcripts) Reopen(root, conversation string) (string, error) {
+func (t transcripts) Reopen(root, _, conversation string) (string, error) {
 	if thread, rollout := rolloutIDs(find(root, conversation)); rollout == thread {
 		return conversation, nil
 	}

@@ -33,7 +33,7 @@ func (h *host) carry(conversation string, to *host) *run {
 		h.must(os.MkdirAll(filepath.Dir(path), 0o700))
 		h.must(os.WriteFile(path, content, 0o600))
 	}
-	conversation, err := h.Carrier.Reopen(to.root, conversation)
+	conversation, err := h.Carrier.Reopen(to.root, to.cwd, conversation)
 	h.must(err)
 	r := to.open(provider.Spec{Conversation: conversation, Prompted: true})
 	if r.conversation != conversation {
