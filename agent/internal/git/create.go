@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -216,11 +217,24 @@ func dropUnborn(link workspace.Link) error {
 	return removeTree(link.GitDir)
 }
 
+// deleteBranch deletes a branch that is at commit, unless it is checked out. `git branch -D` replaces the repository's
+// config without a sync, so that a power cut can empty it. It is used only for a branch that has settings there.
+func (g Git) deleteBranch(ctx context.Context, branch, commit string) {
+	ref := "refs/heads/" + branch
+	settings, _ := g.output(ctx, "config", "--local", "--get-regexp", `^branch\.`+regexp.QuoteMeta(branch)+`\.`)
+	if user, err := g.output(ctx, "for-each-ref", "--format=%(worktreepath)", ref); err == nil && user == "" && settings == "" {
+		_, _ = g.output(ctx, "update-ref", "-d", ref, commit)
+		return
+	}
+	_, _ = g.output(ctx, "branch", "-D", branch)
+	_ = disk.Flush(g.Dir)
+}
+
 // cleanUpAfter removes what was made for a worktree that is gone: its branch, unless that has moved, and the empty
 // folders above it.
 func (w Worktrees) cleanUpAfter(ctx context.Context, change registry.Change) {
 	if repo := w.Git.In(change.Worktree.Repo); change.Branch != "" && repo.Commit(ctx, "refs/heads/"+change.Branch) == change.Commit {
-		_, _ = repo.output(ctx, "branch", "-D", change.Branch)
+		repo.deleteBranch(ctx, change.Branch, change.Commit)
 	}
 	for dir := filepath.Dir(change.Worktree.Path); strings.Contains(dir, folderSuffix) && os.Remove(dir) == nil; {
 		dir = filepath.Dir(dir)

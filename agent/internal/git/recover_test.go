@@ -205,3 +205,14 @@ func TestStateOfANewerVersionIsLeftAlone(t *testing.T) {
 	h.sh(`cd ` + string(h.state) + `/worktrees; for f in *; do sed 's/"version":1/"version":2/' $f >../new; mv ../new $f; done`)
 	wantRefusal(t, h.remove("app.worktrees/b", true), wire.CodeNewerFormat, "upgrade")
 }
+
+func TestRemovalRewritesTheConfigOnlyForABranchWithSettings(t *testing.T) {
+	h := newHome(t)
+	h.worktree("plain")
+	h.worktree("tracking")
+	h.sh("cd app; git config branch.tracking.remote origin; ln .git/config ../config")
+	check(t, h.remove("app.worktrees/plain", false))
+	h.sh("test app/.git/config -ef config")
+	check(t, h.remove("app.worktrees/tracking", false))
+	want(t, "branches and their settings", h.sh("cd app; git branch --format='%(refname:short)'; git config --get-regexp ^branch || true"), "main")
+}
