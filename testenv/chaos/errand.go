@@ -152,7 +152,7 @@ func (t *task) look(h *host, script string) (string, bool) {
 
 // edit is the user at a shell on the session's host, whose changes are on the disk when it returns.
 func (t *task) edit(script string) string {
-	output, ok := t.look(t.session.host, script+"\nsync -f "+diskFolder)
+	output, ok := t.look(t.session.host, script+"\ntest $? = 0\nsync -f "+diskFolder)
 	if !ok {
 		t.broke(Broken, "the user's own %q fails: %s", script, output)
 	}

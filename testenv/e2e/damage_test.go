@@ -44,7 +44,7 @@ func TestDamagedFilesAreNamedKeptAndHarmNoOtherSession(t *testing.T) {
 		{"newer", journal, func(path string) {
 			db := must(bolt.Open(path, 0o600, nil))(t)
 			check(t, db.Update(func(tx *bolt.Tx) error {
-				return boltfile.Put(tx.Bucket([]byte("meta")), []byte("version"), []byte("2"))
+				return boltfile.Put(tx.Bucket([]byte("meta")), []byte("version"), []byte("3"))
 			}))
 			check(t, db.Close())
 		}, wire.CodeNewerFormat, "upgrade", false},

@@ -101,6 +101,17 @@ func TestVersionsMixOverSSH(t *testing.T) {
 	want(t, "its hold", w.ok("queue", "hold", "chat-earlier").Session.Hold.Reason, wire.HoldUser)
 	w.ok("queue", "go", "chat-earlier")
 	w.useEach("gpu1", "resumed", versions[:1])
+
+	// The earlier version knows no holds, so it must not take up a session that has one.
+	held := w.ok("queue", "hold", "chat-today").Session
+	w.ok("send", "chat-today", "held")
+	w.host.Run(t, fmt.Sprint("kill -9 ", held.PID))
+	w.wait("chat-today", "exit")
+	eventually(t, "the holder's end", func() (bool, any) { return w.host.Command(fmt.Sprint("kill -0 ", held.HolderPID)).Run() != nil, nil })
+	w.upgrade(versions[0])
+	w.fails(1, wire.CodeNewerFormat, "resume", "chat-today")
+	w.upgrade(versions[1])
+	want(t, "the hold after that", w.ok("resume", "chat-today").Session.Hold.Reason, wire.HoldUser)
 	want(t, "what the providers heard", strings.Join(strings.Fields(w.host.Run(t, "cat heard")), " "), "earlier earlier today today resumed")
 }
 

@@ -9,6 +9,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/agent/internal/launch"
 	"orca-ctl.invalid/orca-ctl/agent/internal/provider"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
+	"orca-ctl.invalid/orca-ctl/internal/build"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -37,6 +38,9 @@ const (
 
 // helloTimeout is how long a holder may take to greet before it counts as frozen.
 const helloTimeout = 5 * time.Second
+
+// leaveTimeout bounds the wait for a holder without a process to exit, which another caller may keep it from.
+const leaveTimeout = 3 * time.Second
 
 // ErrFrozen says that a holder exists and does not answer. It was sent nothing.
 var ErrFrozen = wire.Remedy{Action: wire.ActionStop}.Errorf(wire.CodeUnverifiable, "the session's holder does not answer; try again")
@@ -69,7 +73,6 @@ func (c *Call) Check() error {
 // Reach connects to a session's holder, which may be of an older build, if
 // that can serve the call. If there is none, it starts one from the program agent.
 func Reach(ctx context.Context, agent string, folder registry.Folder, call wire.Call) (*wire.Conn, error) {
-	var hello wire.Hello
 	record, err := folder.Read()
 	// Behind a damaged record, a holder that runs has its own copy, and a new one offers the history.
 	if err != nil && wire.CodeOf(err) != wire.CodeJournalDamaged {
@@ -78,6 +81,24 @@ func Reach(ctx context.Context, agent string, folder registry.Folder, call wire.
 	if err == nil && folder.Foreign(record) {
 		return nil, unverifiable(folder.Judge(record))
 	}
+	conn, hello, err := greet(ctx, agent, folder, call)
+	// Another build's holder stays a moment after its last call. It must not get the next run, or refuse what ours could do.
+	if err == nil && hello.Build != build.Version && (hello.Error != nil || call.Op == wire.OpResume) && record != nil && folder.Judge(record).Verdict == wire.Exited {
+		conn.Close()
+		leaving, cancel := context.WithTimeout(ctx, leaveTimeout)
+		defer cancel()
+		_ = folder.Holder().AwaitVacant(leaving)
+		conn, hello, err = greet(ctx, agent, folder, call)
+	}
+	if err == nil && hello.Error != nil {
+		conn.Close()
+		return nil, hello.Error
+	}
+	return conn, err
+}
+
+// greet connects to a holder. The greeting has an error if that holder cannot serve the call.
+func greet(ctx context.Context, agent string, folder registry.Folder, call wire.Call) (_ *wire.Conn, hello wire.Hello, _ error) {
 	timeout := helloTimeout
 	if runtime.GOOS == "windows" {
 		timeout *= 4 // A virus scanner may look at a new holder's program first.
@@ -89,16 +110,12 @@ func Reach(ctx context.Context, agent string, folder registry.Folder, call wire.
 		if _, removed := folder.Read(); removed != nil {
 			err = removed
 		}
-		return nil, registry.StorageError(err)
+		return nil, hello, registry.StorageError(err)
 	}
 	if needed := call.Missing(hello.Capabilities); hello.Error == nil && needed != "" {
 		hello.Error = wire.ErrorOf(wire.Errorf(wire.CodeUnsupported, "this session's holder (%s) lacks the capability %q; stop and resume the session to renew it", hello.Build, needed))
 	}
-	if hello.Error != nil {
-		conn.Close()
-		return nil, hello.Error
-	}
-	return conn, nil
+	return conn, hello, nil
 }
 
 // ErrDied says that a holder ended after it was sent a call, and before it answered.

@@ -75,7 +75,7 @@ func (h *holder) commit(next state) error {
 	batch := h.batch
 	if next.dirty {
 		next.updateHoldItem(h.nextCursor)
-		batch.State = next
+		batch.State, batch.Guarded = next, next.guarded()
 	}
 	if batch.Empty() {
 		return nil

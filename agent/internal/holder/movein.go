@@ -41,7 +41,7 @@ func ImportState(staged *journal.Journal, departure io.Reader, record *registry.
 	s.Peers, s.Limits = nil, nil
 	s.Intent = nil // No session is fenced during a rewind, and this one would run git with the source's variables.
 	hop.Cwd = oldCwd
-	batch.State = s
+	batch.State, batch.Guarded = s, s.guarded()
 	hop.Last, hop.Usage = staged.Last(), s.Usage
 	s.describe(session)
 	s.describeMeters(record)

@@ -78,6 +78,13 @@ func (s state) clone() state {
 	return s
 }
 
+// guarded reports whether a holder that knows no holds and no rewinds would do harm: it would send the prompts that are
+// held, leave a rewind half done, or forget how to undo one.
+func (s *state) guarded() bool {
+	hold, _ := s.Hold()
+	return s.Paused || hold != nil && len(s.Waiting()) > 0 || s.Intent != nil || s.LastRewind != nil
+}
+
 func (s *state) apply(event wire.Event) {
 	s.Apply(event)
 	switch event.Kind {

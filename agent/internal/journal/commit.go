@@ -1,6 +1,8 @@
 package journal
 
 import (
+	"errors"
+
 	bolt "go.etcd.io/bbolt"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
@@ -31,6 +33,8 @@ type Batch struct {
 	Turns map[int]Turn
 	// State replaces the holder's stored state, unless it is nil.
 	State any
+	// Guarded keeps out the holders of the first version, which would drop a part of State that must not be lost.
+	Guarded bool
 }
 
 // Empty reports whether there is nothing to write.
@@ -74,7 +78,11 @@ func (j *Journal) Commit(batch Batch) error {
 		if err := put(tx.Bucket(metaBucket), spanKey, span); err != nil || batch.State == nil {
 			return err
 		}
-		return put(tx.Bucket(metaBucket), stateKey, batch.State)
+		version := formatVersion
+		if batch.Guarded {
+			version = guardedVersion
+		}
+		return errors.Join(put(tx.Bucket(metaBucket), versionKey, version), put(tx.Bucket(metaBucket), stateKey, batch.State))
 	})
 	if err != nil {
 		return registry.StorageError(err)

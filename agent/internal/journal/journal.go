@@ -23,7 +23,8 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-const formatVersion = 1
+// A journal is at guardedVersion only while its state needs that, so that a holder of formatVersion can go on with any other.
+const formatVersion, guardedVersion = 1, 2
 
 var (
 	metaBucket     = []byte("meta")
@@ -114,7 +115,7 @@ func (j *Journal) inspect(tx *bolt.Tx) error {
 	if found, _ := load(tx.Bucket(metaBucket), versionKey, &version); !found {
 		return boltfile.Damage("it has no version")
 	}
-	if version > formatVersion {
+	if version > guardedVersion {
 		return wire.Errorf(wire.CodeNewerFormat, "%s was written by a newer orca-ctl; upgrade this one", j.path)
 	}
 	_, err := load(tx.Bucket(metaBucket), spanKey, &j.span)
