@@ -79,6 +79,9 @@ func (l *Landing) commit(ctx context.Context) (p pendingCommit, err error) {
 	if len(l.status.nested) > 0 {
 		l.Warnings = append(l.Warnings, "the untracked files in these nested repositories were not landed: "+named(l.status.nested))
 	}
+	if l.removeTempFolders("index") { // A crash has cut an earlier commit short.
+		removeStaleLocks(l.Git.Dir, l.branch)
+	}
 	if len(l.status.changed) == 0 {
 		return p, nil
 	}
@@ -122,14 +125,21 @@ func (l *Landing) commit(ctx context.Context) (p pendingCommit, err error) {
 
 // tempFolder makes an empty folder among the worktree's git files, in place of one that a crash has left.
 func (l *Landing) tempFolder(kind string) (string, error) {
-	prefix := "orca-ctl.land-" + kind + "-"
+	l.removeTempFolders(kind)
+	return os.MkdirTemp(l.gitDir, tempPrefix+kind+"-")
+}
+
+const tempPrefix = "orca-ctl.land-"
+
+func (l *Landing) removeTempFolders(kind string) (found bool) {
 	entries, _ := os.ReadDir(l.gitDir)
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), prefix) {
+		if strings.HasPrefix(entry.Name(), tempPrefix+kind+"-") {
+			found = true
 			_ = removeTree(filepath.Join(l.gitDir, entry.Name()))
 		}
 	}
-	return os.MkdirTemp(l.gitDir, prefix)
+	return found
 }
 
 func (g Git) indexMatches(ctx context.Context, commit string) bool {

@@ -85,13 +85,7 @@ func (l *Landing) repairForward(ctx context.Context) error {
 	if in.branch(ctx) != f.Branch || head != f.From && head != f.To {
 		return l.noteForward(nil)
 	}
-	if !gitRunsIn(f.Checkout) {
-		gitDir := workspace.GitDir(f.Checkout)
-		for _, name := range []string{"index", "HEAD", "ORIG_HEAD"} {
-			_ = os.Remove(filepath.Join(gitDir, name+".lock"))
-		}
-		_ = os.Remove(filepath.Join(workspace.CommonDir(f.Checkout), "refs", "heads", f.Branch+".lock"))
-	}
+	removeStaleLocks(f.Checkout, f.Branch)
 	paths, err := in.halfWritten(ctx, *f)
 	if err == nil && len(paths) > 0 {
 		err = in.restorePaths(ctx, paths)
@@ -100,6 +94,17 @@ func (l *Landing) repairForward(ctx context.Context) error {
 		return wire.Errorf(wire.CodeFailed, "an earlier landing was cut short in %s, and cannot be repaired now: %v", f.Checkout, err)
 	}
 	return l.noteForward(nil)
+}
+
+// removeStaleLocks removes those that a git of ours has left in a checkout when it died, unless another git runs there.
+func removeStaleLocks(checkout, branch string) {
+	if gitRunsIn(checkout) {
+		return
+	}
+	for _, name := range []string{"index", "HEAD", "ORIG_HEAD"} {
+		_ = os.Remove(filepath.Join(workspace.GitDir(checkout), name+".lock"))
+	}
+	_ = os.Remove(filepath.Join(workspace.CommonDir(checkout), "refs", "heads", branch+".lock"))
 }
 
 // halfWritten lists the files of a fast-forward that differ from HEAD, and hold nothing that its two commits lack.

@@ -173,6 +173,14 @@ func TestLandingRepairsACheckoutThatACrashLeftHalfUpdated(t *testing.T) {
 	}
 }
 
+func TestLandingRemovesOnlyTheLocksOfItsOwnCommit(t *testing.T) {
+	h := withWork(t)
+	h.sh("touch app/.git/worktrees/work/HEAD.lock app/.git/refs/heads/work.lock")
+	h.wantNothingLanded(merge, wire.CodeHookFailed, "HEAD.lock")
+	h.sh("mkdir app/.git/worktrees/work/orca-ctl.land-index-1")
+	want(t, "the commit", h.mustLand(merge).Commit, h.Commit(t.Context(), "work"))
+}
+
 func TestGivenMessageGoesToTheMergeIfNothingElseIsCommitted(t *testing.T) {
 	h := withWork(t)
 	h.sh(inWork + "git add -A; git commit -qm rest; cd ../..; " + baseMovesOn)
