@@ -41,6 +41,10 @@ func (h *holder) admit(call Call) (admission, error) {
 	if h.rewinding != nil {
 		return admission{}, errRewinding
 	}
+	// On a full disk, the journal can have a command that has failed since.
+	if failure := h.batch.Commands[call.ID].Error; failure != nil {
+		return admission{}, failure
+	}
 	if h.damage == nil {
 		switch prior, found, err := h.journal.Command(call.ID); {
 		case err != nil:

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"orca-ctl.invalid/orca-ctl/agent/internal/journal"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -106,6 +107,14 @@ func TestRewindHoldsWhatWaitsAndForgetsTheFailedTurn(t *testing.T) {
 	r.refused(wire.CodePromptNotFound, wire.Call{Op: wire.OpRetry, ID: "retry"})
 	r.ok(wire.Call{Op: wire.OpRelease, ID: "go"})
 	r.wantGiven("a b c")
+}
+
+func TestARepeatGetsAFailureThatIsNotYetOnDisk(t *testing.T) {
+	r := newRig(t)
+	call := wire.Call{Op: wire.OpHold, ID: "once"}
+	r.ok(call)
+	r.batch.PutCommand(call.ID, journal.Command{Error: &wire.Error{Code: wire.CodeDiskFull}})
+	r.refused(wire.CodeDiskFull, call)
 }
 
 func TestTheNoteOfRewoundFilesIsOwedUntilAPromptArrivesWithIt(t *testing.T) {
