@@ -190,7 +190,8 @@ func (h *History) checkVerdicts() {
 			h.report(Broken, c.session, "%v", c.err)
 		}
 		reported := c.reported
-		if reported.ID == "" {
+		// A start that a full disk refuses discards its session, which has never run.
+		if reported.ID == "" || reported.Fence == 0 && len(running) == 0 {
 			continue
 		}
 		if first := ids[c.session]; first != "" && first != reported.ID && h.homes[c.session] != anyHost {

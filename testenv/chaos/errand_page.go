@@ -20,6 +20,8 @@ import (
 
 // page sends a prompt as the page's script does, again and again under one id.
 func (t *task) page() {
+	t.serving.Lock()
+	defer t.serving.Unlock()
 	server, err := t.user.ServePage()
 	if !t.must(err) {
 		return

@@ -83,6 +83,8 @@ type round struct {
 	history *History
 	// errandUser runs the errands, and is never given the released version, which lacks their commands.
 	errandUser *user
+	// serving is held while that user serves the page, which one user can do only once.
+	serving sync.Mutex
 	// injected and errandsDone are guarded by the history's mutex.
 	injected, errandsDone map[string]int
 	arming                [crash.AllPoints]sync.Mutex
