@@ -202,7 +202,8 @@ func (h *History) checkVerdicts() {
 		if !started && reported.PID != 0 {
 			known[run{reported.ID, reported.Fence}] = c.ended
 		}
-		there := func(p process) bool { return p.pid == reported.PID && (p.session == c.session || p.session == "") }
+		folder := strings.TrimSuffix(c.session, forkSuffix)
+		there := func(p process) bool { return p.pid == reported.PID && (p.session == folder || p.session == "") }
 		switch {
 		case reported.Verdict == wire.Exited && len(running) > 0:
 			h.report(FalseExited, c.session, "pid %d ran throughout\n%s", running[0].pid, c)

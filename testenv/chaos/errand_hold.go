@@ -15,6 +15,9 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
+// forkSuffix ends the name of a fork, which runs in its parent's folder.
+const forkSuffix = "-fork"
+
 // holdAndFork keeps prompts on hold through faults and a restart, lets them go, and goes on in a fork.
 func (t *task) holdAndFork() {
 	t.makeRepo()
@@ -42,7 +45,7 @@ func (t *task) holdAndFork() {
 	t.achieve(nil, "stop", t.address())
 
 	parent := t.session
-	t.session = &session{name: parent.name + "-fork", provider: parent.provider, host: parent.host}
+	t.session = &session{name: parent.name + forkSuffix, provider: parent.provider, host: parent.host}
 	t.startSession("fork", parent.address(), "--structured")
 	t.talk()
 	t.finish()

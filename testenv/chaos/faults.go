@@ -215,6 +215,14 @@ func (w worker) upgrade() string {
 func (w worker) crashAt(point crash.Point) string {
 	w.arming[point].Lock()
 	defer w.arming[point].Unlock()
+	switch {
+	case point == crash.MoveRefused: // It takes a move that gets past all the other points.
+		w.armingMoves.Lock()
+		defer w.armingMoves.Unlock()
+	case point >= crash.MoveChecked:
+		w.armingMoves.RLock()
+		defer w.armingMoves.RUnlock()
+	}
 	dir, whose := w.host.inState("bin"), w.host.Name
 	if _, byErrand := errandTo(point); byErrand {
 		w.user = w.errandUser

@@ -88,6 +88,7 @@ type round struct {
 	// injected and errandsDone are guarded by the history's mutex.
 	injected, errandsDone map[string]int
 	arming                [crash.AllPoints]sync.Mutex
+	armingMoves           sync.RWMutex
 	orders                atomic.Int64
 	// over is closed when no session will run again.
 	over    chan struct{}
