@@ -115,7 +115,7 @@ func rootCommand(a *app) *cobra.Command {
 		Use:   "orca-ctl",
 		Short: "Supervise coding agents and terminals on other machines, over SSH",
 		Long: `orca-ctl runs Claude Code, Codex and terminals on any host that ssh reaches.
-They go on while you are away. Without a command, it shows them all, with those that need you first.
+They go on while you are away. Without a command, it opens the panel, with those that need you first.
 
 A HOST is whatever ssh accepts, "local", wsl:DISTRO, or a name from "host add" or "pair join".
 A SESSION is HOST/NAME, a name, or an id or its start.`,

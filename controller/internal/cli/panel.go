@@ -12,7 +12,7 @@ import (
 
 // addPanel makes the panel what plain orca-ctl runs, and adds the inbox.
 func addPanel(a *app, root *cobra.Command) {
-	root.Long += "\nWith no command it opens the panel, which shows them all. Without a terminal it prints as ps does."
+	root.Long += "\n\nWithout a terminal, plain orca-ctl prints as ps does."
 	root.Example = "  orca-ctl\n" + root.Example
 	a.command(root, func(ctx context.Context, _ []string) error {
 		if !a.interactive() {
