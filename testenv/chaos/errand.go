@@ -104,6 +104,11 @@ func (t *task) until(what string, try func() bool) {
 // try runs a command once, and puts it into the history.
 func (t *task) try(args ...string) laptop.Outcome {
 	c := call{who: t.user.name, op: "command", host: t.session.host.Name, session: t.name, detail: strings.Join(args, " "), began: t.history.now()}
+	for _, arg := range args {
+		if order, ok := standin.ParseOrder(arg); ok {
+			c.prompt = order.ID
+		}
+	}
 	hung := time.AfterFunc(t.Timeout, func() { t.giveUp(t.name, "no answer to %q", args) })
 	defer hung.Stop()
 	outcome, err := t.user.JSONContext(t.ctx, "", args...)

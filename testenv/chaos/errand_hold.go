@@ -46,6 +46,7 @@ func (t *task) holdAndFork() {
 
 	parent := t.session
 	t.session = &session{name: parent.name + forkSuffix, provider: parent.provider, host: parent.host}
+	t.history.change(func() { t.history.homes[t.name] = parent.host.Name })
 	t.startSession("fork", parent.address(), "--structured")
 	t.talk()
 	t.finish()

@@ -38,6 +38,7 @@ func (t *task) page() {
 	t.makeRepo()
 	t.startChat()
 	order := t.order(standin.Say, t.rng)
+	t.history.add(call{who: t.user.name, op: "page", host: t.session.host.Name, session: t.name, prompt: order.ID, began: t.history.now(), ended: t.history.now()})
 	tap := func() {
 		if err := phone.post(fmt.Sprintf("/api/s/%s/%s/send", t.session.host.Name, t.state().ID), "id", order.ID, "text", order.String()); err != nil {
 			t.broke(Broken, "the page: %v", err)

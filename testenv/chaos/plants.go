@@ -85,7 +85,7 @@ func Plants() []Plant {
 			{holder + "flush.go", "h.batch.Events = appendFitted(h.batch.Events, event)\n",
 				"…if e, n := h.batch.Events, len(h.batch.Events); n > 1 && e[n-1].Kind == wire.KindText && e[n-2].Kind == wire.KindText {\ne[n-1], e[n-2] = e[n-2], e[n-1]\n}\n"},
 		}},
-		{"a journal is not synced", Lost, []string{"power cut"}, []edit{
+		{"a journal is not synced", Broken, []string{"power cut"}, []edit{
 			{"internal/boltfile/boltfile.go", "&bolt.Options{Timeout: lockTimeout,", "… NoSync: true,"},
 		}},
 		{"a worktree with unsaved work is removed", LostWork, []string{"link cut", "worktree errand"}, []edit{

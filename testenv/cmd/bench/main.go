@@ -52,7 +52,8 @@ func main() {
 	for _, g := range groups {
 		names = append(names, g.name)
 	}
-	only := flag.String("groups", strings.Join(names, ","), "the groups of rows to measure")
+	usual := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "thousands" })
+	only := flag.String("groups", strings.Join(usual, ","), "the groups of rows to measure; there is also thousands, for ten times -hosts")
 	runs := flag.Int("runs", 15, "runs behind a median; slow rows take a third or a fifth of them")
 	hosts := flag.Int("hosts", 200, "the size of the fleet, at least 10")
 	outage := flag.Duration("outage", 10*time.Minute, "the least time for which the network stays away")
