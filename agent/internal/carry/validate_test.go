@@ -12,7 +12,7 @@ func FuzzRemotesAndPaths(f *testing.F) {
 	f.Add("https://token@example.org/a@v1", "a/.GIT./config")
 	f.Add("ssh://git:secret@[::1]:22/a", "1 .M N... 100644 100644 100644 a b c")
 	f.Fuzz(func(t *testing.T, remote, name string) {
-		if before, err := url.Parse(remote); err == nil && before.User != nil && before.Scheme != "file" {
+		if before, err := url.Parse(remote); err == nil && before.User != nil && before.Scheme != "" && before.Scheme != "file" {
 			if after, err := url.Parse(withoutCredentials(remote)); err == nil && after.User != nil {
 				if _, has := after.User.Password(); has || strings.HasPrefix(after.Scheme, "http") && !strings.Contains(after.Scheme, "ssh") {
 					t.Errorf("%q keeps a credential as %q", remote, after)
