@@ -44,7 +44,7 @@ func (g Git) branchPoint(ctx context.Context, baseName, began, head string) stri
 		return began
 	}
 	// On a host that the work was carried to, the base branch may be behind.
-	if _, err := g.output(ctx, "merge-base", "--is-ancestor", mergeBase, began); err == nil && g.mergeBase(ctx, began) == began {
+	if g.isAncestor(ctx, mergeBase, began) && g.mergeBase(ctx, began) == began {
 		return began
 	}
 	return mergeBase

@@ -123,14 +123,14 @@ func (l *Landing) commit(ctx context.Context) (p pendingCommit, err error) {
 	return p, nil
 }
 
-// tempFolder makes an empty folder among the worktree's git files, in place of one that a crash has left.
+// tempFolder makes an empty folder among the worktree's git files.
 func (l *Landing) tempFolder(kind string) (string, error) {
-	l.removeTempFolders(kind)
 	return os.MkdirTemp(l.gitDir, tempPrefix+kind+"-")
 }
 
 const tempPrefix = "orca-ctl.land-"
 
+// removeTempFolders removes those that a crash has left.
 func (l *Landing) removeTempFolders(kind string) (found bool) {
 	entries, _ := os.ReadDir(l.gitDir)
 	for _, entry := range entries {

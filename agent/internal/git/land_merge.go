@@ -190,6 +190,7 @@ func (l *Landing) scratchCheckout(ctx context.Context, commit, hooksFrom string)
 	if err := l.Git.checkIdentity(ctx); err != nil {
 		return s, err
 	}
+	l.removeTempFolders("merge")
 	if s.folder, err = l.tempFolder("merge"); err != nil {
 		return s, err
 	}
