@@ -4,6 +4,7 @@ package known_test
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -294,6 +295,12 @@ func (r *run) say(text string) provider.Prompt {
 	p := r.send(wire.Prompt{Text: text})
 	r.end(p, wire.StateCompleted)
 	return p
+}
+
+// withheld reports whether Codex has told nothing of a command's output. It misses what a command prints
+// before it has begun to listen, which on a busy machine may be everything.
+func (r *run) withheld(output string) bool {
+	return r.name == "codex" && !slices.ContainsFunc(r.seen, func(line []byte) bool { return bytes.Contains(line, []byte(output)) })
 }
 
 func (r *run) text() string { return joined(r.events[r.mark:], wire.KindText) }

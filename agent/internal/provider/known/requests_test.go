@@ -47,7 +47,8 @@ func TestAskModeAndPlanModeAskFirst(t *testing.T) {
 		}
 		r.adapter.Answer(wire.Answer{Request: id, State: wire.StateApproved})
 		r.end(p, wire.StateCompleted)
-		if tool := r.want("the call's end", is(wire.KindTool, wire.StateCompleted)).Tool; tool.Summary != command || !strings.Contains(tool.Output, "it's made") || !h.exists("a b") {
+		tool := r.want("the call's end", is(wire.KindTool, wire.StateCompleted)).Tool
+		if tool.Summary != command || !strings.Contains(tool.Output, "it's made") && !r.withheld("it's made") || !h.exists("a b") {
 			h.Errorf("tool = %+v", tool)
 		}
 
