@@ -1,6 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PREFIX ?= $(HOME)/.local
-LINTER = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+LINTER = bin/tools/golangci-lint
+APIDIFF = bin/tools/apidiff
 
 # With the flags of a release, tests, linters and releases share what has been compiled.
 export CGO_ENABLED = 0
@@ -25,7 +26,7 @@ CONCURRENT = TestBackgroundProcessesReportRaces TestStartsAtOnceMakeOneSession T
 GOTEST = go test -count=1 -vet=off -timeout 20m -parallel 4
 only = -run "^($$(echo $(1) | tr ' ' '|'))$$"
 
-.PHONY: build install release demo setup check test subscriber core providers-old providers-latest race api lint lint-page bench chaos fuzz picture
+.PHONY: build install release demo setup check test subscriber core providers-old providers-latest race tools api lint lint-page bench chaos fuzz picture
 
 # bin/orca-ctl, with its agents inside.
 build:
@@ -66,16 +67,26 @@ race: setup
 	CGO_ENABLED=1 go test -vet=off -race -short $(UNIT)
 	CGO_ENABLED=1 ORCA_TEST_LOGIN=subscription $(GOTEST) -race ./testenv/e2e $(call only,$(CORE) $(CONCURRENT))
 
-api:
-	.ci/api
+# All that `lint` and `api` fetch for Go.
+tools: $(LINTER) $(APIDIFF)
+	go mod download
+
+$(LINTER): Makefile
+	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+$(APIDIFF): Makefile
+	GOBIN='$(CURDIR)/$(@D)' go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
+
+api: $(APIDIFF)
+	.ci/api '$(CURDIR)/$(APIDIFF)'
 
 # Each other system leaves some shared code unused.
-lint: lint-page
+lint: lint-page $(LINTER)
 	shellcheck .ci/api .ci/run $$(git ls-files '*.sh')
-	go run $(LINTER) run ./...
-	go run $(LINTER) run --build-tags crash ./internal/crash
+	$(LINTER) run ./...
+	$(LINTER) run --build-tags crash ./internal/crash
 	for target in 'GOOS=darwin GOARCH=arm64' 'GOOS=windows GOARCH=amd64'; do \
-		env $$target go vet ./... && go run -exec "env $$target" $(LINTER) run --disable unused,nolintlint ./... || exit 1; \
+		env $$target go vet ./... && env $$target $(LINTER) run --disable unused,nolintlint ./... || exit 1; \
 	done
 
 # The page's scripts and style. Only these checks need Node, and npx keeps their tools outside the tree.
