@@ -44,9 +44,10 @@ type Link struct {
 	// Quota is for the side that opens streams.
 	Quota Quota
 
-	mux    *yamux.Session
-	pipe   *muxPipe
-	silent atomic.Bool
+	mux     *yamux.Session
+	pipe    *muxPipe
+	streams streams
+	silent  atomic.Bool
 	// lastHeard is in Unix nanoseconds.
 	lastHeard atomic.Int64
 	tasks     sync.WaitGroup
@@ -90,7 +91,8 @@ func start(pipe io.ReadWriteCloser, window Window, side func(io.ReadWriteCloser,
 	config.AcceptBacklog = maxStreams
 	config.MaxStreamWindowSize = uint32(window)
 	config.LogOutput = io.Discard
-	l := &Link{pipe: &muxPipe{ReadWriteCloser: pipe}}
+	l := new(Link)
+	l.pipe = &muxPipe{ReadWriteCloser: pipe, ending: l.streams.end}
 	var err error
 	if l.mux, err = side(l.pipe, config); err != nil {
 		return nil, err
@@ -104,11 +106,11 @@ func (l *Link) Open() (*wire.Conn, error) {
 	if l.mux.NumStreams() >= maxStreams {
 		return nil, ErrBusy
 	}
-	return framed(l.mux.OpenStream())
+	return l.streams.add(l.mux.OpenStream())
 }
 
 // Accept waits for the other side to start a stream.
-func (l *Link) Accept() (*wire.Conn, error) { return framed(l.mux.AcceptStream()) }
+func (l *Link) Accept() (*wire.Conn, error) { return l.streams.add(l.mux.AcceptStream()) }
 
 // Done is closed when the link has ended.
 func (l *Link) Done() <-chan struct{} { return l.mux.CloseChan() }
@@ -126,8 +128,13 @@ func (l *Link) Err() error {
 
 // Close ends the link and all its streams.
 func (l *Link) Close() {
-	l.mux.Close()
+	l.end()
 	l.tasks.Wait()
+}
+
+func (l *Link) end() {
+	l.streams.end()
+	l.mux.Close()
 }
 
 func (l *Link) watch() {
@@ -146,13 +153,13 @@ func (l *Link) watch() {
 		}
 		if !other.alive(time.Now(), heard) {
 			l.silent.Store(true)
-			l.mux.Close()
+			l.end()
 			return
 		}
 		l.tasks.Go(func() {
 			defer unanswered.Add(-1)
 			if unanswered.Add(1) > maxPings {
-				l.mux.Close()
+				l.end()
 			}
 			_, _ = l.mux.Ping()
 		})
@@ -178,20 +185,4 @@ func (l *liveness) alive(now time.Time, heard bool) bool {
 // elapsed checks the wall clock too, because the monotonic one stops while a laptop sleeps.
 func elapsed(from, to time.Time) time.Duration {
 	return max(to.Sub(from), to.Round(0).Sub(from.Round(0)))
-}
-
-// stream makes Close end a waiting Read, as it does on a socket. yamux's own
-// Close only says that this side has no more to write.
-type stream struct{ *yamux.Stream }
-
-func (s stream) Close() error {
-	_ = s.SetDeadline(time.Unix(1, 0))
-	return s.Stream.Close()
-}
-
-func framed(s *yamux.Stream, err error) (*wire.Conn, error) {
-	if err != nil {
-		return nil, err
-	}
-	return wire.NewConn(stream{s}), nil
 }

@@ -12,10 +12,11 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// lossy drops what is written to it, and its close, once lost is set.
+// lossy drops what is written to it, and its close, once lost is set. Its close lasts until closable is closed.
 type lossy struct {
 	net.Conn
-	lost *atomic.Bool
+	lost     *atomic.Bool
+	closable chan struct{}
 }
 
 func (l lossy) Write(p []byte) (int, error) {
@@ -25,19 +26,23 @@ func (l lossy) Write(p []byte) (int, error) {
 	return l.Conn.Write(p)
 }
 
-func (l lossy) Close() error { return l.SetDeadline(time.Unix(1, 0)) }
+func (l lossy) Close() error {
+	<-l.closable
+	return l.SetDeadline(time.Unix(1, 0))
+}
 
 func TestBothEndsOutlastIdlenessAndGiveUpOnSilence(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var lost atomic.Bool
+		closable := make(chan struct{})
 		near, far := net.Pipe()
 		greeted := make(chan *Link)
 		go func() {
-			gateway, _ := Greet(lossy{far, &lost}, wire.Hello{Build: "far"}, Wide)
+			gateway, _ := Greet(lossy{far, &lost, closable}, wire.Hello{Build: "far"}, Wide)
 			greeted <- gateway
 		}()
 		_, _ = io.CopyN(io.Discard, near, int64(len(wire.Marker)))
-		controller, hello, err := Join(lossy{near, &lost}, Wide)
+		controller, hello, err := Join(lossy{near, &lost, closable}, Wide)
 		if err != nil || hello.Build != "far" {
 			t.Fatalf("joined with %+v, %v", hello, err)
 		}
@@ -53,9 +58,10 @@ func TestBothEndsOutlastIdlenessAndGiveUpOnSilence(t *testing.T) {
 
 		lost.Store(true)
 		since := time.Now()
-		if _, err := stream.Read(); err == nil {
-			t.Error("a stream outlived its link")
+		if _, err := stream.Read(); !errors.Is(err, io.EOF) {
+			t.Errorf("a stream of a link that is closing gave %v", err)
 		}
+		close(closable)
 		for _, end := range []*Link{controller, gateway} {
 			<-end.Done()
 			if waited := time.Since(since); !errors.Is(end.Err(), ErrSilent) || waited < SilenceTimeout-Heartbeat || waited > SilenceTimeout+Heartbeat || end.LastHeard().After(since) {

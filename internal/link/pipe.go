@@ -21,12 +21,21 @@ type muxPipe struct {
 	heard atomic.Bool
 	// frame holds a header whose body is the next write. Only yamux's send loop writes.
 	frame []byte
+	// ending is called once nothing more will be read.
+	ending func()
+}
+
+func (p *muxPipe) Close() error {
+	p.ending()
+	return p.ReadWriteCloser.Close()
 }
 
 func (p *muxPipe) Read(b []byte) (int, error) {
 	n, err := p.ReadWriteCloser.Read(b)
 	if n > 0 {
 		p.heard.Store(true)
+	} else if err != nil {
+		p.ending()
 	}
 	return n, err
 }
