@@ -31,6 +31,8 @@ type embedded struct {
 	env      []string
 	server   *ssh.Server
 	listener atomic.Pointer[net.TCPListener]
+	// apart gives each login a process table of its own.
+	apart atomic.Bool
 }
 
 var errEmbedded = fmt.Errorf("embedded host: %w", errors.ErrUnsupported)
@@ -90,13 +92,15 @@ func (e *embedded) boot() error {
 	return nil
 }
 
-// DropRelay has Stanza lead straight to an Embedded host's server, until it reboots. That saves three descriptors.
-func (h *Host) DropRelay() error {
+// JoinCrowd fits an Embedded host for being one of thousands. Stanza then leads straight to its server, which saves
+// three descriptors, and each login has a process table of its own, which ends with it. That needs root on Linux.
+func (h *Host) JoinCrowd() error {
 	e, ok := h.machine.(*embedded)
 	if !ok {
 		return errors.ErrUnsupported
 	}
 	h.Relay.Close()
+	e.apart.Store(true)
 	return h.setAddress(e.listener.Load().Addr().(*net.TCPAddr))
 }
 
@@ -122,6 +126,9 @@ func (e *embedded) processes() ([]Process, error) { return embeddedProcesses(e.h
 
 func (e *embedded) command(root bool, script string) *exec.Cmd {
 	cmd := exec.Command("/bin/sh", "-c", script)
+	if e.apart.Load() {
+		cmd = exec.Command("unshare", append([]string{"--pid", "--kill-child", "--mount-proc"}, cmd.Args...)...)
+	}
 	cmd.Dir, cmd.Env = e.host.Home, slices.Clone(e.env)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if root {

@@ -64,13 +64,16 @@ func (c *Client) Survey(ctx context.Context, names []string, timeout time.Durati
 // withFailures keeps a host marked as failed while it is dialled again. Otherwise a survey of two hosts that are down
 // might never see both failed at once.
 func withFailures(now, before []api.Host) []api.Host {
-	now = slices.Clone(now)
-	for _, failed := range before {
-		if failed.Contact != api.Unreachable {
-			continue
+	failed := map[string]api.Host{}
+	for _, host := range before {
+		if host.Contact == api.Unreachable {
+			failed[host.Name] = host
 		}
-		if at := slices.IndexFunc(now, func(host api.Host) bool { return host.Name == failed.Name }); at >= 0 && now[at].Contact == api.Connecting {
-			now[at] = failed
+	}
+	now = slices.Clone(now)
+	for i, host := range now {
+		if last, found := failed[host.Name]; found && host.Contact == api.Connecting {
+			now[i] = last
 		}
 	}
 	return now

@@ -44,8 +44,12 @@ func (c *Client) watch(ctx context.Context, names []string, yield func([]api.Hos
 			return err
 		}
 		all = slices.DeleteFunc(slices.Clone(all), func(h api.Host) bool { return slices.Contains(view.Dropped, h.Name) })
+		places := make(map[string]int, len(all))
+		for at, host := range all {
+			places[host.Name] = at
+		}
 		for _, host := range view.Hosts {
-			if at := slices.IndexFunc(all, func(h api.Host) bool { return h.Name == host.Name }); at >= 0 {
+			if at, known := places[host.Name]; known {
 				all[at] = host
 			} else {
 				all = append(all, host)

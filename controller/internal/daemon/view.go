@@ -15,6 +15,10 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
+// hostsPerMillisecond sets the pause after a view, during which changes gather. A client's work on each view grows with
+// the number of hosts, and so does the number of changes, so without a pause its time would grow with the square.
+const hostsPerMillisecond = 50
+
 // watched is one host of one watch. The fleet's mutex guards it.
 type watched struct {
 	name   string
@@ -38,8 +42,10 @@ func (f *fleet) watch(c *caller) error {
 	var dials sync.WaitGroup
 	defer dials.Wait()
 	defer c.hangUp()
+	begun := map[string]bool{}
 	begin := func(name string) {
-		if !slices.ContainsFunc(all, func(w *watched) bool { return w.name == name }) {
+		if !begun[name] {
+			begun[name] = true
 			w := &watched{name: name}
 			w.ctx, w.end = context.WithCancel(c.ctx)
 			all = append(all, w)
@@ -62,6 +68,7 @@ func (f *fleet) watch(c *caller) error {
 			all = slices.DeleteFunc(all, func(w *watched) bool {
 				if !f.isKnown(w.name) {
 					w.end()
+					delete(begun, w.name)
 					view.Dropped = append(view.Dropped, w.name)
 				}
 				return !f.isKnown(w.name)
@@ -77,6 +84,7 @@ func (f *fleet) watch(c *caller) error {
 			if err := c.sendView(view); err != nil {
 				return err
 			}
+			time.Sleep(time.Duration(len(all)/hostsPerMillisecond) * time.Millisecond)
 		}
 		select {
 		case <-changed:

@@ -119,11 +119,7 @@ func (b *bench) listings(u user, live int) (warm, cold func() time.Duration) {
 
 // disconnect ends a controller, and lets its hosts end their side of the links.
 func (b *bench) disconnect(u user, hosts int) {
-	// Thousands of gateways that exit on the same cores can keep a controller from ending in time.
-	if u.Command("shutdown").Run() != nil {
-		b.pause(time.Duration(hosts) * 5 * time.Millisecond)
-		u.ok("shutdown")
-	}
+	u.ok("shutdown")
 	b.pause(rest + time.Duration(hosts)*5*time.Millisecond)
 }
 

@@ -22,7 +22,7 @@ func thousands(b *bench) {
 	hosts := b.startHosts(sshhost.Embedded, many)
 	var names []string
 	for _, host := range hosts {
-		check(host.DropRelay())
+		check(host.JoinCrowd())
 		names = append(names, host.Name)
 	}
 	large, small := b.user(hosts...), b.user(hosts[:few]...)
