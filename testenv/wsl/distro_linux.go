@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"orca-ctl.invalid/orca-ctl/internal/environ"
+	"orca-ctl.invalid/orca-ctl/testenv/providers"
 )
 
 const (
@@ -28,6 +29,8 @@ type Distro struct {
 
 	windows *Windows
 	dir     string
+	// providers is their folder on this disk, if the distro has them.
+	providers string
 	// The machine's mutex guards these.
 	boot  *boot
 	boots int
@@ -41,15 +44,15 @@ type boot struct {
 
 // bootScript runs in the distro's folder and new namespaces. Nothing that it mounts is seen outside them.
 const bootScript = `
-debian=$1 program=$2 name=$3 drive=$4
+debian=$1 program=$2 name=$3 drive=$4 providers=$5
 mount --make-rprivate /
 umask 022
 echo DESKTOP-7 >/proc/sys/kernel/hostname
-ip link set lo up
 mkdir -p upper work root c-upper c-work
 mount -t overlay -o "lowerdir=$debian,upperdir=upper,workdir=work" overlay root
 mkdir -p root/home/dev "root$drive"
 mount --bind home root/home/dev
+if [ -n "$providers" ]; then mount --bind -o ro "$providers" root/opt; else ip link set lo up; fi
 chmod 777 c-upper
 mount -t overlay -o lowerdir=../c,upperdir=c-upper,workdir=c-work 'C:\' "root$drive"
 mount -t proc proc root/proc
@@ -72,6 +75,15 @@ echo
 exec catatonit -- cat
 `
 
+// InstallProviders gives dev the real providers, before the distro starts. To reach the model API at this URL, it then
+// shares the machine's network, as in WSL's mirrored mode.
+func (d *Distro) InstallProviders(api string) {
+	w := d.windows
+	d.providers = providers.Bin(w.t)
+	w.check(providers.Home{Dir: "/home/dev", Path: "/opt:" + guestPath, API: api}.Write(d.Home))
+	w.check(exec.Command("chown", "-R", fmt.Sprint(devID, ":", devID), d.Home).Run())
+}
+
 // attach counts a client, and starts the distro for it if need be.
 func (d *Distro) attach() (*boot, error) {
 	w := d.windows
@@ -82,11 +94,14 @@ func (d *Distro) attach() (*boot, error) {
 	}
 	if d.boot == nil {
 		var complaint strings.Builder
-		init := exec.Command("/bin/sh", "-euc", bootScript, "sh", w.root, w.program, d.Name, d.drive())
+		init := exec.Command("/bin/sh", "-euc", bootScript, "sh", w.root, w.program, d.Name, d.drive(), d.providers)
 		init.Dir, init.Env, init.Stderr = d.dir, []string{"PATH=" + guestPath}, &complaint
 		init.SysProcAttr = &syscall.SysProcAttr{
 			Setsid:     true,
-			Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWPID | syscall.CLONE_NEWNET | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC,
+			Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWPID | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC,
+		}
+		if d.providers == "" {
+			init.SysProcAttr.Cloneflags |= syscall.CLONE_NEWNET
 		}
 		_, _ = init.StdinPipe() // It closes with this process at the latest, and the distro ends with it.
 		ready, _ := init.StdoutPipe()
