@@ -70,7 +70,8 @@ func (h *holder) noteCountable(event wire.Event) {
 	if turnEnded {
 		h.state.LastSaid = cmp.Or(h.state.Last, h.state.LastSaid)
 	}
-	if turnEnded && h.run != nil && h.run.exit == nil {
+	// After a move, the target counts.
+	if turnEnded && h.run != nil && h.run.exit == nil && h.waitingMoves == 0 {
 		h.run.changes.request(countRequest{changes.Turn{Seq: h.state.LedgerDue, Time: event.Time}, h.run.snapshots != nil && h.run.snapshots.unchanged})
 	}
 }

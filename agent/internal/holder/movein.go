@@ -92,7 +92,13 @@ func (h *holder) commitArrival() error {
 	}
 	h.state.Tab.Order, h.state.dirty = record.ArrivalOrder, true
 	h.notice(fmt.Sprintf("Moved from %s to %s, into %s. The agent is told with its next prompt.", move.From.Host, move.To.Host, record.Session.Cwd))
-	if h.checkConnected() == nil && h.state.LastTurn > 0 {
+	if h.checkConnected() != nil {
+		return nil
+	}
+	if h.run.snapshots != nil {
+		h.requestSnapshot(nil)
+	}
+	if h.state.LastTurn > 0 {
 		h.run.changes.request(countRequest{Turn: changes.Turn{Seq: h.state.LedgerDue, Time: now()}})
 	}
 	return nil

@@ -94,6 +94,7 @@ func (j *snapshotJob) end(result checkpoint.Progress) {
 }
 
 // startSnapshots gives a run its snapshotter. A first snapshot, which has the most to do, runs while the provider starts.
+// That of a session that arrives would lengthen the move's pause, and follows it.
 func (h *holder) startSnapshots(env []string, off bool) {
 	h.run.snapshots = &snapshotter{take: func(since checkpoint.ID, report func(checkpoint.Progress)) {
 		if err := runChild(h.agent, env, checkpoint.Args(h.folder, since), snapshotTimeout, report); err != nil {
@@ -106,7 +107,7 @@ func (h *holder) startSnapshots(env []string, off bool) {
 		h.run.snapshots.refusal = switchedOff
 	case err != nil:
 		h.run.snapshots.refusal = err.Error()
-	case h.run.adapter != nil:
+	case h.run.adapter != nil && h.record.Session.Move == nil:
 		h.requestSnapshot(nil)
 	}
 }
