@@ -43,6 +43,7 @@ func push(b *bench) {
 		return fmt.Sprintf("copy%d", copies)
 	}
 	var ours, theirs string
+	var flushed samples
 	took := b.interleave(b.runs/5, rest,
 		func() time.Duration {
 			ours = next()
@@ -52,9 +53,13 @@ func push(b *bench) {
 			theirs = next()
 			output(host.Command("git init -qb none " + theirs))
 			script := fmt.Sprintf("GIT_SSH_COMMAND='%[1]s' git push -q %[2]s:%[3]s main && %[1]s %[2]s git -C %[3]s checkout -q main", ssh, hostName, theirs)
-			return timed(inClone(r.tool("sh", "-c", script)), "")
+			took := timed(inClone(r.tool("sh", "-c", script)), "")
+			// Left unflushed, these files would be written out by the next push, in its time.
+			flushed = append(flushed, took+timed(host.Command("sync -f "+theirs), ""))
+			return took
 		})
 	row("First `push`, 50,000 files, 50 ms round trip", took[0].median(), peer{"`git push` and `git checkout` over a ControlMaster", took[1].median()}, atMostTimes(1.2))
+	row("", took[0].median(), peer{"the same, and `sync -f`, which a push includes", flushed[1:].median()}, noTarget)
 
 	rsync := func() *exec.Cmd {
 		return inClone(r.tool("rsync", "-a", "--exclude=/.git", "-e", ssh, "./", hostName+":"+theirs))
