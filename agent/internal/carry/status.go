@@ -69,7 +69,7 @@ func (s *status) parse(line string) {
 			s.branch = branch
 		}
 	case "1":
-		if f := strings.SplitN(rest, " ", 8); len(f) == 8 {
+		if f := strings.SplitN(rest, " ", 8); len(f) == 8 && len(f[0]) == 2 {
 			s.changes[f[7]] = change{staged: f[0][0] != '.' || f[0][1] == 'A', unstaged: f[0][1] != '.', intended: f[0][1] == 'A', mode: f[4]}
 		}
 	case "u":
