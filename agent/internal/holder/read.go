@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// readSize is about how much goes into one frame of events.
-	readSize = 64 << 10
+	// readSize is about how much goes into one frame of events. Each hop reuses its buffer for frames of this size.
+	readSize = 120 << 10
 	// Each hop pays by the frame. So a paired device lets events gather for followerPause
 	// per other device that follows, and a crowd costs the host about what a few would.
 	followerPause    = 4 * time.Millisecond

@@ -10,6 +10,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/remedy"
+	"orca-ctl.invalid/orca-ctl/internal/link"
 	"orca-ctl.invalid/orca-ctl/internal/pace"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -71,7 +72,7 @@ func pause(ctx context.Context) error {
 
 // Lines returns the selected events as batches of JSON lines, each event once
 // and in order, across any number of reconnects. With read.Follow it waits out
-// outages, follows a move, and ends when the session has exited.
+// outages, follows a move, and ends when the session has exited. A batch is valid until the next.
 func (c *Client) Lines(ctx context.Context, target api.Target, read wire.Read) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		retryFor := time.Duration(0)
@@ -107,11 +108,13 @@ func (c *Client) lines(ctx context.Context, target *api.Target, read *wire.Read,
 	if read.Tail != nil {
 		read.After, read.Tail = reply.After, nil
 	}
+	var buffer []byte
 	for received, acked := uint64(0), uint64(0); ; {
-		frame, err := conn.Read()
+		frame, err := conn.ReadInto(buffer)
 		if err != nil {
 			return streamError(ctx, err)
 		}
+		buffer = link.Reuse(frame)
 		if frame.Type != wire.TypeEvents {
 			var last wire.Reply
 			if err := frame.Decode(wire.TypeReply, &last); err != nil || last.Session == nil || last.Session.MovedTo == nil {
