@@ -1,7 +1,6 @@
 package carry
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -11,6 +10,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/git"
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
+	"orca-ctl.invalid/orca-ctl/internal/disk"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -136,7 +136,7 @@ func (t *target) moveHead(ctx context.Context, g git.Git, move branchMove) error
 	if len(snapshot.Merging) == 0 {
 		return os.Remove(file)
 	}
-	return cmp.Or(os.WriteFile(file+".new", []byte(strings.Join(snapshot.Merging, "\n")+"\n"), 0o666), os.Rename(file+".new", file))
+	return disk.Replace(file, []byte(strings.Join(snapshot.Merging, "\n")+"\n"), 0o666)
 }
 
 // base returns what the work is compared with here, and lands on.

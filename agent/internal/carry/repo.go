@@ -13,6 +13,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/git"
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
+	"orca-ctl.invalid/orca-ctl/internal/disk"
 	"orca-ctl.invalid/orca-ctl/internal/transfer"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -49,6 +50,10 @@ func (t *target) makeFolder(ctx context.Context) (err error) {
 		if err := git.NoteBase(scratch, t.base(), t.request.Setup); err != nil {
 			return err
 		}
+	}
+	// git syncs neither HEAD nor its config, and without them the folder is no repository.
+	if err := disk.Flush(scratch); err != nil {
+		return err
 	}
 	return os.Rename(filepath.Join(scratch, ".git"), filepath.Join(dir, ".git"))
 }
@@ -120,7 +125,7 @@ func (t *target) acceptShallow(ctx context.Context, g git.Git) (cutOff bool, err
 	}
 	file := filepath.Join(workspace.CommonDir(g.Dir), "shallow")
 	content := strings.Join(append(shallow, missing...), "\n") + "\n"
-	return false, cmp.Or(os.WriteFile(file+".new", []byte(content), 0o666), os.Rename(file+".new", file))
+	return false, disk.Replace(file, []byte(content), 0o666)
 }
 
 // makeWorktree makes the linked worktree if one is planned, and opens a workspace that is new.

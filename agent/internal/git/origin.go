@@ -2,12 +2,12 @@ package git
 
 import (
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
+	"orca-ctl.invalid/orca-ctl/internal/disk"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
@@ -54,15 +54,7 @@ func (o origin) write(gitDir string) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return disk.Replace(path, content, 0o600)
 }
 
 // Hosted reports whether a session was started in the worktree with this git folder, wherever that is now.
