@@ -94,8 +94,13 @@ func (t *task) broke(rule Rule, format string, args ...any) {
 	panic(errandEnded{})
 }
 
-// until repeats try until it succeeds.
+// until repeats try until it succeeds. Faults may come too fast for a long step, such as a move, so after a while no new ones begin.
 func (t *task) until(what string, try func() bool) {
+	if until(t.ctx, calmAfter, try) {
+		return
+	}
+	t.starved.Add(1)
+	defer t.starved.Add(-1)
 	if !until(t.ctx, t.Timeout, try) {
 		t.broke(Stuck, "it does not come to pass that %s", what)
 	}

@@ -312,6 +312,8 @@ func (w worker) inject(faults []fault) {
 		} else {
 			w.await(&w.host.commands, max(0, roll-1))
 		}
+		for w.starved.Load() > 0 && sleep(w.ctx, pollInterval) {
+		}
 		c := call{who: "FAULT " + f.name, host: w.host.Name}
 		if !until(w.ctx, w.Timeout, func() bool {
 			c.began, c.detail = w.history.now(), f.inject(w)

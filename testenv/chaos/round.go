@@ -27,6 +27,8 @@ const (
 	readers = 2
 	// injectors is how many goroutines inject faults on each host, so that faults overlap.
 	injectors = 2
+	// calmAfter is how long an errand's step may keep failing before new faults wait for it.
+	calmAfter = 20 * time.Second
 	// defaultTimeout ends a wait that would otherwise hang. No check depends on how long anything takes.
 	defaultTimeout = 3 * time.Minute
 )
@@ -90,6 +92,8 @@ type round struct {
 	arming                [crash.AllPoints]sync.Mutex
 	armingMoves           sync.RWMutex
 	orders                atomic.Int64
+	// starved counts the errands that new faults wait for.
+	starved atomic.Int64
 	// over is closed when no session will run again.
 	over    chan struct{}
 	reading sync.WaitGroup
