@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
@@ -37,6 +38,16 @@ func (c *Client) ImportHosts(ctx context.Context, request Import) ([]api.Named, 
 		}
 	}
 	return found, c.AddHosts(ctx, found...)
+}
+
+// OtherHosts lists the hosts to offer besides the known ones: this machine, then the aliases of the SSH config.
+func (c *Client) OtherHosts(known []api.Host) (names []string) {
+	for _, name := range append([]string{hosts.Local}, hosts.Configured(c.Origin)...) {
+		if !slices.Contains(names, name) && !slices.ContainsFunc(known, func(h api.Host) bool { return h.Name == name }) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // ForgetHosts forgets the hosts that a name, pattern or group stands for, and gives their names. Their sessions go on.

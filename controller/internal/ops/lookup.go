@@ -36,23 +36,12 @@ func (c *Client) PromptEvent(ctx context.Context, session api.Target, id string)
 	return wire.Event{}, notFound
 }
 
-// UntrustedSetup returns the repository's set-up command if a new worktree would ask Trust about it, and else "".
-func (s Site) UntrustedSetup(ctx context.Context) (command string, err error) {
-	s.client = s.client.Quiet()
-	s.client.Trust = func(_, asked string) bool {
-		command = asked
-		return false
-	}
-	_, _, err = s.settings(ctx)
-	return command, err
-}
-
-// SetupCommand returns the repository's set-up command, trusted or not, or "" if it has none.
-func (s Site) SetupCommand(ctx context.Context) (string, error) {
+// SetupCommand returns the repository's set-up command, or "" if it has none, and whether this host trusts it.
+func (s Site) SetupCommand(ctx context.Context) (command string, trusted bool, err error) {
 	reply, err := s.call(ctx, wire.Call{Op: wire.OpRepoFile})
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	config, err := parseRepoFile(reply.RepoFile)
-	return config.Worktree.Setup, err
+	return config.Worktree.Setup, reply.RepoFile.Trusted == digest(config.Worktree.Setup), err
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
-	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/internal/environ"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -62,7 +61,7 @@ func (c *Client) MoveTargets(ctx context.Context, session wire.Session) []string
 	targets := []string{}
 	for _, name := range c.hostNames(ctx) {
 		switch {
-		case slices.Contains(targets, name), name == session.Host && session.Move == nil:
+		case name == session.Host && session.Move == nil:
 		case name == first:
 			targets = slices.Insert(targets, 0, name)
 		default:
@@ -72,13 +71,13 @@ func (c *Client) MoveTargets(ctx context.Context, session wire.Session) []string
 	return targets
 }
 
-// hostNames lists the known and the configured hosts, some of them twice.
+// hostNames lists the known and the configured hosts.
 func (c *Client) hostNames(ctx context.Context) (names []string) {
 	known, _ := c.Hosts(ctx)
 	for _, host := range known {
 		names = append(names, host.Name)
 	}
-	return slices.Concat(names, []string{hosts.Local}, hosts.Configured(c.Origin))
+	return append(names, c.OtherHosts(known)...)
 }
 
 // Move takes a session to another host, with its conversation and its workspace. If it fails, the session is still on

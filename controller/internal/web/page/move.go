@@ -19,7 +19,7 @@ func moveScreen(v *view) error {
 	return v.followWork(workPage{Screen: "Move"}, wire.OpMoveOut, func(s sessionPage) error {
 		form := moveForm{Session: s, Hosts: v.client.MoveTargets(v.ctx, *s.Session)}
 		// If it cannot be read, the move says that it has not run it.
-		if command, _ := v.client.Site(s.On.Name, s.Cwd).SetupCommand(v.ctx); command != "" {
+		if command, _, _ := v.client.Site(s.On.Name, s.Cwd).SetupCommand(v.ctx); command != "" {
 			form.Setup = &trustQuestion{command, trustKey(command)}
 		}
 		v.set("work", "move", form)

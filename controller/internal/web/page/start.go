@@ -10,7 +10,6 @@ import (
 	"time"
 	"unicode"
 
-	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/hosts"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
@@ -44,11 +43,7 @@ func startScreen(v *view) error {
 		form.Hosts = append(form.Hosts, host.Name)
 	}
 	// The form dials its first host, so one that the user has never used comes after this machine.
-	for _, name := range append([]string{hosts.Local}, hosts.Configured(v.client.Origin)...) {
-		if !slices.Contains(form.Hosts, name) && !slices.ContainsFunc(known, func(h api.Host) bool { return h.Name == name }) {
-			form.Hosts = append(form.Hosts, name)
-		}
-	}
+	form.Hosts = append(form.Hosts, v.client.OtherHosts(known)...)
 	form.Providers = v.client.Site(append(form.Hosts, hosts.Local)[0], "").AssumedProviders()
 	v.set("main", "start", form)
 	return nil
@@ -90,11 +85,11 @@ func startSession(v *view) error {
 		return err
 	}
 	if start.Worktree != nil {
-		command, err := v.client.Site(start.Host, start.Session.Cwd).UntrustedSetup(v.ctx)
+		command, trusted, err := v.client.Site(start.Host, start.Session.Cwd).SetupCommand(v.ctx)
 		if err != nil {
 			return err
 		}
-		if answer := v.field("trust"); command != "" && answer != "no" && answer != trustKey(command) {
+		if answer := v.field("trust"); command != "" && !trusted && answer != "no" && answer != trustKey(command) {
 			v.set("start-progress", "start-trust", trustQuestion{command, trustKey(command)})
 			return errAsked
 		}
