@@ -62,6 +62,7 @@ const (
 // The points of a move, in the order that it passes them. They lie in its source, its target and its controller.
 const (
 	MoveChecked Point = Points + iota
+	MoveRepositoryMade
 	MoveReceived
 	MoveUnfenced
 	MoveFenced
@@ -94,7 +95,7 @@ var names = [AllPoints]string{
 	"land-committed", "land-merged", "land-delivered",
 	"resume-planned",
 	"call-bound", "call-answered", "deploy-asked", "deploy-put", "deploy-sent",
-	"move-checked", "move-received", "move-unfenced", "move-fenced", "move-stopped", "move-left", "move-sent", "move-installed",
+	"move-checked", "move-repository-made", "move-received", "move-unfenced", "move-fenced", "move-stopped", "move-left", "move-sent", "move-installed",
 	"move-created", "move-resumed", "move-undecided", "move-decided", "move-answered", "move-unended", "move-ended", "move-refused",
 }
 

@@ -5,6 +5,7 @@ package chaos
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -23,6 +24,7 @@ import (
 type scene struct {
 	*testing.T
 	host   *host
+	user   *user
 	client *orca.Client
 	// agent is the path of the host's agent.
 	agent string
@@ -32,10 +34,10 @@ const sceneSession = "north/job1"
 
 func newScene(t *testing.T) scene {
 	t.Parallel()
-	w, err := newWorld(t.Context(), built(t), false, 1, sshhost.Options{Name: "north", Disk: diskFolder})
+	w, err := newWorld(t.Context(), built(t), false, 1, sshhost.Options{Name: "north", Disk: diskFolder, PowerCuts: true})
 	must(t, err)
 	t.Cleanup(func() { must(t, w.close()) })
-	s := scene{T: t, host: w.hosts[0], client: w.users[0].client}
+	s := scene{T: t, host: w.hosts[0], user: w.users[0], client: w.users[0].client}
 	must(t, w.makeFolder("job1"))
 	must(t, s.start("job1"))
 	_, err = s.client.Wait(t.Context(), sceneSession, orca.Idle)
@@ -125,4 +127,27 @@ func TestAGatewayWhoseProgramIsGoneIsReplaced(t *testing.T) {
 	})
 	_, err := os.Stat(s.agent)
 	must(t, err)
+}
+
+func TestAPushGoesOnAfterAPowerCutInItsNewRepository(t *testing.T) {
+	s := newScene(t)
+	clone := filepath.Join(s.user.Home, "app")
+	setUp := exec.Command("sh", "-c", "git init -q app && cd app && echo 1 >file && git add . && git -c user.name=dev -c user.email=dev@localhost commit -qm first")
+	setUp.Dir, setUp.Env = s.user.Home, s.user.Env
+	must(t, setUp.Run())
+	push := func() ([]byte, error) {
+		cmd := s.user.Command("push", "north:"+workFolder)
+		cmd.Dir = clone
+		return cmd.CombinedOutput()
+	}
+	s.arm(crash.MoveRepositoryMade)
+	if said, err := push(); err == nil {
+		t.Fatalf("the push met no crash: %s", said)
+	}
+	// This commits the file system's journal, and so the names, but not the content of files.
+	must(t, s.host.Command("sync "+workFolder+" "+filepath.Join(stateFolder, "bin")).Run())
+	must(t, s.host.PowerCut())
+	if said, err := push(); err != nil {
+		t.Fatalf("its repeat failed: %s", said)
+	}
 }

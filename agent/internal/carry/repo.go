@@ -13,6 +13,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/git"
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
+	"orca-ctl.invalid/orca-ctl/internal/crash"
 	"orca-ctl.invalid/orca-ctl/internal/disk"
 	"orca-ctl.invalid/orca-ctl/internal/transfer"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -55,7 +56,9 @@ func (t *target) makeFolder(ctx context.Context) (err error) {
 	if err := disk.Flush(scratch); err != nil {
 		return err
 	}
-	return os.Rename(filepath.Join(scratch, ".git"), filepath.Join(dir, ".git"))
+	err = os.Rename(filepath.Join(scratch, ".git"), filepath.Join(dir, ".git"))
+	crash.At(crash.MoveRepositoryMade)
+	return err
 }
 
 // notePlace remembers where this source's work is.
