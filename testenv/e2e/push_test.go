@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,6 +27,7 @@ func (u *user) makeClone() {
 
 // pushOutcome is how a command in the clone ended.
 type pushOutcome struct {
+	Stderr string `json:"-"`
 	Error  wire.Error
 	Result struct {
 		laptop.Result
@@ -43,6 +45,7 @@ func (u *user) inClone(args ...string) (outcome pushOutcome) {
 	if err := json.Unmarshal(stdout, &outcome); err != nil {
 		u.t.Fatalf("%q: %v\n%s%s", args, err, stdout, &stderr)
 	}
+	outcome.Stderr = stderr.String()
 	return outcome
 }
 
@@ -57,6 +60,7 @@ func TestPushSendsACloneAndSparesTheHostsWork(t *testing.T) {
 		w.host.Run(t, `echo $HOME/app main $(git -C app rev-parse HEAD)`))
 	want(t, "the work", w.host.Run(t, "cd app; "+describeClone), strings.TrimSpace(w.mustInShell("cd app; "+describeClone)))
 	want(t, "the remote", w.host.Run(t, `test ! -e app/node_modules && git -C app remote get-url origin`), "https://example.invalid/app.git")
+	want(t, "the number of known hosts", len(w.ok("ps").Hosts), 1)
 
 	w.host.Run(t, `echo mine >app/new`)
 	refused := w.inClone("push", "gpu1:app").Error
@@ -72,6 +76,16 @@ func TestPushSendsACloneAndSparesTheHostsWork(t *testing.T) {
 	w.ok("stop", "busy")
 	want(t, "the error after its end", w.inClone("push", "gpu1").Error.Message, "")
 	want(t, "the later work", w.host.Run(t, "cd app; "+describeClone), strings.TrimSpace(w.mustInShell("cd app; "+describeClone)))
+}
+
+func TestUntrustedSetUpIsWarnedOfOnce(t *testing.T) {
+	w := bareWorld(t)
+	w.makeClone()
+	for _, flags := range [][]string{{"--push", "--worktree", "pushed"}, {"--cwd", "app", "--worktree", "plain"}} {
+		started := w.inClone(slices.Concat([]string{"run", "gpu1"}, flags, []string{"--", "cat"})...)
+		wantText(t, "the warning", started.Error.Message+started.Stderr, "you have not trusted it")
+		want(t, "the set-up's mentions in "+started.Stderr, strings.Count(started.Stderr, "set-up"), 1)
+	}
 }
 
 func TestRunPushStartsAnAgentOnTheClonesWork(t *testing.T) {

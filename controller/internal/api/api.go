@@ -80,6 +80,8 @@ type Request struct {
 	CanAsk bool `json:"canAsk,omitempty"`
 
 	Target Target `json:"target,omitzero"`
+	// Incidental says that the user has not chosen Target's host, so reaching it does not make it a known one.
+	Incidental bool `json:"incidental,omitempty"`
 	// Hosts limits a watch. Empty means all known hosts, and those that become known.
 	Hosts      []string         `json:"hosts,omitempty"`
 	Added      []Named          `json:"added,omitempty"`

@@ -43,6 +43,8 @@ type Client struct {
 	Progress func(host, step string)
 	// Warn, if set, is called with the controller's warnings for the user.
 	Warn func(string)
+	// LocalIsIncidental keeps a call to `local` from making that a known host, for work in which the user has not chosen it.
+	LocalIsIncidental bool
 
 	// guard, if set, limits all requests to a grant.
 	guard *guard
@@ -75,7 +77,7 @@ func (c *Client) getenv(name string) string { return environ.Get(c.Origin.Env, n
 
 // Quiet returns a copy that neither asks nor reports, for use while a view owns the terminal.
 func (c *Client) Quiet() *Client {
-	return &Client{Program: c.Program, Config: c.Config, Origin: c.Origin, guard: c.guard}
+	return &Client{Program: c.Program, Config: c.Config, Origin: c.Origin, LocalIsIncidental: c.LocalIsIncidental, guard: c.guard}
 }
 
 // exchange is one request's connection.
@@ -98,6 +100,7 @@ func (c *Client) request(ctx context.Context, request api.Request) (*exchange, e
 	context.AfterFunc(ctx, func() { conn.Close() })
 	c.addCallerEnvironment(request)
 	request.Origin, request.Settings, request.CanAsk = c.Origin, c.Config.Settings(), c.Ask != nil
+	request.Incidental = c.LocalIsIncidental && request.Target.Host == hosts.Local
 	if err := conn.Send(api.TypeRequest, request); err != nil {
 		conn.Close()
 		return nil, streamError(ctx, err)

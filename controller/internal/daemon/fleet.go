@@ -115,7 +115,9 @@ func (f *fleet) bind(c *caller, name string, named, afresh bool) (r *remote, rel
 		}
 		r.host, r.capabilities = host, capability.Own(origin.Env)
 	}
-	r.candidates[name] = origin.SSHConfig
+	if !c.Incidental || f.isKnown(name) {
+		r.candidates[name] = origin.SSHConfig
+	}
 	if r.conn != nil {
 		f.registerNames(r)
 	}

@@ -105,12 +105,13 @@ func (c *Client) MoveAll(ctx context.Context, from string, request Move) ([]Outc
 		return nil, wire.Errorf(cmp.Or(host.Code, wire.CodeHostUnreachable), "%s: %s", from, cmp.Or(host.Reason, "it does not answer"))
 	}
 	var movers []*mover
+	each := c.warningOnce()
 	byFolder, carrying := map[string][]*mover{}, new(sync.Mutex)
 	for _, session := range found[0].Sessions {
 		if session.MovedTo != nil || session.Provider == wire.ProviderTerminal && session.Verdict == wire.Exited {
 			continue
 		}
-		m := &mover{client: c, Move: request, source: session, carrying: carrying}
+		m := &mover{client: each, Move: request, source: session, carrying: carrying}
 		m.Env = slices.DeleteFunc(slices.Clone(request.Env), func(pair string) bool { return !slices.Contains(session.Env, environ.Name(pair)) })
 		folder := cmp.Or(session.Workspace, &wire.Workspace{Path: session.Cwd}).Path
 		movers, byFolder[folder] = append(movers, m), append(byFolder[folder], m)

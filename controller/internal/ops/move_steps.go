@@ -192,7 +192,7 @@ func (m *mover) sendSession(ctx context.Context, carried *Carried) error {
 func (m *mover) arrive(ctx context.Context) error {
 	m.progress("resuming it on " + m.Host)
 	start := wire.Call{Op: wire.OpStart, Start: &wire.Start{Provider: m.source.Provider, Cwd: m.carried.Folder}, Move: &wire.MoveStep{Move: m.move}}
-	arrived, err := m.client.withLaunch(ctx, m.target(), start, Launch{ID: "move-" + m.move.To.ID, Want: wire.Structured, Env: m.Env})
+	arrived, err := m.client.afterSetup(m.carried.Path).withLaunch(ctx, m.target(), start, Launch{ID: "move-" + m.move.To.ID, Want: wire.Structured, Env: m.Env})
 	if err == nil && (arrived.Session.ID != m.move.To.ID || arrived.Session.Move != nil) {
 		err = errors.New("the host's answer does not say that the session has arrived")
 	}

@@ -10,6 +10,7 @@ package ops
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/api"
 	"orca-ctl.invalid/orca-ctl/controller/internal/client"
@@ -51,6 +52,18 @@ func (c *Client) warn(format string, args ...any) {
 	if c.Warn != nil {
 		c.Warn(fmt.Sprintf(format, args...))
 	}
+}
+
+// warningOnce returns a copy that gives each warning once, for work that it does for several sessions.
+func (c *Client) warningOnce() *Client {
+	var given sync.Map
+	each := c.Copy()
+	each.Warn = func(text string) {
+		if _, before := given.LoadOrStore(text, true); !before {
+			c.warn("%s", text)
+		}
+	}
+	return each
 }
 
 func (c *Client) progress(subject, step string) {

@@ -36,7 +36,7 @@ func ParsePush(word string) (Push, error) {
 
 // Push sends a clone's branch and its staged, unstaged and new files. It overwrites no work on the host.
 func (c *Client) Push(ctx context.Context, push Push) (*Carried, error) {
-	return c.Carry(ctx, push.carry())
+	return c.carryClone(ctx, push, "")
 }
 
 // Clone returns the top of the checkout that holds the current folder, or "" if there is none to push.
@@ -49,8 +49,11 @@ func (c *Client) Clone() string {
 	return ""
 }
 
-func (p Push) carry() Carry {
-	return Carry{From: api.Target{Host: hosts.Local}, FromDir: ".", Host: p.Host, Dir: p.Dir, ID: p.ID}
+// carryClone reads the clone through `local`. If worktree is a branch, the work goes into a linked worktree on that.
+func (c *Client) carryClone(ctx context.Context, push Push, worktree string) (*Carried, error) {
+	c = c.Copy()
+	c.LocalIsIncidental = push.Host != hosts.Local
+	return c.Carry(ctx, Carry{From: api.Target{Host: hosts.Local}, FromDir: ".", Host: push.Host, Dir: push.Dir, Worktree: worktree, ID: push.ID})
 }
 
 // pushAndStart starts a session on what it has pushed.
@@ -58,13 +61,13 @@ func (c *Client) pushAndStart(ctx context.Context, start Start) (*Result, error)
 	if err := (&wire.Call{ID: start.Launch.ID, Start: &start.Session}).Check(); err != nil {
 		return nil, err
 	}
-	request := Push{Host: start.Host, Dir: start.Session.Cwd, ID: start.Launch.ID}.carry()
+	var branch string
 	if start.Worktree != nil {
-		if request.Worktree = start.Worktree.Branch; request.Worktree == "" || start.Worktree.Base != "" {
+		if branch = start.Worktree.Branch; branch == "" || start.Worktree.Base != "" {
 			return nil, wire.Errorf(wire.CodeUsage, "a pushed worktree needs a branch, and takes no base, since it starts from your clone as it is")
 		}
 	}
-	pushed, err := c.Carry(ctx, request)
+	pushed, err := c.carryClone(ctx, Push{Host: start.Host, Dir: start.Session.Cwd, ID: start.Launch.ID}, branch)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +77,7 @@ func (c *Client) pushAndStart(ctx context.Context, start Start) (*Result, error)
 	}
 	var reply wire.Reply
 	if err = pushed.SetUp(ctx); err == nil {
-		reply, err = c.startSession(ctx, start.Host, start.Session, start.Launch)
+		reply, err = c.afterSetup(pushed.Path).startSession(ctx, start.Host, start.Session, start.Launch)
 	}
 	return &Result{Session: reply.Session, Delivery: reply.Delivery, Replayed: reply.Replayed, Worktree: &pushed.Workspace}, err
 }

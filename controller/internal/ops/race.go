@@ -116,12 +116,16 @@ func (c *Client) planRace(ctx context.Context, race Race, starts []Start) (strin
 	}
 	c.progress(race.Host, "checking the providers")
 	reply, err := c.withLaunch(ctx, api.Target{Host: race.Host}, call, race.Launch)
+	if first.Cwd == "" && wire.CodeOf(err) == wire.CodeSelectorNotFound {
+		host := plain.Quote(race.Host)
+		err = wire.Errorf(wire.CodeSelectorNotFound, "a race needs a repository; name its folder on %s with --cwd. `orca-ctl push %s` sends the clone that you are in, and says where to", race.Host, host)
+	}
 	return reply.Commit, err
 }
 
 // startEntries starts all at once. It returns those that have started, and the first failure.
 func (c *Client) startEntries(ctx context.Context, starts []Start, commit string) (sessions []wire.Session, err error) {
-	each := c.Copy()
+	each := c.warningOnce()
 	each.Progress, each.SetupOutput = nil, nil // The entries' output would be mixed up.
 	if c.Trust != nil {
 		var once sync.Once

@@ -114,6 +114,18 @@ func (s Site) settings(ctx context.Context) (config repoFile, trusted bool, err 
 	return config, true, err
 }
 
+// afterSetup returns the client for a start in a worktree whose set-up has just been run or declined. If it was declined,
+// the user has been told why, so this drops the host's reminder that it is still due.
+func (c *Client) afterSetup(worktree string) *Client {
+	starting := c.Copy()
+	starting.Warn = func(text string) {
+		if !strings.HasPrefix(text, "the set-up of "+worktree+" has not been run") {
+			c.warn("%s", text)
+		}
+	}
+	return starting
+}
+
 func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 // awaitSetup follows the set-up to its end. That is a terminal session, so that it outlasts a lost link and its output is kept.
@@ -146,7 +158,7 @@ func (s Site) startIn(ctx context.Context, want wire.Worktree, start wire.Start,
 		return wire.Reply{}, made, err
 	}
 	start.Cwd = made.Folder
-	reply, err := s.client.startSession(ctx, s.Host, start, launch)
+	reply, err := s.client.afterSetup(made.Workspace.Path).startSession(ctx, s.Host, start, launch)
 	if code := wire.CodeOf(err); err != nil && code != wire.CodeOutcomeUnknown && code != wire.CodeStartFailed && !made.Reused && !made.Replayed {
 		if _, kept := s.call(ctx, wire.Call{Op: wire.OpRemoveWorktree, Place: &wire.Place{Path: made.Workspace.Path}, Force: want.Fork != nil}); kept == nil {
 			made = nil

@@ -51,6 +51,7 @@ func startScreen(v *view) error {
 
 // startChoices fills in what the chosen host and provider offer, the quickest first.
 func startChoices(v *view) error {
+	v.client.LocalIsIncidental = true // The form opens on it if no host is known.
 	site := v.client.Site(v.field("host"), "")
 	defaults := wire.Start{Provider: v.field("provider")}
 	v.client.Config.Complete(site.Host, &defaults)
