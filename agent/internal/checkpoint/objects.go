@@ -71,7 +71,8 @@ func (w *blobWriter) write(ctx context.Context, content []byte) (stored bool, er
 		var input *io.PipeReader
 		input, w.pipe = io.Pipe()
 		go func() {
-			err := w.store.own().Configured("fastimport.unpackLimit=0", "pack.compression=1").Pipe(ctx, input, nil, "fast-import", "--quiet")
+			// Git would try a delta against the blob before. That is another file, and trying takes most of the time.
+			err := w.store.own().Configured("fastimport.unpackLimit=0", "pack.compression=1").Pipe(ctx, input, nil, "fast-import", "--quiet", "--depth=0")
 			_ = input.CloseWithError(err)
 			w.done <- err
 		}()

@@ -210,3 +210,9 @@ func TestAnUnchangedWorkspaceWritesNothingAndEachChangeIsSeen(t *testing.T) {
 		f.want("the files changed by "+change, len(compareFiles(from, to, nil).files), 1)
 	}
 }
+
+func TestNoTimeGoesIntoComparingOneFileWithAnother(t *testing.T) {
+	f := newFixture(t, `seq 1000 >a; seq 1001 >b`)
+	f.take()
+	f.wantMention([]string{f.sh(`git verify-pack --stat-only ../store/objects/pack/*.idx`)}, "non delta: 2 objects")
+}
