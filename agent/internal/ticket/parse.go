@@ -5,6 +5,7 @@ package ticket
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,8 +37,13 @@ type document struct {
 	ticket wire.Ticket
 }
 
+// maxMistakes bounds what is said of one ticket, so that a broken one cannot make the list of all too large to send.
+const maxMistakes = 20
+
 func (d *document) mistake(index int, format string, args ...any) {
-	d.ticket.Mistakes = append(d.ticket.Mistakes, wire.Mistake{Path: d.ticket.Path, Line: index + 1, Message: fmt.Sprintf(format, args...)})
+	if len(d.ticket.Mistakes) < maxMistakes {
+		d.ticket.Mistakes = append(d.ticket.Mistakes, wire.Mistake{Path: d.ticket.Path, Line: index + 1, Message: fmt.Sprintf(format, args...)})
+	}
 }
 
 // parse reads a ticket. What is wrong with it is in its Mistakes.
@@ -76,13 +82,13 @@ func (d *document) readHeader() bool {
 		return false
 	}
 	d.end = start + 1 + length
-	for last, at := -1, start+1; at < d.end; at++ {
+	for margin, at := math.MaxInt, start+1; at < d.end; at++ {
 		line := strings.TrimSpace(d.lines[at])
 		key, _, isField := strings.Cut(line, ":")
 		key = strings.ToLower(strings.TrimSpace(key))
 		switch _, repeated := d.fields[key]; {
 		case line == "" || line[0] == '#' || line[0] == '-':
-		case d.continues(last, at):
+		case indent(d.lines[at]) > margin:
 		case !isField:
 			d.mistake(at, "a header line must be `key: value`")
 		case strings.ContainsFunc(key, unicode.IsControl):
@@ -90,27 +96,27 @@ func (d *document) readHeader() bool {
 		case repeated:
 			d.mistake(at, "%s is given twice; remove one", key)
 		default:
-			d.fields[key], last = at, at
+			d.fields[key], margin = at, blockMargin(d.lines[at])
 		}
 	}
 	return true
 }
 
-// continues reports whether a line belongs to the key on an earlier one, whose value is a YAML block.
-func (d *document) continues(key, at int) bool {
-	if key < 0 {
-		return false
+func indent(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
+
+// blockMargin is the indentation past which later lines belong to a key's line. None does, unless its value is a YAML block.
+func blockMargin(keyLine string) int {
+	if _, value, _ := strings.Cut(keyLine, ":"); strings.Trim(value, " \t|>+-") != "" {
+		return math.MaxInt
 	}
-	indent := func(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
-	_, value, _ := strings.Cut(d.lines[key], ":")
-	return strings.Trim(value, " \t|>+-") == "" && indent(d.lines[at]) > indent(d.lines[key])
+	return indent(keyLine)
 }
 
 // block returns the lines below a key that hold its value.
 func (d *document) block(key int) []string {
-	end := key + 1
+	end, margin := key+1, blockMargin(d.lines[key])
 	for at := end; at < d.end; at++ {
-		if line := strings.TrimSpace(d.lines[at]); d.continues(key, at) {
+		if line := strings.TrimSpace(d.lines[at]); indent(d.lines[at]) > margin {
 			end = at + 1
 		} else if line != "" && line[0] != '#' && line[0] != '-' {
 			break

@@ -134,3 +134,15 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestBrokenTicketsOfAnySizeLeaveTheListSmall(t *testing.T) {
+	largest := "---\n" + strings.Repeat("x\n", maxSize/2-4) + "---\n"
+	tickets, err := folderWith(t, map[string]string{"T-1.md": largest, "T-2.md": largest + "x"}).List()
+	check(t, err)
+	if count := len(tickets[0].Mistakes); count != maxMistakes {
+		t.Errorf("a ticket at the limit has %d mistakes", count)
+	}
+	if said := tickets[1].Mistakes[0].Message; !strings.Contains(said, "512 KiB") {
+		t.Errorf("a ticket past the limit gave %q", said)
+	}
+}
