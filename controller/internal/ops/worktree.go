@@ -15,6 +15,9 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
+// maxRepoKeys is far more keys than a repoFile has.
+const maxRepoKeys = 100
+
 // repoFile is .orca-ctl.toml, at the top of a repository.
 type repoFile struct {
 	Version  tomlfile.Version `toml:"version"`
@@ -81,7 +84,7 @@ func (s Site) runSetup(ctx context.Context, made *Worktree, id, command string) 
 }
 
 func parseRepoFile(source *wire.RepoFile) (config repoFile, err error) {
-	file, err := tomlfile.Decode(source.Path, source.Text, &config)
+	file, err := tomlfile.DecodeSmall(source.Path, source.Text, &config, maxRepoKeys)
 	if err != nil {
 		return config, err
 	}

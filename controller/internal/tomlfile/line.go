@@ -1,6 +1,7 @@
 package tomlfile
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -54,11 +55,19 @@ type place struct {
 // places lists them in order, up to any mistake in the syntax. A list of inline tables counts once for each.
 func (f File) places() (all []place) {
 	var parser unstable.Parser
+	// Nodes come in the file's order, so the lines are counted once. The parser would count from the top for each.
+	line, counted := 1, uint32(0)
+	lineOf := func(node *unstable.Node) int {
+		if node.Raw.Offset > counted {
+			line, counted = line+bytes.Count(f.text[counted:node.Raw.Offset], []byte("\n")), node.Raw.Offset
+		}
+		return line
+	}
 	var visit func(table string, node *unstable.Node) string
 	visit = func(table string, node *unstable.Node) string {
 		p := place{name: table}
 		for keys := node.Key(); keys.Next(); {
-			p.name, p.line = strings.TrimPrefix(p.name+"."+string(keys.Node().Data), "."), parser.Shape(keys.Node().Raw).Start.Line
+			p.name, p.line = strings.TrimPrefix(p.name+"."+string(keys.Node().Data), "."), lineOf(keys.Node())
 		}
 		var inline []*unstable.Node
 		if node.Kind == unstable.KeyValue {
@@ -69,7 +78,7 @@ func (f File) places() (all []place) {
 			all = append(all, p)
 		}
 		for _, each := range inline {
-			all = append(all, place{name: p.name, line: parser.Shape(each.Raw).Start.Line})
+			all = append(all, place{name: p.name, line: lineOf(each)})
 			for pairs := each.Children(); pairs.Next(); {
 				visit(p.name, pairs.Node())
 			}
@@ -95,4 +104,27 @@ func inlineTables(value *unstable.Node) (tables []*unstable.Node) {
 		tables = append(tables, inlineTables(items.Node())...)
 	}
 	return tables
+}
+
+// countKeys counts the keys and table names below a node, with each part of a dotted one.
+func countKeys(node *unstable.Node) (count int) {
+	if node.Kind == unstable.Key {
+		return 1
+	}
+	for children := node.Children(); children.Next(); {
+		count += countKeys(children.Node())
+	}
+	return count
+}
+
+// checkKeys refuses a file with more keys than most.
+func (f File) checkKeys(most int) error {
+	var parser unstable.Parser
+	parser.Reset(f.text)
+	for count := 0; parser.NextExpression(); {
+		if count += countKeys(parser.Expression()); count > most {
+			return wire.Errorf(wire.CodeBadConfig, "%s has more than %d keys; remove those that the documentation does not give", f.path, most)
+		}
+	}
+	return nil
 }

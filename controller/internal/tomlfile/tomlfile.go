@@ -6,8 +6,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -17,9 +19,18 @@ import (
 
 // Decode reads text, the content of the file at path, into a struct. An unknown key is a mistake.
 func Decode(path string, text []byte, into any) (File, error) {
+	return DecodeSmall(path, text, into, math.MaxInt)
+}
+
+// DecodeSmall is Decode for a file that someone else may have written, and that needs fewer keys than maxKeys. The
+// library's time grows with the square of their number.
+func DecodeSmall(path string, text []byte, into any, maxKeys int) (File, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	// TOML keeps CRLF inside a multi-line string, which would break a shell command.
 	file := File{path: path, text: bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))}
+	if err := file.checkKeys(maxKeys); err != nil {
+		return file, err
+	}
 	if err == nil {
 		err = decode(file.text, into)
 	}
@@ -53,11 +64,10 @@ func (f File) locate(err error, into any) error {
 	} else {
 		// The error for a number or boolean has no position. Find the shortest prefix of the file that fails the same
 		// way.
-		for end := len(lines[0]); line < len(lines); end, line = end+len(lines[line]), line+1 {
-			if again := decode(f.text[:end], into); again != nil && again.Error() == err.Error() {
-				break
-			}
-		}
+		line += sort.Search(len(lines)-1, func(last int) bool {
+			again := decode(bytes.Join(lines[:last+1], nil), into)
+			return again != nil && again.Error() == err.Error()
+		})
 	}
 	return f.at(line, explain(strings.TrimPrefix(err.Error(), "toml: "), lines[min(line, len(lines))-1]))
 }
