@@ -131,7 +131,7 @@ func TestInventoryMistakesNameTheirLine(t *testing.T) {
 		"web:\n  host: a":                       "only hosts, vars and children",
 		"web:\n  hosts: [a, b]":                 "no dashes",
 		"web:\n  hosts: 'a":                     "not YAML",
-		"web:\n  hosts: *nowhere":               "hosts must",
+		"web:\n  hosts: *nowhere":               "no anchor",
 		"web:\n  vars: &v {<<: *v}":             "without end",
 		"---\nplugin: amazon.aws.aws_ec2\na: 1": "dynamic",
 	} {
@@ -142,4 +142,12 @@ func TestInventoryMistakesNameTheirLine(t *testing.T) {
 	wantError(t, err, wire.CodeBadConfig, "no hosts")
 	_, err = Inventory(u.home)
 	wantError(t, err, wire.CodeBadConfig, u.home, "name an inventory file")
+}
+
+func TestInventoryMayNameItsYAMLVersionOrBeJSON(t *testing.T) {
+	u := newUser(t)
+	for _, content := range []string{"%YAML 1.2\n---\nall:\n  hosts: a\n", `{"all": {"hosts": {"a": {"motd": "\ud83d\ude00 \/"}}}}`} {
+		listing, _ := u.inventory("hosts.yml", content)
+		want(t, content, listing, "a a [] 0\n")
+	}
 }

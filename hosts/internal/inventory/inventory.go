@@ -55,8 +55,12 @@ type Vars map[string]Value
 // Vault is the name under which Vars have a file that is encrypted as a whole.
 const Vault = "$ANSIBLE_VAULT"
 
-// set stores a variable, and maps its older spellings to its current name.
+// set stores a variable, and maps its older spellings to its current name. It keeps only Ansible's own, since each
+// host gets a copy of its groups' variables.
 func (v Vars) set(name string, value Value) {
+	if !strings.HasPrefix(strings.ToLower(name), "ansible_") {
+		return
+	}
 	switch name {
 	case "ansible_ssh_host", "ansible_ssh_user", "ansible_ssh_port":
 		name = "ansible_" + strings.TrimPrefix(name, "ansible_ssh_")
@@ -64,7 +68,7 @@ func (v Vars) set(name string, value Value) {
 	v[name] = value
 }
 
-// Host has every variable that applies to it.
+// Host has those of Ansible's own variables that apply to it.
 type Host struct {
 	Place
 	Name   string
@@ -122,7 +126,7 @@ func readText(path string) (string, error) {
 	defer file.Close()
 	content, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxFile+1))
 	if len(content) > maxFile {
-		return "", fmt.Errorf("%s is larger than %d MB", path, maxFile>>20)
+		return "", fmt.Errorf("%s is larger than %d MiB; split it", path, maxFile>>20)
 	}
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content)), err
 }

@@ -1,6 +1,10 @@
 package inventory
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -16,4 +20,31 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("%d hosts", len(inv.hosts))
 		}
 	})
+}
+
+func TestLargeInventoriesTakeMemoryInProportion(t *testing.T) {
+	numbered := func(count int, line string) string {
+		var lines strings.Builder
+		for n := range count {
+			fmt.Fprintf(&lines, line, n)
+		}
+		return lines.String()
+	}
+	for _, c := range []struct{ name, content, refusal string }{
+		{"most.yml", "all:\n  hosts:\n" + numbered(maxHosts, "    h%d:\n") + "  vars:\n" + numbered(100, "    v%d: x\n"), ""},
+		{"nested.yml", "all: " + strings.Repeat("[", 20_000), "depth"},
+		{"large.ini", strings.Repeat("#", maxFile+1), "8 MiB"},
+	} {
+		path := filepath.Join(t.TempDir(), c.name)
+		if err := os.WriteFile(path, []byte(c.content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := Read(path)
+		runtime.ReadMemStats(&after)
+		if used := (after.TotalAlloc - before.TotalAlloc) >> 20; used > 100 || (err == nil) != (c.refusal == "") || !strings.Contains(fmt.Sprint(err), c.refusal) {
+			t.Errorf("%s took %d MiB, and gave %v", c.name, used, err)
+		}
+	}
 }

@@ -3,10 +3,12 @@ package inventory
 import (
 	"errors"
 	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
 
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
+	"go.yaml.in/yaml/v4"
 )
 
 // maxEntries stops aliases that expand exponentially, or refer to themselves.
@@ -18,114 +20,116 @@ const maxDepth = 100
 // document walks the syntax tree, which has the lines that decoded values lack.
 type document struct {
 	path    string
-	root    ast.Node
-	anchors map[string]ast.Node
+	root    *yaml.Node
 	visited int
 }
 
 type entry struct {
 	Place
 	key   string
-	value ast.Node
+	value *yaml.Node
 }
+
+// The library refuses a directive for YAML 1.2, and the pairs of escapes by which JSON writes an emoji. Neither
+// bears on how a host is reached.
+var (
+	versionDirective = regexp.MustCompile(`(?m)^%YAML .*`)
+	surrogate        = regexp.MustCompile(`(?i)\\ud[89a-f][0-9a-f]{2}`)
+)
 
 func parseYAML(path, content string) (*document, error) {
-	file, err := parser.ParseBytes([]byte(content), 0, parser.AllowDuplicateMapKey())
-	if syntax, ok := errors.AsType[interface {
-		error
-		GetToken() *token.Token
-		GetMessage() string
-	}](err); ok && syntax.GetToken() != nil {
-		// The error's own text would quote the file, passwords and all.
-		return nil, Place{path, syntax.GetToken().Position.Line}.Errorf("this is not YAML: %s; check its quotes, and indent with spaces", syntax.GetMessage())
-	} else if err != nil {
-		return nil, fmt.Errorf("%s is not YAML: %w", path, err)
-	}
-	d := &document{path: path, anchors: map[string]ast.Node{}}
-	for _, doc := range file.Docs {
-		if _, directive := doc.Body.(*ast.DirectiveNode); doc.Body == nil || directive {
-			continue
-		} else if d.root != nil {
-			return nil, d.place(doc.Body).Errorf("a second YAML document starts here; keep one in a file")
+	content = surrogate.ReplaceAllLiteralString(versionDirective.ReplaceAllLiteralString(content, ""), `\ufffd`)
+	d := &document{path: path}
+	for decoder := yaml.NewDecoder(strings.NewReader(content)); ; {
+		var next yaml.Node
+		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
+			return d, nil
+		} else if err != nil {
+			return nil, syntaxError(path, err)
 		}
-		d.root = doc.Body
-		for _, node := range ast.Filter(ast.AnchorType, doc.Body) {
-			anchor := node.(*ast.AnchorNode)
-			d.anchors[anchor.Name.GetToken().Value] = anchor.Value
+		if body := follow(next.Content[0]); d.root == nil {
+			d.root = body
+		} else if body != nil {
+			return nil, d.place(body).Errorf("a second YAML document starts here; keep one in a file")
 		}
 	}
-	return d, nil
 }
 
-func (d *document) place(node ast.Node) Place { return Place{d.path, node.GetToken().Position.Line} }
+// syntaxError names the line of the library's error, and quotes nothing of the file, which may have passwords.
+func syntaxError(path string, err error) error {
+	syntax, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return fmt.Errorf("%s is not YAML: %w", path, err)
+	}
+	at := Place{path, max(syntax.Mark.Line, 1)}
+	if strings.HasPrefix(syntax.Message, "unknown anchor") {
+		return at.Errorf("this alias has no anchor above it; put quotes around text that starts with *")
+	}
+	return at.Errorf("this is not YAML: %s; check its quotes, and indent with spaces", syntax.Message)
+}
 
-// follow resolves anchors, aliases and tags. It returns nil for a null, and an encrypted value unchanged.
-func (d *document) follow(node ast.Node) ast.Node {
-	for range maxDepth {
-		switch n := node.(type) {
-		case *ast.AnchorNode:
-			node = n.Value
-		case *ast.AliasNode:
-			if node = d.anchors[n.Value.GetToken().Value]; node == nil {
-				return n
-			}
-		case *ast.TagNode:
-			if node = n.Value; n.Start.Value == "!vault" {
-				return n
-			}
-		case *ast.NullNode:
-			return nil
-		default:
-			return node
-		}
+func (d *document) place(node *yaml.Node) Place { return Place{d.path, node.Line} }
+
+// follow resolves an alias. It returns nil for a null.
+func follow(node *yaml.Node) *yaml.Node {
+	if node != nil && node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	if node == nil || node.Tag == "!!null" {
+		return nil
 	}
 	return node
 }
 
+// isText reports whether a node is a single value that is not encrypted.
+func isText(node *yaml.Node) bool {
+	return node != nil && node.Kind == yaml.ScalarNode && node.Tag != "!vault"
+}
+
 // entries lists a mapping, with what it merges first.
-func (d *document) entries(node ast.Node, what string, depth int) ([]entry, error) {
-	if node = d.follow(node); node == nil {
+func (d *document) entries(node *yaml.Node, what string, depth int) ([]entry, error) {
+	if node = follow(node); node == nil {
 		return nil, nil
 	}
-	mapping, ok := node.(ast.MapNode)
-	if !ok {
+	if node.Kind != yaml.MappingNode {
 		return nil, d.place(node).Errorf("%s must be lines of `NAME:` or `NAME: VALUE`, with plain spaces and no dashes", what)
 	}
-	var merged, own []entry
-	for pairs := mapping.MapRange(); pairs.Next(); {
-		at := d.place(pairs.Key())
+	var merged [][]entry
+	var own []entry
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := pair[0], pair[1]
+		at := d.place(key)
 		if d.visited++; d.visited > maxEntries || depth > maxDepth {
 			return nil, at.Errorf("the file nests too deeply, or repeats itself without end")
 		}
-		if !pairs.Key().IsMergeKey() {
-			own = append(own, entry{at, pairs.Key().GetToken().Value, pairs.Value()})
+		if key.Tag != "!!merge" {
+			own = append(own, entry{at, key.Value, value})
 			continue
 		}
-		sources := []ast.Node{pairs.Value()}
-		if list, ok := d.follow(pairs.Value()).(*ast.SequenceNode); ok {
-			sources = list.Values
+		sources := []*yaml.Node{value}
+		if list := follow(value); list != nil && list.Kind == yaml.SequenceNode {
+			sources = list.Content
 		}
 		for _, source := range sources {
 			more, err := d.entries(source, "what << merges", depth+1)
 			if err != nil {
 				return nil, err
 			}
-			merged = append(more, merged...) // The first source wins.
+			merged = append(merged, more)
 		}
 	}
-	return append(merged, own...), nil
+	slices.Reverse(merged) // The first source wins.
+	return slices.Concat(append(merged, own)...), nil
 }
 
-func (d *document) readVars(node ast.Node, vars Vars) error {
+func (d *document) readVars(node *yaml.Node, vars Vars) error {
 	all, err := d.entries(node, "variables", 0)
 	for _, e := range all {
-		switch value := d.follow(e.value).(type) {
-		case nil:
+		switch value := follow(e.value); {
+		case value == nil:
 			vars.set(e.key, text(e.Place, ""))
-		case *ast.LiteralNode:
-			vars.set(e.key, text(e.Place, value.Value.Value))
-		case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
-			vars.set(e.key, text(e.Place, value.GetToken().Value))
+		case isText(value):
+			vars.set(e.key, text(e.Place, value.Value))
 		default:
 			vars.set(e.key, Value{Place: e.Place, Opaque: true})
 		}
@@ -149,14 +153,14 @@ func (inv *inventory) readYAML(path, content string) error {
 	return inv.readGroups(d, d.root, nil, 0)
 }
 
-func (inv *inventory) readGroups(d *document, node ast.Node, parent *group, depth int) error {
+func (inv *inventory) readGroups(d *document, node *yaml.Node, parent *group, depth int) error {
 	groups, err := d.entries(node, "groups", depth)
 	if err != nil {
 		return err
 	}
 	for _, e := range groups {
 		g := inv.group(e.key)
-		if _, named := e.value.(*ast.StringNode); named && parent == nil && e.key == "plugin" {
+		if isText(follow(e.value)) && parent == nil && e.key == "plugin" {
 			return e.Errorf(dynamic)
 		}
 		if parent != nil {
@@ -188,7 +192,7 @@ func (inv *inventory) readGroups(d *document, node ast.Node, parent *group, dept
 }
 
 func (inv *inventory) readHosts(d *document, section entry, g *group) error {
-	if one, ok := d.follow(section.value).(*ast.StringNode); ok {
+	if one := follow(section.value); isText(one) {
 		return inv.add(d.place(one), g, one.Value, nil)
 	}
 	hosts, err := d.entries(section.value, "hosts", 0)
