@@ -157,6 +157,25 @@ func TestAllSessionsOfAHostMoveToThisMachineAndViewsFollow(t *testing.T) {
 	panelShows(panel, `\[. gpu1/two\].*a draft`)
 }
 
+func TestMoveInAChatAsksAboutTheSetUp(t *testing.T) {
+	w := standInWorld(t)
+	w.makeApp()
+	w.plant("app/.orca-ctl.toml", "[worktree]\nsetup = 'echo ran >~/ready'\n")
+	check(t, os.WriteFile(filepath.Join(w.Home, "standin"), []byte(standin.Script), 0o700))
+	w.ok("run", "gpu1", "--structured", "--name", "one", "--cwd", "app")
+	chat := w.terminal("attach", "one")
+	chat.Wait("Write a prompt")
+	chat.Type("/move local")
+	chat.Keys("Enter")
+	chat.Wait("❯ local")
+	chat.Keys("Enter")
+	chat.Wait("y trust it")
+	chat.Keys("y")
+	chat.Wait("Moved one to local")
+	w.ok("stop", "local/one")
+	wantText(t, "what the set-up wrote", w.mustInShell("cat ready"), "ran")
+}
+
 func TestSessionMovesToAPairedHostAndBack(t *testing.T) {
 	desk := directDesk(t)
 	desk.makeApp()

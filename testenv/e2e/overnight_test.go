@@ -137,7 +137,7 @@ func TestPromptsTypedInAChatWaitBehindAFailure(t *testing.T) {
 	enter("my answer", modelapi.Echo("my answer"))
 	want(t, "what the model heard of the held prompts", w.api.Deliveries(" more"), 0)
 
-	enter("/move", "Move which prompt?")
+	enter("/queue move", "Move which prompt?")
 	chat.Keys("Enter")
 	chat.Wait("Move it to which place?")
 	chat.Keys("Down", "Enter")
@@ -145,7 +145,7 @@ func TestPromptsTypedInAChatWaitBehindAFailure(t *testing.T) {
 		_, behind, _ := strings.Cut(screen, "held: two more")
 		return strings.Contains(behind, "held: one more")
 	})
-	enter("/edit", "Edit which prompt?")
+	enter("/queue edit", "Edit which prompt?")
 	chat.Keys("Enter")
 	chat.Wait("replace the waiting prompt")
 	enter(", edited", "held: two more, edited")

@@ -279,7 +279,7 @@ func TestPageOnADesktop(t *testing.T) {
 	p.see(".card .command", "touch second")
 	want(t, "the next button's place", must(p.Locate("button", "Approve"))(t), at)
 	check(t, p.Up())
-	p.press("yjN") // No key decides a request that is not selected.
+	p.press("yjn") // No key decides a request that is not selected.
 	p.see("#needs .tag", "finished")
 	want(t, "approvals", count(w.events("claude"), wire.KindResolution, wire.StateApproved), 1)
 

@@ -106,7 +106,7 @@ func TestPanelInboxDecidesForSeveralHosts(t *testing.T) {
 	gate := modelapi.NewGate()
 	w.api.On("second", modelapi.Shell("touch denied"), gate, modelapi.Text("Left alone."))
 	first := w.start("claude", "--prompt", "first")
-	w.wait(first.ID, "input")
+	w.wait(first.ID, "needs_input")
 
 	term := w.terminal()
 	term.Wait("Needs you")
@@ -125,7 +125,7 @@ func TestPanelInboxDecidesForSeveralHosts(t *testing.T) {
 	term.Type("yyy")
 	panelShows(term, `─ gpu2/far ─.*touch denied.*y approve`) // The list names this command beside the first card too.
 	want(t, "requests left to the second host", len(w.ps(second).Pending), 1)
-	term.Keys("N")
+	term.Keys("n")
 	panelShows(term, `2\. SQLite.*1-2 answer`)
 	term.Keys("2")
 	gate.Release()

@@ -60,7 +60,7 @@ func approveCommand(a *app) *cobra.Command {
 		Use: "approve SESSION [REQUEST]", Short: "Approve a command, a file change or a plan", Args: cobra.RangeArgs(1, 2),
 		Example: "  orca-ctl approve fix-login\n  orca-ctl approve fix-login r3 --always",
 	}, "Approved in %s.", decision(a, answer))
-	command.Flags().BoolVar(&answer.Always, "always", false, "approve its like too, for the rest of this run")
+	command.Flags().BoolVar(&answer.Always, "always", false, "approve its like too, until the session stops")
 	return command
 }
 

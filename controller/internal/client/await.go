@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,9 +113,15 @@ var conditions = map[string]func(wire.Session) bool{
 	"exit":  func(s wire.Session) bool { return s.Verdict == wire.Exited },
 }
 
+// stateConditions lets a condition be named by the state that `ps` prints.
+var stateConditions = map[string]string{string(wire.NeedsInput): "input", string(wire.Exited): "exit"}
+
 // Condition parses a comma-separated list of conditions, and returns a predicate that is true if any of them holds.
 func Condition(names string) (func(wire.Session) bool, error) {
 	all := strings.Split(names, ",")
+	for i, name := range all {
+		all[i] = cmp.Or(stateConditions[name], name)
+	}
 	if at := slices.IndexFunc(all, func(name string) bool { return conditions[name] == nil }); at >= 0 {
 		return nil, wire.Errorf(wire.CodeUsage, "cannot wait for %q; use idle, input, hold or exit", all[at])
 	}

@@ -111,11 +111,16 @@ func (s Site) settings(ctx context.Context) (config repoFile, trusted bool, err 
 	case s.client.Trust != nil && s.client.Trust(reply.Workspaces[0].Repo, setup):
 		_, err = s.call(ctx, wire.Call{Op: wire.OpAddRepo, Trust: fingerprint})
 	default:
-		s.client.warn("the set-up command of %s was not run, since you have not trusted it; add --trust to allow it: %s", reply.RepoFile.Path, plain.Line(setup))
+		s.client.warn("the set-up command of %s was not run, since you have not trusted it%s: %s", reply.RepoFile.Path, trustFlagAdvice, plain.Line(setup))
 		return config, false, nil
 	}
 	return config, true, err
 }
+
+const trustFlagAdvice = "; add --trust to allow it"
+
+// WithoutTrustFlag words a warning for a view, which has asked about the set-up and has no flags.
+func WithoutTrustFlag(warning string) string { return strings.Replace(warning, trustFlagAdvice, "", 1) }
 
 // afterSetup returns the client for a start in a worktree whose set-up has just been run or declined. If it was declined,
 // the user has been told why, so this drops the host's reminder that it is still due.

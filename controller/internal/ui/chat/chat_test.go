@@ -59,6 +59,18 @@ func approval(seq uint64, id, command string) wire.Event {
 	return wire.Event{Seq: seq, Kind: wire.KindRequest, ID: id, Request: &wire.Request{Kind: wire.RequestApproval, Summary: "Run", Detail: command, Always: "all"}}
 }
 
+func TestQueueCommandsNeverReachTheProvider(t *testing.T) {
+	for typed, shown := range map[string]string{
+		"/queue\r": "Do what with the queue?", "/queue mvoe\r": "Do what with the queue?",
+		"/qu\tm\t\r": "No prompt is waiting", "/withdraw\r": "No prompt is waiting", "/move\r": "to which host?",
+	} {
+		m := open(t)
+		if m.keys(typed); !strings.Contains(m.screen(), shown) || len(m.outbox) > 0 {
+			t.Errorf("%q gives:\n%s", typed, m.screen())
+		}
+	}
+}
+
 func TestTypingNeverAnswersARequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := open(t)

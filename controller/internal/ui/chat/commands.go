@@ -26,29 +26,37 @@ func (m *model) commands() []slash {
 	if !m.may(permit.Control) {
 		return []slash{help, expand, detach}
 	}
-	return slices.Concat([]slash{
+	return []slash{
 		help,
 		{"/model", "choose the model", m.setModel},
 		{"/effort", "choose how hard it thinks", m.setEffort},
 		{"/permissions", "choose what it may do unasked", m.setPermissions},
-		{"/withdraw", "take back a waiting prompt", m.withdraw},
-		{"/resend", "send a prompt of unknown delivery again", m.resend},
-	}, m.queueCommands(), []slash{
+		{"/queue", "change, reorder or hold the waiting prompts", m.changeQueue},
+		{"/retry", "have the last failed turn finished", m.retry},
 		expand,
 		{"/review", "read the changes, comment and revert", func(string) { m.review() }},
 		{"/tasks", "list the background tasks, and stop one", m.tasks},
 		{"/land", "commit the work, and merge, push or fetch it", m.land},
 		{"/rewind", "take files and conversation back to an earlier turn", m.rewind},
+		{"/move", "take the session to another host", m.move},
 		{"/stop", "end the provider; the conversation is kept", m.stop},
 		{"/resume", "run an exited session again", m.resume},
 		detach,
-	})
+	}
+}
+
+// aliases are older names, which work and complete but are not in the help.
+func (m *model) aliases() []slash {
+	if !m.may(permit.Control) {
+		return nil
+	}
+	return []slash{{"/withdraw", "the same as /queue rm", m.withdraw}, {"/resend", "the same as /queue resend", m.resend}}
 }
 
 // runCommand reports whether the draft was a command of the chat's own.
 func (m *model) runCommand(draft string) bool {
 	words := strings.Fields(draft)
-	for _, command := range m.commands() {
+	for _, command := range append(m.commands(), m.aliases()...) {
 		if words[0] == command.name && strings.HasPrefix(draft, "/") {
 			m.composer.Take()
 			command.run(strings.Join(words[1:], " "))
@@ -64,7 +72,10 @@ func (m *model) suggestions() []slash {
 	if !strings.HasPrefix(draft, "/") {
 		return nil
 	}
-	all := m.commands()
+	all := append(m.commands(), m.aliases()...)
+	if strings.HasPrefix(draft, "/queue ") && m.may(permit.Control) {
+		all = m.queueCommands()
+	}
 	for _, name := range m.catalog.Commands {
 		name = "/" + plain.Line(name)
 		if !slices.ContainsFunc(all, func(c slash) bool { return c.name == name }) {

@@ -54,6 +54,8 @@ func (m *model) controls() look.Frame {
 	switch {
 	case m.menu != nil:
 		f.Join(m.menu.panel(m.width, m.height/2))
+	case len(m.questions) > 0:
+		f.Join((&menu{own: m.questions[0]}).panel(m.width, m.height/2))
 	case m.request != nil:
 		f.Join(m.requestCard())
 	}
@@ -72,7 +74,7 @@ func (m *model) controls() look.Frame {
 	f.Add(m.shellHint()...)
 	matches := m.suggestions()
 	for _, match := range matches[:min(len(matches), suggestionRows)] {
-		f.Add("  " + look.Pad(match.name+" ", 14) + look.Faint.On(match.does))
+		f.Add("  " + look.Pad(match.name+" ", 15) + look.Faint.On(match.does))
 	}
 	f.Add(look.Indent("  ", look.Listing(m.paths, m.width-2, suggestionRows))...)
 	if m.notice != "" {

@@ -22,6 +22,16 @@ type option struct {
 
 // inputDialog gives a key or a paste to the open dialog, and reports whether there is one.
 func (m *model) inputDialog(msg tea.Msg) bool {
+	if m.menu == nil && len(m.questions) > 0 {
+		if press, _ := msg.(tea.KeyPressMsg); press.Text == "y" && !m.fits() {
+			m.warn("Enlarge the window to see all of the question.")
+			return true
+		}
+		if m.markTyping(); m.questions[0].Input(msg) {
+			m.questions = m.questions[1:]
+		}
+		return true
+	}
 	if m.menu == nil || m.menu.own == nil {
 		return false
 	}

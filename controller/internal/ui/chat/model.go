@@ -69,6 +69,9 @@ type model struct {
 	unprinted []string
 	printing  bool
 
+	// questions are what a move waits for. They come after the menu and, unlike it, stay until they are answered.
+	questions []look.Dialog
+
 	composer *composer.Composer
 	// interrupted says that the user has interrupted a turn, and that no other has been sent or begun since.
 	interrupted bool
@@ -271,6 +274,7 @@ func (m *model) tick() {
 		return
 	case m.offline() && m.host.RetryAt.After(time.Now()):
 		period = time.Second
+	case len(m.questions) > 0 && !m.passive: // Its keys appear after a while.
 	case !m.working():
 		return
 	}

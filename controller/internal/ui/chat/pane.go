@@ -107,6 +107,9 @@ func (p *Pane) Focus(focused bool) {
 	if r := p.m.request; r != nil {
 		r.focused, r.since = false, time.Time{}
 	}
+	for _, question := range p.m.questions {
+		question.Input(nil) // Like any input that does not answer it, this starts its wait again.
+	}
 }
 
 // SetAway says whether the terminal has lost the focus. What arrives meanwhile does not count as read.

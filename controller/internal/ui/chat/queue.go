@@ -12,18 +12,35 @@ import (
 	"orca-ctl.invalid/orca-ctl/wire"
 )
 
-// queueCommands are the slash commands that hold and edit the queue.
+// queueCommands have the names of those of `orca-ctl queue`.
 func (m *model) queueCommands() []slash {
-	retry := func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
-		return c.Retry(ctx, on, nil)
-	}
 	return []slash{
-		{"/edit", "change a waiting prompt", func(string) { m.pickWaiting("Edit which prompt?", m.editWaiting) }},
-		{"/move", "move the session to another host, or reorder its waiting prompts", m.move},
-		{"/hold", "start no new turn until /go", func(string) { m.command("Holding", (*ops.Client).HoldQueue) }},
-		{"/go", "go on with a held queue", func(string) { m.command("Releasing", (*ops.Client).ReleaseQueue) }},
-		{"/retry", "have the last failed turn finished", func(string) { m.command("Retrying", retry) }},
+		{"/queue edit", "change a waiting prompt", func(string) { m.pickWaiting("Edit which prompt?", m.editWaiting) }},
+		{"/queue move", "reorder the waiting prompts", func(string) { m.pickWaiting("Move which prompt?", m.moveWaiting) }},
+		{"/queue rm", "withdraw a waiting prompt", m.withdraw},
+		{"/queue hold", "start no new turn until /queue go", func(string) { m.command("Holding", (*ops.Client).HoldQueue) }},
+		{"/queue go", "go on with a held queue", func(string) { m.command("Releasing", (*ops.Client).ReleaseQueue) }},
+		{"/queue resend", "send a prompt of unknown delivery again", m.resend},
 	}
+}
+
+// changeQueue runs the queue's command with this name, or else offers them all.
+func (m *model) changeQueue(name string) {
+	var options []option
+	for _, command := range m.queueCommands() {
+		if command.name == "/queue "+name {
+			command.run("")
+			return
+		}
+		options = append(options, option{command.name, command.does, func() { command.run("") }})
+	}
+	m.menu = &menu{title: "Do what with the queue?", options: options}
+}
+
+func (m *model) retry(string) {
+	m.command("Retrying", func(c *ops.Client, ctx context.Context, on ops.Command) (*ops.Result, error) {
+		return c.Retry(ctx, on, nil)
+	})
 }
 
 // holdsOnFailure reports whether a prompt typed now depends on work that is still to be done.
@@ -54,12 +71,12 @@ func (m *model) holdKeys() []string {
 	if hold == nil || m.session.Verdict != wire.Live || !m.canControl() {
 		return nil
 	}
-	keys := []string{look.Key("/go", "goes on with the held queue")}
+	keys := []string{look.Key("/queue go", "goes on with the held queue")}
 	switch {
 	case hold.Reason == wire.HoldFailed:
-		keys = []string{look.Key("/retry", "finishes the failed turn"), look.Key("/go", "skips it")}
+		keys = []string{look.Key("/retry", "finishes the failed turn"), look.Key("/queue go", "skips it")}
 	case !hold.Until.IsZero(), hold.Reason == wire.HoldLoggedOut:
-		keys = []string{look.Key("/go", "tries the provider now")}
+		keys = []string{look.Key("/queue go", "tries the provider now")}
 	}
 	return look.Indent("  ", look.Flow(m.width-2, keys...))
 }

@@ -77,7 +77,7 @@ func (m *model) present() {
 	if r.since.IsZero() {
 		r.since = time.Now()
 	}
-	if r.focused || r.timing || m.menu != nil || !m.composer.Empty() {
+	if r.focused || r.timing || m.menu != nil || len(m.questions) > 0 || !m.composer.Empty() {
 		return
 	}
 	if wait := AnswerDelay - min(time.Since(r.since), time.Since(m.typed)); wait > 0 {

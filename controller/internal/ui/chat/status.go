@@ -115,7 +115,7 @@ func (m *model) queue() []string {
 		lines = append(lines[:queueRows], look.Faint.On(fmt.Sprintf("  and %d more", more)))
 	}
 	if len(m.feed.Waiting()) > 0 && m.canControl() {
-		lines = append(lines, look.Indent("  ", look.Flow(m.width-2, look.Key("Ctrl-X", "withdraws"), look.Key("/edit", "changes"), look.Key("/move", "reorders")))...)
+		lines = append(lines, look.Indent("  ", look.Flow(m.width-2, look.Key("Ctrl-X", "withdraws"), look.Key("/queue", "edits, reorders or holds")))...)
 	}
 	lines = append(lines, m.holdKeys()...)
 	unknown := m.unknown()
@@ -123,7 +123,7 @@ func (m *model) queue() []string {
 		lines = append(lines, look.Warn.On(look.Bold.On("! DELIVERY UNKNOWN: "))+plain.Line(queued.Summary))
 	}
 	if len(unknown) > 0 && m.canControl() {
-		lines = append(lines, look.Indent("  ", look.Flow(m.width-2, look.Key("/resend", "sends it again"), look.Key("Ctrl-X", "dismisses")))...)
+		lines = append(lines, look.Indent("  ", look.Flow(m.width-2, look.Key("/queue resend", "sends it again"), look.Key("Ctrl-X", "dismisses")))...)
 	}
 	return lines
 }

@@ -57,7 +57,9 @@ func (a *Actions) FormOpen() bool { return a.form != nil }
 // Input takes a key or a paste while Asking.
 func (a *Actions) Input(msg tea.Msg) {
 	if a.trusting() {
-		a.inputTrust(msg)
+		if a.trusts[0].Input(msg) {
+			a.trusts = a.trusts[1:]
+		}
 		return
 	}
 	if a.dialog == nil {
@@ -87,15 +89,16 @@ func (a *Actions) Input(msg tea.Msg) {
 // Cancel closes what is being asked.
 func (a *Actions) Cancel() {
 	a.dialog, a.form = nil, nil
-	for len(a.trusts) > 0 {
-		a.answerTrust(false)
+	for _, question := range a.trusts {
+		question.answer <- false
 	}
+	a.trusts = nil
 }
 
 // Dialog draws the question that is open, if one is.
 func (a *Actions) Dialog(width int) (f look.Frame) {
 	if a.trusting() {
-		return a.drawTrust(width)
+		return a.trusts[0].Frame(width, int(a.Size.Rows)-trustMargin)
 	}
 	if a.dialog == nil {
 		return f
@@ -114,7 +117,7 @@ func (a *Actions) Dialog(width int) (f look.Frame) {
 func (a *Actions) Keys() []string {
 	switch dialog := a.dialog; {
 	case a.trusting():
-		return a.trustKeys()
+		return a.trusts[0].Keys()
 	case dialog == nil:
 		return a.form.keys()
 	case dialog.own != nil:

@@ -10,22 +10,40 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/internal/ops"
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/look"
+	"orca-ctl.invalid/orca-ctl/controller/internal/ui/loop"
 	"orca-ctl.invalid/orca-ctl/internal/plain"
 )
 
 const (
 	// trustDelay is how long a set-up command is on screen, with no typing, before a key answers for it.
 	trustDelay = 600 * time.Millisecond
-	// trustMargin counts the rows and columns that a view needs around a question.
+	// trustMargin counts the rows that a view needs around a question.
 	trustMargin = 6
 )
 
 // trust is a question about a set-up command. It comes unasked, so no key that was meant for something else answers it.
 type trust struct {
+	loop          *loop.Loop
 	repo, command string
 	answer        chan bool
 	// since is when it came on screen, or last met an early key.
 	since time.Time
+	// fits says that all of it was on screen.
+	fits bool
+}
+
+// AskTrust returns a client's Trust for a view. That calls show, in the loop, with a dialog, and waits for its answer.
+func AskTrust(l *loop.Loop, show func(question look.Dialog)) func(repo, command string) bool {
+	return func(repo, command string) bool {
+		question := &trust{loop: l, repo: repo, command: command, answer: make(chan bool, 1)}
+		l.Tell(func() { show(question) })
+		select {
+		case trusted := <-question.answer:
+			return trusted
+		case <-l.Context().Done():
+			return false
+		}
+	}
 }
 
 // Launch is Request for work that may make a worktree. It asks
@@ -37,18 +55,9 @@ func (a *Actions) Launch(doing string, run func(context.Context, *ops.Client) er
 	c.Warn = func(text string) {
 		mu.Lock()
 		defer mu.Unlock()
-		warnings = append(warnings, strings.Replace(text, "; add --trust to allow it", "", 1))
+		warnings = append(warnings, ops.WithoutTrustFlag(text))
 	}
-	c.Trust = func(repo, command string) bool {
-		question := &trust{repo: repo, command: command, answer: make(chan bool, 1)}
-		l.Tell(func() { a.trusts = append(a.trusts, question) })
-		select {
-		case trusted := <-question.answer:
-			return trusted
-		case <-l.Context().Done():
-			return false
-		}
-	}
+	c.Trust = AskTrust(l, func(question look.Dialog) { a.trusts = append(a.trusts, question.(*trust)) })
 	a.Request(doing, func(ctx context.Context) error { return run(ctx, c) }, func(err error) {
 		for _, warning := range done(warnings, err) {
 			a.Notice = strings.TrimPrefix(a.Notice+"\n"+look.Alert(plain.Line(warning)), "\n")
@@ -58,49 +67,37 @@ func (a *Actions) Launch(doing string, run func(context.Context, *ops.Client) er
 
 func (a *Actions) trusting() bool { return a.dialog == nil && len(a.trusts) > 0 }
 
-func (a *Actions) answerTrust(trusted bool) {
-	a.trusts[0].answer <- trusted
-	a.trusts = a.trusts[1:]
-}
-
 func (t *trust) armed() bool { return !t.since.IsZero() && time.Since(t.since) >= trustDelay }
 
-func (t *trust) lines(width int) []string {
+func (t *trust) Frame(width, rows int) look.Frame {
+	if t.since.IsZero() {
+		t.since = time.Now()
+		t.loop.After(trustDelay, func() {})
+	}
 	// Colours are not dropped here: all that would run must be seen.
 	command := plain.Text(strings.ReplaceAll(strings.TrimSpace(t.command), "\x1b", "␛"))
 	heading := look.Wrap(look.Bold.On(plain.Line(t.repo)+" wants to run this in each new worktree. Trust it?"), width)
-	return append(heading, look.Accent.Each(look.Fold(command, width))...)
+	lines := append(heading, look.Accent.Each(look.Fold(command, width))...)
+	t.fits = len(lines) <= rows
+	return look.Frame{Lines: lines}
 }
 
-func (a *Actions) trustFits() bool {
-	return len(a.trusts[0].lines(int(a.Size.Cols)-trustMargin)) <= int(a.Size.Rows)-trustMargin
-}
-
-func (a *Actions) drawTrust(width int) look.Frame {
-	t := a.trusts[0]
-	if t.since.IsZero() {
-		t.since = time.Now()
-		a.Loop.After(trustDelay, func() {})
-	}
-	return look.Frame{Lines: t.lines(width)}
-}
-
-func (a *Actions) inputTrust(msg tea.Msg) {
+func (t *trust) Input(msg tea.Msg) (closed bool) {
 	press, _ := msg.(tea.KeyPressMsg)
-	switch t, name := a.trusts[0], press.String(); {
-	case t.armed() && (name == "n" || name == "esc" || name == "y" && a.trustFits()):
-		a.answerTrust(name == "y")
-	default:
-		t.since = time.Time{}
+	if name := press.String(); t.armed() && (name == "n" || name == "esc" || name == "y" && t.fits) {
+		t.answer <- name == "y"
+		return true
 	}
+	t.since = time.Time{}
+	return false
 }
 
-func (a *Actions) trustKeys() []string {
+func (t *trust) Keys() []string {
 	no := look.Key("n", "go on without it")
 	switch {
-	case !a.trusts[0].armed():
+	case !t.armed():
 		return []string{look.Faint.On("…")}
-	case !a.trustFits():
+	case !t.fits:
 		return []string{look.Alert("Enlarge the window to see and trust all of it"), no}
 	}
 	return []string{look.Key("y", "trust it"), no}

@@ -14,8 +14,8 @@ import (
 
 func TestOnlyACommandThatWasSeenWholeIsTrusted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		question := &trust{command: strings.Repeat("make\n", 30), answer: make(chan bool, 1)}
-		a := &Actions{Loop: loop.New(t.Context()), Size: wire.Size{Cols: 80, Rows: 24}, trusts: []*trust{question}}
+		question := &trust{loop: loop.New(t.Context()), command: strings.Repeat("make\n", 30), answer: make(chan bool, 1)}
+		a := &Actions{Loop: question.loop, Size: wire.Size{Cols: 80, Rows: 24}, trusts: []*trust{question}}
 		yesAfter := func(wait time.Duration) bool {
 			a.Dialog(77)
 			time.Sleep(wait)

@@ -241,10 +241,10 @@ func entryHead(entry *ops.RaceEntry, place int, selected bool, width int) []stri
 	}
 }
 
-// entryOutput gives the check's output or, without one, the provider's last line.
+// entryOutput gives the check's output or, without any, the provider's last line.
 func entryOutput(entry *ops.RaceEntry, width int) []string {
 	switch {
-	case entry.Check != nil:
+	case entry.Check != nil && strings.TrimSpace(entry.Check.Output) != "":
 		return look.Fold(plain.Text(entry.Check.Output), width)
 	case entry.Reason != "":
 		return look.Wrap(plain.Line(entry.Reason), width)

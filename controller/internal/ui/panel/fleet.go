@@ -164,7 +164,7 @@ func (v *fleetView) hints() []hint {
 	if manage.CanStartLike(s) {
 		add("new_like", "branch")
 	}
-	add("search", "search")
+	add("search", "find")
 	switch {
 	case s == nil:
 		add("add_host", "add host")
@@ -174,7 +174,7 @@ func (v *fleetView) hints() []hint {
 		add("remove", "remove")
 	}
 	if s != nil {
-		add("rename", "title")
+		add("rename", "rename")
 		add("close", map[bool]string{false: "close", true: "reopen"}[s.Tab.Closed])
 	}
 	add("recap", "recap")

@@ -73,6 +73,8 @@ func (v *inboxView) arrange() {
 	v.card.err = nil
 }
 
+func (v *inboxView) onRequest() bool { return len(v.items) > 0 && v.items[v.at].Request() }
+
 // news reports whether an item goes away by being seen.
 func (v *inboxView) news(item inbox.Item) bool {
 	s := v.byID[item.Session]
@@ -218,7 +220,7 @@ func (v *inboxView) hints() (hints []hint) {
 	case request.Questions == nil:
 		add("approve", "approve")
 		if add("deny", "deny"); request.Always != "" {
-			add("always", "always")
+			add("always", "approve for the session")
 		}
 		add("open", "open")
 	case len(v.card.choices()) > 0:

@@ -38,10 +38,15 @@ type binding struct {
 	does   string
 	// cmdKeys are keys with Cmd. They act, but are not shown until the terminal says that it reports them.
 	cmdKeys []string
+	// oldKeys are not shown. They act where nothing else has them, until the user rebinds the action.
+	oldKeys []string
 }
 
+// oldKeys are those that earlier versions had for an action, or showed.
+var oldKeys = map[action][]string{"deny": {"N"}, "go": {"g"}, "dismiss_all": {"D"}, "previous_file": {"p"}, "refresh": {"r"}}
+
 // alsoInInbox are the session list's actions that work in the inbox too, unless the user has bound their key to something there.
-var alsoInInbox = []action{"find", "new", "new_like", "diff", "move", "land", "compare"}
+var alsoInInbox = []action{"search_history", "new", "new_like", "diff", "move", "land", "compare"}
 
 // alsoInReview are those that work in a review too.
 var alsoInReview = []action{"land", "rewind"}
@@ -50,9 +55,10 @@ var alsoInReview = []action{"land", "rewind"}
 var alsoInReports = []action{"dismiss", "dismiss_all", "refresh"}
 
 // defaultKeys gives a key the same meaning in every list, so that a habit from one does no harm in another.
+// The exception is n, which on a request denies, as it does in a chat.
 func defaultKeys() keymap {
 	b := func(name action, where scope, keys, does string) binding {
-		return binding{action: name, scope: where, keys: strings.Fields(keys), does: does}
+		return binding{action: name, scope: where, keys: strings.Fields(keys), does: does, oldKeys: oldKeys[name]}
 	}
 	keys := keymap{
 		b("up", inLists, "up k", "move up"),
@@ -65,7 +71,7 @@ func defaultKeys() keymap {
 		b("inbox", inLists, "tab i", "go to the inbox and back"),
 		b("recap", inLists&^inHelp, "w", "show what has happened since you last looked"),
 		b("usage", inLists&^inHelp, "$", "show tokens, cost and the subscriptions' meters"),
-		b("back", inLists, "esc", "go back; end a search or a filter"),
+		b("back", inLists, "esc", "go back; show all sessions again"),
 		b("help", inLists, "?", "show the keys"),
 		b("quit", inLists, "q ctrl+c", "quit, which stops nothing"),
 
@@ -75,11 +81,11 @@ func defaultKeys() keymap {
 		b("land", inFleet, "L", "commit its work, and merge, push or fetch it"),
 		b("compare", inFleet, "C", "compare the entries of its race"),
 		b("move", inFleet, "H", "move it to another host"),
-		b("search", inFleet, "/", "search"),
-		b("find", inFleet, "F ctrl+f", "find text in all that sessions have said and done"),
+		b("search", inFleet, "/", "find a session"),
+		b("search_history", inFleet, "F ctrl+f", "search all that sessions have said and done"),
 		b("filter", inFleet, "f", "show all, or those that need you, work, live or have exited"),
 		b("group", inFleet, "g", "group by host, by workspace or not at all"),
-		b("rename", inFleet, "t", "retitle the tab"),
+		b("rename", inFleet, "t", "rename the tab"),
 		b("move_up", inFleet, "K shift+up", "move the tab up among its host's"),
 		b("move_down", inFleet, "J shift+down", "move it down"),
 		b("close", inFleet, "c", "close the tab, which stops nothing; or reopen it"),
@@ -95,7 +101,7 @@ func defaultKeys() keymap {
 
 		b("approve", inInbox, "y", "approve"),
 		b("always", inInbox, "a", "approve for the session"),
-		b("deny", inInbox, "N", "deny"),
+		b("deny", inInbox, "n", "deny"),
 		b("go", inInbox, ">", "give a ready ticket Go"),
 		b("dismiss", inInbox, "m", "mark the news as seen"),
 		b("dismiss_all", inInbox, "M", "mark all news as seen"),
@@ -146,7 +152,7 @@ func bind(c *config.Config) (keymap, error) {
 			return mistake("there is no action %q; the actions are %s", name, keys.actions())
 		}
 		b := &keys[at]
-		b.keys = nil
+		b.keys, b.oldKeys = nil, nil
 		for _, key := range c.Keys[name] {
 			b.keys = append(b.keys, key.Presses...)
 		}
@@ -226,6 +232,9 @@ func (k keymap) find(where scope, key string) action {
 				return shared
 			}
 		}
+	}
+	if at := slices.IndexFunc(k, func(b binding) bool { return b.scope&where != 0 && slices.Contains(b.oldKeys, key) }); a == "" && at >= 0 {
+		return k[at].action
 	}
 	return a
 }

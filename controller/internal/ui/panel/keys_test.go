@@ -1,6 +1,7 @@
 package panel
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -28,8 +29,8 @@ func TestAKeyHasOneMeaningInEveryList(t *testing.T) {
 	}
 	for _, b := range defaultKeys() {
 		for _, key := range b.keys {
-			// A review is no list, and has its own keys.
-			if b.scope != inTab && b.scope != inDiff {
+			// A review is no list, and has its own keys. Denying has the chat's key.
+			if b.scope != inTab && b.scope != inDiff && b.action != "deny" {
 				note(key, b.action)
 			}
 		}
@@ -54,8 +55,39 @@ func TestOneKeyMayStillBeBoundDifferentlyInTwoLists(t *testing.T) {
 	}
 }
 
+func TestNDeniesARequestAndElseStartsASession(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := open(t, t.TempDir())
+		m.push(asking())
+		m.key("tab")
+		if m.key("n"); !m.FormOpen() {
+			t.Error("n in an empty inbox has not opened the form")
+		}
+		m.key("esc")
+		m.push(asking(1))
+		m.arrive("rm -r x")
+		time.Sleep(time.Minute)
+		if m.key("n"); m.FormOpen() || len(m.inbox.handled) != 1 {
+			t.Errorf("n has not denied the request:\n%s", m.screen())
+		}
+	})
+}
+
+func TestOldKeysWorkUntilTheirActionIsRebound(t *testing.T) {
+	c := new(config.Config)
+	c.Keys = map[string]config.Keys{"go": {{Presses: []string{"!"}}}}
+	keys, err := bind(c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := []action{keys.find(inInbox, "D"), keys.find(inDiff, "p"), keys.find(inFleet, "p"), keys.find(inInbox, "g")}
+	if !slices.Equal(got, []action{"dismiss_all", "previous_file", "", ""}) {
+		t.Errorf("the keys do %q", got)
+	}
+}
+
 func TestSlipsDecideNoRequest(t *testing.T) {
-	for _, typed := range []string{"n", "d", "say", "okay", "ny"} {
+	for _, typed := range []string{"d", "say", "okay", "then"} {
 		synctest.Test(t, func(t *testing.T) {
 			m := open(t, t.TempDir())
 			m.push(asking(1))

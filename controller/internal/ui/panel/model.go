@@ -210,6 +210,9 @@ func (m *model) switchTo(v view) {
 func (m *model) press(press tea.KeyPressMsg) {
 	m.Notice = ""
 	a := m.keys.find(m.view.scope(), press.String())
+	if a == "deny" && !m.inbox.onRequest() && m.keys.bound(inFleet, press.String()) == "new" {
+		a = "new"
+	}
 	if !m.inbox.concerns(a, press) {
 		m.inbox.disarm()
 	}
@@ -261,7 +264,7 @@ func (m *model) do(a action) {
 		if r := m.target(m.view); r.session.Session != nil && m.linked(r.host) {
 			m.Move(*r.session.Session)
 		}
-	case "find":
+	case "search_history":
 		m.showSearch()
 	case "restore":
 		m.restore()

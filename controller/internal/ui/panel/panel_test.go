@@ -324,7 +324,7 @@ func TestPairedDeviceIsOfferedOnlyItsScope(t *testing.T) {
 					}
 				}
 			}
-			offers(false, "n new", "s stop", "t title", "c close")
+			offers(false, "n new", "s stop", "t rename", "c close")
 			refused("n d t K J c u s r x", "control")
 			m.key("?")
 			offers(false, "[stop]", "[new_tab]", "[tab_diff]", "In a review", "steer")
@@ -336,7 +336,7 @@ func TestPairedDeviceIsOfferedOnlyItsScope(t *testing.T) {
 			m.arrive("ls")
 			time.Sleep(chat.AnswerDelay)
 			m.proceed()
-			if offers(scope == "answer", "y approve", "N deny"); scope == "watch" {
+			if offers(scope == "answer", "y approve", "n deny"); scope == "watch" {
 				refused("y N a m M", "answer")
 			}
 			m.key("enter")

@@ -130,7 +130,7 @@ func (m *model) keys() []string {
 		if keys = []string{look.Key("Enter", "attach")}; m.mayStart() {
 			keys = append(keys, look.Key("n", "new"))
 		}
-		keys = append(keys, run, look.Key("t", "title"), tab, look.Key("x", "remove"))
+		keys = append(keys, run, look.Key("t", "rename"), tab, look.Key("x", "remove"))
 	}
 	if closed := len(m.host.Sessions) - len(sessions); closed > 0 {
 		keys = append(keys, look.Key(".", fmt.Sprintf("show %d closed", closed)))

@@ -19,6 +19,8 @@ type editor struct {
 	// composer is kept between comments, so that Up brings back one that was cancelled.
 	composer     *composer.Composer
 	open, saving bool
+	// thenSend says that the key that sends the comments came while this one was being saved.
+	thenSend bool
 	// comment is the one being written. It has an ID if the host has it already.
 	comment wire.Comment
 	attempt ops.Attempt
@@ -85,6 +87,8 @@ func (v *View) inputEditor(msg tea.Msg) {
 			v.closeEditor()
 		case !e.saving && e.composer.Press(msg):
 			v.saveComment()
+		case e.saving && msg.Text != "" && msg.Text == v.keyName("send_comments"):
+			e.thenSend = true
 		}
 	}
 }
@@ -105,7 +109,7 @@ func (v *View) saveComment() {
 		return
 	}
 	command := ops.Command{Session: v.target(), ID: e.attempt.Begin()}
-	e.saving = true
+	e.saving, e.thenSend = true, false
 	v.changeComments("Saving the comment", func(ctx context.Context, c *ops.Client) (ops.Comments, error) {
 		if comment.ID != "" {
 			return c.EditComment(ctx, command, comment.ID, comment.Text)
@@ -116,8 +120,11 @@ func (v *View) saveComment() {
 			return // The user has gone on meanwhile.
 		}
 		e.attempt.End(err)
-		if e.saving = false; err == nil {
-			v.closeEditor()
+		if e.saving = false; err != nil {
+			return
+		}
+		if v.closeEditor(); e.thenSend {
+			v.sendComments()
 		}
 	})
 }
@@ -129,11 +136,12 @@ func (v *View) changeComments(doing string, change func(context.Context, *ops.Cl
 		result, err = change(ctx, c)
 		return err
 	}, func(err error) {
-		if done(err); err == nil {
+		if err == nil {
 			v.expectComments()(result.Comments)
 		} else {
 			v.readComments()
 		}
+		done(err)
 	})
 }
 

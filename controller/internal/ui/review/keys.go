@@ -36,7 +36,7 @@ func Bindings() []Binding {
 		{"right", "right l", "go to the new side; scroll a very long line"},
 		{"files", "f", "find a file"},
 		{"search_diff", "/", "search the changes"},
-		{"next_match", "n", "go to the next match"},
+		{"next_match", "n", "go to the next match or, with no search, file"},
 		{"previous_match", "N", "go to the previous match"},
 		{"fold", "z", "fold or unfold the file"},
 		{"fold_all", "Z", "fold or unfold all files"},

@@ -208,6 +208,17 @@ func TestACommentQuotesTheSelectedLinesAndStandsBelowThem(t *testing.T) {
 	}
 }
 
+func TestSendingMayBeAskedForWhileTheCommentIsSaved(t *testing.T) {
+	h := twoHunks()
+	r := open(t, connect(t, h), 80, 30)
+	r.do("next_change comment why")
+	r.Input(tea.KeyPressMsg{Code: tea.KeyEnter})
+	r.Input(tea.KeyPressMsg{Code: 'S', Text: r.keyName("send_comments")})
+	if r.settle(); len(h.callsOf(wire.OpSendComments)) != 1 {
+		t.Error("the comment was not sent")
+	}
+}
+
 func TestARevertIsAskedAboutAndNamesWhatWasShown(t *testing.T) {
 	h := twoHunks()
 	r := open(t, connect(t, h), 80, 30)

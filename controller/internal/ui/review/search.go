@@ -62,6 +62,10 @@ func (v *View) inputSearch(msg tea.Msg) {
 
 // nextMatch goes to the match after the cursor, before it, or with a step of 0 at or after it. It wraps around.
 func (v *View) nextMatch(step int) {
+	if v.search.pattern == nil && step > 0 {
+		v.Act("next_file")
+		return
+	}
 	if v.search.pattern == nil {
 		v.note("There is no search. " + v.keyName("search_diff") + " starts one.")
 		return

@@ -69,7 +69,7 @@ func Request(request wire.Request, folder string, width int) []string {
 	lines = append(append(append(lines, ""), Detail(request, width)...), "")
 	lines = append(lines, look.Faint.Each(look.Wrap("In "+plain.Line(folder), width))...)
 	if request.Always != "" {
-		lines = append(lines, look.Faint.Each(look.Wrap("Always would cover: "+plain.Line(request.Always), width))...)
+		lines = append(lines, look.Faint.Each(look.Wrap("Approving for the session would cover: "+plain.Line(request.Always), width))...)
 	}
 	return lines
 }

@@ -16,15 +16,15 @@ const (
 )
 
 type home struct {
-	Outages   []api.Host
-	Cards     []card
-	MoreCards int
-	// News lists the items that "Mark all seen" dismisses.
-	News     []card
-	Groups   []sessionGroup
-	MoreRows int
-	Filter   string
-	NextPage int
+	Outages     []api.Host
+	Needs, News []card
+	MoreCards   int
+	// Dismissible is the news that "Mark all seen" dismisses.
+	Dismissible []card
+	Groups      []sessionGroup
+	MoreRows    int
+	Filter      string
+	NextPage    int
 	// Empty says that no host has a session, and Connecting that some have yet to answer.
 	Empty, Connecting, MayStart bool
 }
@@ -38,8 +38,15 @@ func homeScreen(v *view) error {
 		h := home{Filter: v.field("filter"), NextPage: pages + 1, Empty: len(f.Sessions) == 0, Connecting: !f.settled(""), MayStart: v.grant.May(wire.OpStart)}
 		h.Outages = slices.DeleteFunc(slices.Clone(f.Hosts), func(host api.Host) bool { return host.Contact == api.Connected || host.Reason == "" })
 		items := f.Items[:min(len(f.Items), pages*itemsAtOnce)]
-		h.Cards, h.MoreCards = requests.cards(f, items), len(f.Items)-len(items)
-		h.News = slices.DeleteFunc(slices.Clone(h.Cards), func(c card) bool { return !c.Dismissible() })
+		h.MoreCards = len(f.Items) - len(items)
+		for _, c := range requests.cards(f, items) {
+			if c.isNews() {
+				h.News = append(h.News, c)
+			} else {
+				h.Needs = append(h.Needs, c)
+			}
+		}
+		h.Dismissible = slices.DeleteFunc(slices.Clone(h.News), func(c card) bool { return !c.Dismissible() })
 		h.Groups, h.MoreRows = groupSessions(f.Sessions, h.Filter, pages*sessionsAtOnce)
 		v.set("main", "home", h)
 		v.set("needs", "home-needs", h)

@@ -41,11 +41,14 @@ func (c card) Heading() string {
 
 func (c card) Headline() string { return transcript.Headline(*c.Whole) }
 
-// Dismissible reports whether the item is news, which goes away by being seen.
-func (c card) Dismissible() bool {
+// Dismissible reports whether this browser can mark the item as seen.
+func (c card) Dismissible() bool { return c.MayAnswer && c.isNews() }
+
+// isNews reports whether the item goes away by being seen.
+func (c card) isNews() bool {
 	is := func(other *wire.Item) bool { return other != nil && other.ID == c.ID }
 	s := c.Row
-	return c.MayAnswer && (is(s.News) || is(s.LaterNews)) && (s.Hold == nil || !is(s.Hold.Item))
+	return (is(s.News) || is(s.LaterNews)) && (s.Hold == nil || !is(s.Hold.Item))
 }
 
 // requests reads the requests that a screen shows, each once.

@@ -53,6 +53,17 @@ func TestNewSessionWarnsOfAMissingProvider(t *testing.T) {
 	}
 }
 
+func TestNewSessionFormLeavesThisMachineUnlisted(t *testing.T) {
+	for host, incidental := range map[string]bool{"local": true, "gpu1": false} {
+		drawn(t, startChoices, "provider=claude&host="+host, func(x clienttest.Exchange) {
+			if x.Call != nil && x.Incidental != incidental {
+				t.Errorf("%s on %s is incidental: %t", x.Call.Op, host, x.Incidental)
+			}
+			x.Reply(wire.Reply{Proof: new(wire.Proof)})
+		})
+	}
+}
+
 func TestBadPatternIsExplainedWithoutAFlag(t *testing.T) {
 	if html := drawn(t, searchScreen, "q=(&regexp=1", func(clienttest.Exchange) {}); !strings.Contains(html, "missing closing )") || strings.Contains(html, "--regexp") {
 		t.Error(html)

@@ -151,7 +151,7 @@ func branchName(text, id string) string {
 // trustWhatWasShown takes the form's answer about a set-up. That names the command that was on screen, and so covers no other.
 func (v *view) trustWhatWasShown() {
 	v.client.Trust = func(_, command string) bool { return v.field("trust") == trustKey(command) }
-	v.client.Warn = func(text string) { v.toast(strings.Replace(text, "; add --trust to allow it", "", 1)) }
+	v.client.Warn = func(text string) { v.toast(ops.WithoutTrustFlag(text)) }
 }
 
 func trustKey(command string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(command))) }

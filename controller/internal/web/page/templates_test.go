@@ -49,7 +49,7 @@ func TestAllThatAHostSaysStaysText(t *testing.T) {
 	news := asking
 	news.Whole = nil
 	groups := []sessionGroup{{markup, []sessionRow{row}}}
-	inboxPage := home{Outages: filled[[]api.Host](), Cards: []card{asking, news}, News: []card{news, news}, Groups: groups, Filter: markup, MoreRows: 1}
+	inboxPage := home{Outages: filled[[]api.Host](), Needs: []card{asking}, News: []card{news}, Dismissible: []card{news, news}, Groups: groups, Filter: markup, MoreRows: 1}
 	screens := map[string]any{
 		"nav": navigation{Groups: groups}, "home-needs": inboxPage, "home-sessions": inboxPage,
 		"recap": filled[recap](), "usage": filled[usage](), "search": filled[searchPage](), "start": filled[startForm](),
