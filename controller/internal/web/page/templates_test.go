@@ -136,3 +136,9 @@ func TestAdviceShowsItsCommandsAsCode(t *testing.T) {
 		}
 	}
 }
+
+func TestEmptyRecapSpeaksOnlyForHostsThatAnswered(t *testing.T) {
+	if html := render("recap", recap{Unanswered: []api.Host{{Name: "gpu1"}}}); strings.Contains(html, "up to date") || !strings.Contains(html, "hosts that answered") {
+		t.Errorf("the recap is %s", html)
+	}
+}
