@@ -136,7 +136,13 @@ func (s *Store) Import(ctx context.Context, in io.Reader) error {
 	if err := s.own().Pipe(ctx, in, nil, "index-pack", "--stdin", fmt.Sprint("--max-input-size=", s.limits.store+s.limits.pinned)); err != nil {
 		return registry.StorageError(err)
 	}
-	if err := cmp.Or(s.keep(ctx, "", head, blobs), registry.SyncDir(s.path("objects", "pack"))); err != nil {
+	var known string
+	for _, record := range log.records {
+		if uint64(record.end) <= header.Base {
+			known = record.Head.Commit
+		}
+	}
+	if err := cmp.Or(s.keep(ctx, known, head, blobs), registry.SyncDir(s.path("objects", "pack"))); err != nil {
 		return registry.StorageError(err)
 	}
 	return s.appendLog(int(header.Base), records)
