@@ -25,6 +25,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/agent/internal/git"
 	"orca-ctl.invalid/orca-ctl/agent/internal/registry"
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
+	"orca-ctl.invalid/orca-ctl/internal/disk"
 	"orca-ctl.invalid/orca-ctl/internal/environ"
 	"orca-ctl.invalid/orca-ctl/internal/lockfile"
 	"orca-ctl.invalid/orca-ctl/internal/private"
@@ -179,14 +180,7 @@ func (s *Store) create(ctx context.Context) error {
 		os.Rename(s.path("config.new"), s.path("config")), registry.SyncDir(s.dir), registry.SyncDir(filepath.Dir(s.dir)))
 }
 
-func writeSynced(path, content string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(content)
-	return errors.Join(err, file.Sync(), file.Close())
-}
+func writeSynced(path, content string) error { return disk.WriteFile(path, []byte(content), 0o600) }
 
 // scratch makes a folder for one operation. Those that a crash leaves are removed by Compact.
 func (s *Store) scratch() (dir string, remove func(), err error) {

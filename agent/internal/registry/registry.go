@@ -201,12 +201,8 @@ func replace(path, scratch string, content []byte) error {
 
 // swap writes content to path atomically. After a crash the file has either the new content or the old.
 func swap(path, scratch string, content []byte) error {
-	file, err := os.OpenFile(scratch, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return StorageError(err)
-	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+	err := disk.WriteFile(scratch, content, 0o600)
+	if err == nil {
 		err = rename(scratch, path)
 	}
 	return StorageError(err)

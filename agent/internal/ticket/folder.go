@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"orca-ctl.invalid/orca-ctl/agent/internal/workspace"
+	"orca-ctl.invalid/orca-ctl/internal/disk"
 	"orca-ctl.invalid/orca-ctl/internal/lockfile"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -221,7 +222,7 @@ func (f Folder) save(d *document) (wire.Ticket, error) {
 	}
 	scratch := filepath.Join(string(f), ".new")
 	_ = os.Remove(scratch)
-	err := os.WriteFile(scratch, content, 0o666)
+	err := disk.WriteFile(scratch, content, 0o666)
 	if before, missing := os.Stat(path); err == nil && missing == nil {
 		_ = os.Chmod(scratch, before.Mode().Perm()) // Some file systems have no permissions to keep.
 	}
