@@ -144,8 +144,8 @@ A SESSION is HOST/NAME, a name, or an id or its start.`,
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("A usual day", runCommand(a), pushCommand(a), attachCommand(a), sendCommand(a), psCommand(a), recapCommand(a), reviewCommand(a), rewindCommand(a), landCommand(a), moveCommand(a))
-	group("Watch", webCommand(a), logsCommand(a), searchCommand(a), usageCommand(a), waitCommand(a))
+	group("A usual day", runCommand(a), pushCommand(a), attachCommand(a), sendCommand(a), psCommand(a), recapCommand(a), reviewCommand(a), rewindCommand(a), moveCommand(a), landCommand(a))
+	group(groupWatch, webCommand(a), logsCommand(a), searchCommand(a), usageCommand(a), waitCommand(a))
 	group("Talk to a session", approveCommand(a), denyCommand(a), answerCommand(a), interruptCommand(a), setCommand(a), queueCommand(a), retryCommand(a))
 	group("Look at its work", diffCommand(a), turnsCommand(a), commentCommand(a), fetchCommand(a), shellCommand(a), cpCommand(a), forwardCommand(a))
 	group("Start in other ways", raceCommand(a), compareCommand(a), forkCommand(a), adoptCommand(a), quickCommand(a), upCommand(a), downCommand(a))
@@ -157,6 +157,9 @@ A SESSION is HOST/NAME, a name, or an id or its start.`,
 	root.AddCommand(shutdownCommand(a), versionCommand(a), uploadPackCommand(a))
 	return root
 }
+
+// groupWatch is the heading in the help under which the inbox stands.
+const groupWatch = "Watch"
 
 // worksWithBadConfig lists the commands that a mistake in config.toml does not block.
 var worksWithBadConfig = []string{"interrupt", "stop", "shutdown"}

@@ -29,6 +29,6 @@ func addPanel(a *app, root *cobra.Command) {
 		return panel.Run(ctx, a.client, termview.Options{DetachKey: key})
 	})
 	inbox := inboxCommand(a)
-	inbox.GroupID = root.Groups()[0].ID
+	inbox.GroupID = groupWatch
 	root.AddCommand(inbox)
 }
