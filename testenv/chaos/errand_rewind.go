@@ -70,7 +70,7 @@ func (t *task) rewindOnce(from, to string, args ...string) (done, whole bool) {
 		t.until("the session takes a command", func() bool { t.state(); return t.try("interrupt", t.address()).OK })
 		seen = append(seen, t.files())
 		// Any other refusal may have come before the host looked for the id.
-		return outcome.OK || strings.Contains(outcome.Error.Message, "the rewind failed") || judged(outcome) && (from == "" || seen[len(seen)-1] == from)
+		return outcome.OK || judged(outcome) && (strings.Contains(outcome.Error.Message, "the rewind failed") || from == "" || seen[len(seen)-1] == from)
 	})
 	if strings.Contains(outcome.Error.Message, "only some files") {
 		return false, false

@@ -43,7 +43,7 @@ func (h *holder) admit(call Call) (admission, error) {
 	}
 	// On a full disk, the journal can have a command that has failed since.
 	if failure := h.batch.Commands[call.ID].Error; failure != nil {
-		return admission{}, failure
+		return admission{}, h.recordFailure(failure)
 	}
 	if h.damage == nil {
 		switch prior, found, err := h.journal.Command(call.ID); {

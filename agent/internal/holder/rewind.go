@@ -208,8 +208,17 @@ func (h *holder) abortRewind(intent rewindIntent, cause error) error {
 		h.batch.PutCommand(intent.ID, command)
 		h.state.Intent = nil
 		h.emit(wire.Event{Kind: wire.KindStatus, State: wire.StateWarning, Text: failure.Error()})
-		return failure
+		return h.recordFailure(failure)
 	})
+}
+
+// recordFailure commits a rewind's failure, and returns it. Until that is on disk it is not final, since a holder that
+// takes over would find the intent, and finish the rewind.
+func (h *holder) recordFailure(failure error) error {
+	if h.flush() != nil {
+		return wire.Errorf(wire.CodeOutcomeUnknown, "the host cannot write down how the rewind ended, and may still finish it; so far, %v", failure)
+	}
+	return failure
 }
 
 // commitRewind makes all of a rewind's changes to the state and the journal, for one commit.

@@ -117,6 +117,16 @@ func TestARepeatGetsAFailureThatIsNotYetOnDisk(t *testing.T) {
 	r.refused(wire.CodeDiskFull, call)
 }
 
+func TestAFailureThatCannotBeWrittenIsNotFinal(t *testing.T) {
+	r := newRig(t)
+	call := wire.Call{Op: wire.OpHold, ID: "once"}
+	r.ok(call)
+	r.batch.PutCommand(call.ID, journal.Command{Error: &wire.Error{Code: wire.CodeDiskFull}})
+	r.journal.Close()
+	_, err := r.admit(Call{Call: call})
+	want(t, "the answer", wire.CodeOf(err), wire.CodeOutcomeUnknown)
+}
+
 func TestTheNoteOfRewoundFilesIsOwedUntilAPromptArrivesWithIt(t *testing.T) {
 	r := newRig(t)
 	r.state.Untold = "the note"
