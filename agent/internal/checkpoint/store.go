@@ -174,10 +174,13 @@ func (s *Store) create(ctx context.Context) error {
 			config += "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
 		}
 	}
-	return errors.Join(
-		os.MkdirAll(s.path("objects", "pack"), 0o700), os.MkdirAll(s.path("refs"), 0o700), registry.SyncDir(s.path("objects")),
-		writeSynced(s.path("HEAD"), "ref: refs/heads/none\n"), writeSynced(s.path("config.new"), config),
-		os.Rename(s.path("config.new"), s.path("config")), registry.SyncDir(s.dir), registry.SyncDir(filepath.Dir(s.dir)))
+	err := errors.Join(os.MkdirAll(s.path("objects", "pack"), 0o700), os.MkdirAll(s.path("refs"), 0o700), registry.SyncDir(s.path("objects")),
+		writeSynced(s.path("HEAD"), "ref: refs/heads/none\n"))
+	if err != nil {
+		return err
+	}
+	// The config comes last, since it says that the store is whole.
+	return errors.Join(disk.Replace(s.path("config"), []byte(config), 0o600), registry.SyncDir(s.dir), registry.SyncDir(filepath.Dir(s.dir)))
 }
 
 func writeSynced(path, content string) error { return disk.WriteFile(path, []byte(content), 0o600) }

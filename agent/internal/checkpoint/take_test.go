@@ -175,6 +175,16 @@ func TestImportedSnapshotsCannotWriteOutsideTheWorkspace(t *testing.T) {
 	}
 }
 
+func TestAStoreThatCouldNotBeMadeIsMadeLater(t *testing.T) {
+	f := newFixture(t, smallRepo+"; echo new >new")
+	check(t, os.MkdirAll(f.path("HEAD"), 0o700)) // Like a full disk, this keeps the file from being written.
+	if _, err := f.Take(t.Context(), nil); err == nil {
+		t.Fatal("the first snapshot met no obstacle")
+	}
+	check(t, os.Remove(f.path("HEAD")))
+	f.take()
+}
+
 func FuzzLog(f *testing.F) {
 	record, _ := encodeRecord(header{ID: "a"}, []entry{{path: "a/b", file: file{regular, 0o644, "blob"}, index: "\x00\x00\x01x"}})
 	f.Add(record, "100644 00 0\ta\x00  ctime: 1:2\n  mtime: 1:2\n  size: 3\tflags: 0\n")
