@@ -73,7 +73,7 @@ func (w Worktrees) recoverMaking(ctx context.Context, change registry.Change, di
 	path := change.Worktree.Path
 	proc.Family{Root: proc.Identity{PID: -1}, Mark: processMark(change)}.End(killTimeout)
 	if common := workspace.CommonDir(change.Worktree.Repo); common != "" {
-		if err := dropEmptied(change, common); err != nil {
+		if warnings, err = dropEmptied(change, common); err != nil {
 			return nil, err
 		}
 		// A repository that git refuses would make every worktree look unborn.
@@ -83,7 +83,7 @@ func (w Worktrees) recoverMaking(ctx context.Context, change registry.Change, di
 		_ = os.Remove(filepath.Join(common, "refs", "heads", change.Worktree.Branch+".lock"))
 	}
 	if w.unborn(ctx, path) {
-		return nil, w.undoMaking(ctx, change)
+		return warnings, w.undoMaking(ctx, change)
 	}
 	// If a session has run there, the creation had finished, and only the record of that was lost.
 	if gitDir := workspace.GitDir(path); !discarding && !exists(filepath.Join(gitDir, sessionsFolder)) {
@@ -97,8 +97,8 @@ func (w Worktrees) recoverMaking(ctx context.Context, change registry.Change, di
 }
 
 // dropEmptied removes a worktree in the making whose links to its repository a power cut has left empty.
-// git cannot use such a one. Of its files, only the empty ones go.
-func dropEmptied(change registry.Change, common string) error {
+// git cannot use such a one. Its empty files go, and those that had reached the disk are moved out of the way.
+func dropEmptied(change registry.Change, common string) (warnings []string, err error) {
 	path := change.Worktree.Path
 	if ref := filepath.Join(common, "refs", "heads", change.Branch); emptyFile(ref) {
 		_ = os.Remove(ref)
@@ -110,14 +110,18 @@ func dropEmptied(change registry.Change, common string) error {
 		if belongsTo(link, path) && (emptied || slices.ContainsFunc([]string{"gitdir", "commondir", "HEAD"}, isEmpty)) {
 			emptied, _ = true, os.Remove(dotGit)
 			if err := removeTree(link.GitDir); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
-	if emptied {
-		removeEmpty(path)
+	if !emptied {
+		return nil, nil
 	}
-	return nil
+	if removeEmpty(path); !exists(path) {
+		return nil, nil
+	}
+	aside := path + ".interrupted-" + time.Now().Format("20060102-150405")
+	return []string{"a power cut left part of a checkout in " + path + "; it is now in " + aside + ", which you can delete"}, os.Rename(path, aside)
 }
 
 // belongsTo reports whether an entry is that of the worktree at path. git names an entry after its folder before it notes the path.

@@ -61,6 +61,7 @@ func TestNextCommandFinishesOrClearsAnyState(t *testing.T) {
 		{"files cut short", killedInCheckout + ": >doomed; head -c 10 ~/app/old >old", true, ""},
 		{"worked in since", killedInCheckout + "echo mine >old; echo >new", true, "M old\n?? new"},
 		{"index lost", added + ": >app/.git/worktrees/b/index", true, ""},
+		{"power cut during the flush", added + "cd app.worktrees/b; : >.git; : >tool; : >~/app/.git/worktrees/b/gitdir", true, ""},
 		{"files lost in a power cut", added + "cd app.worktrees/b; rm -r src; : >tool", true, ""},
 		{"unlocked by hand", killedInCheckout + "git worktree unlock .", false, ""},
 		{"added without a checkout", "git -C app worktree add -q --no-checkout -b b ../app.worktrees/b", false, ""},
