@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"sort"
@@ -19,16 +18,21 @@ import (
 
 // Decode reads text, the content of the file at path, into a struct. An unknown key is a mistake.
 func Decode(path string, text []byte, into any) (File, error) {
-	return DecodeSmall(path, text, into, math.MaxInt)
+	return read(path, text, into, func(File) error { return nil })
 }
 
 // DecodeSmall is Decode for a file that someone else may have written, and that needs fewer keys than maxKeys. The
 // library's time grows with the square of their number.
 func DecodeSmall(path string, text []byte, into any, maxKeys int) (File, error) {
+	return read(path, text, into, func(f File) error { return f.checkKeys(maxKeys) })
+}
+
+// read decodes a file, unless check refuses it.
+func read(path string, text []byte, into any, check func(File) error) (File, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	// TOML keeps CRLF inside a multi-line string, which would break a shell command.
 	file := File{path: path, text: bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))}
-	if err := file.checkKeys(maxKeys); err != nil {
+	if err := check(file); err != nil {
 		return file, err
 	}
 	if err == nil {
