@@ -50,12 +50,17 @@ type promptHookOutput struct {
 	} `json:"hookSpecificOutput"`
 }
 
-// hookOrder drops a report of work that arrives after the end of that work, which would make an idle session look busy.
-type hookOrder struct{ idleSince time.Time }
+// hookOrder drops a report that arrives too late: one of work that has ended, which would make an idle session look busy,
+// and one from before the latest prompt, which would end that prompt's turn.
+type hookOrder struct{ idleSince, prompted time.Time }
 
 // current reports whether a report that arrives now still holds.
 func (o *hookOrder) current(report provider.HookReport, now time.Time) bool {
 	switch late := !report.Since.IsZero(); {
+	case report.Prompt != "":
+		*o = hookOrder{prompted: now}
+	case late && report.Since.Before(o.prompted):
+		return false
 	case report.Activity == wire.Idle:
 		o.idleSince = cmp.Or(report.Since, now)
 	case late && report.Since.Before(o.idleSince):
