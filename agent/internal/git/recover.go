@@ -121,7 +121,7 @@ func dropEmptied(change registry.Change, common string) (warnings []string, err 
 		return nil, nil
 	}
 	aside := path + ".interrupted-" + time.Now().Format("20060102-150405")
-	return []string{"a power cut left part of a checkout in " + path + "; it is now in " + aside + ", which you can delete"}, os.Rename(path, aside)
+	return []string{"a power cut left part of a checkout in " + path + "; it is now in " + aside + "; look there for files of your own before you delete it"}, os.Rename(path, aside)
 }
 
 // belongsTo reports whether an entry is that of the worktree at path. git names an entry after its folder before it notes the path.
