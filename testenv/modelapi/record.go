@@ -104,10 +104,13 @@ func (c *conversation) modelSaid(text string) {
 
 type digest [sha256.Size]byte
 
-// upTo identifies the conversation as it was with n prompts. Claude adds a
+// anyID stands for the id of whichever conversation a fork was copied from.
+const anyID = "*"
+
+// upTo identifies the conversation with that id as it was with n prompts. Claude adds a
 // newline to a prompt once another follows it.
-func (c *conversation) upTo(n int) digest {
-	texts := []string{c.id}
+func (c *conversation) upTo(id string, n int) digest {
+	texts := []string{id}
 	for _, prompt := range c.prompts[:n] {
 		texts = append(texts, strings.TrimSpace(prompt))
 	}
@@ -128,20 +131,24 @@ type log struct {
 }
 
 // add works out which prompts are new. A prompt whose turn failed or was
-// interrupted has no reply after it, yet is history in the next request.
+// interrupted has no reply after it, yet is history in the next request, and in a fork's first.
 func (l *log) add(c conversation, failed bool) {
 	all := len(c.prompts)
 	old := all
 	if !c.Side {
-		if key := c.upTo(all); l.outcomes[key] != refused {
+		key, start, earlier := c.upTo(c.id, all), c.upTo(c.id, 0), c.id
+		if l.outcomes[start] == unseen {
+			earlier = anyID
+		}
+		if l.outcomes[key] != refused {
 			old = max(all-1, c.answered)
-			for old > c.answered && l.outcomes[c.upTo(old)] == unseen {
+			for old > c.answered && l.outcomes[c.upTo(earlier, old)] == unseen {
 				old--
 			}
 		}
-		l.outcomes[c.upTo(all)] = served
+		l.outcomes[start], l.outcomes[key], l.outcomes[c.upTo(anyID, all)] = served, served, served
 		if failed {
-			l.outcomes[c.upTo(all)] = refused
+			l.outcomes[key] = refused
 		}
 	}
 	c.Prompts = c.prompts[old:]
