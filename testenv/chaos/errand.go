@@ -199,12 +199,14 @@ func (t *task) startChat(flags ...string) {
 	t.startSession(append([]string{"run", t.session.host.Name, "--structured", "--provider", t.provider, "--cwd", t.repo}, flags...)...)
 }
 
-// state asks until the host answers, and first brings an ended session back.
+// state asks until the host answers, and first brings an ended session back. A chat that has lost its holder is left to
+// end by itself, since a stop would withdraw its waiting prompts.
 func (t *task) state() (now wire.Session) {
 	t.until("the session is live", func() bool {
 		c := t.show(t.session)
 		now = c.reported
-		return c.err == nil && !t.unblock(t.session, now) && now.Verdict == wire.Live
+		ending := now.Verdict == wire.Live && now.HolderPID == 0 && now.Provider != wire.ProviderTerminal
+		return c.err == nil && !ending && !t.unblock(t.session, now) && now.Verdict == wire.Live
 	})
 	return now
 }
