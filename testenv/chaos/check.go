@@ -204,6 +204,9 @@ func (h *History) checkVerdicts() {
 		}
 		folder := strings.TrimSuffix(c.session, forkSuffix)
 		there := func(p process) bool { return p.pid == reported.PID && (p.session == folder || p.session == "") }
+		if strings.Contains(reported.Evidence, "after a rewind") { // Between two providers, the verdict rests on the holder.
+			there = func(p process) bool { return p.pid == reported.HolderPID && p.role == roleHolder }
+		}
 		switch {
 		case reported.Verdict == wire.Exited && len(running) > 0:
 			h.report(FalseExited, c.session, "pid %d ran throughout\n%s", running[0].pid, c)

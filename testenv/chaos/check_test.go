@@ -51,6 +51,11 @@ func TestEachRuleIsBrokenByItsOwnEvidence(t *testing.T) {
 			}
 		}
 	}
+	rewinding := func(before table) func(*History) {
+		return func(h *History) {
+			h.calls[1].before, h.calls[1].reported.HolderPID, h.calls[1].reported.Evidence = before, 6, "its holder is replacing pid 7 after a rewind"
+		}
+	}
 	answer := call{op: wire.OpAnswer, session: "job1", prompt: "p1", detail: "allow"}
 	for name, test := range map[string]struct {
 		rule  Rule
@@ -67,6 +72,8 @@ func TestEachRuleIsBrokenByItsOwnEvidence(t *testing.T) {
 		"refused and heard":   {FalseRefusal, func(h *History) { h.calls[0].err = wire.Errorf(wire.CodeDiskFull, "no room") }},
 		"still running":       {FalseExited, func(h *History) { h.calls[2].after = table{provider} }},
 		"long gone":           {FalseLive, func(h *History) { h.calls[1].before = h.calls[1].after }},
+		"a rewind":            {"", rewinding(table{{pid: 6, role: roleHolder}})},
+		"a rewind cut off":    {FalseLive, rewinding(table{{pid: 1, role: roleInit}})},
 		"a rival's note":      {TwoProviders, func(h *History) { h.notes["north"][0].Rival = 3 }},
 		"two in the table": {TwoProviders, func(h *History) {
 			both := table{provider, {pid: 8, role: roleProvider, session: "job1"}}
