@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"io/fs"
 	"os"
 	"strconv"
 	"strings"
@@ -67,6 +68,7 @@ func (w *blobWriter) write(ctx context.Context, content []byte) (stored bool, er
 		return true, nil
 	}
 	if w.pipe == nil {
+		w.store.clearFailedImports()
 		w.room, w.done = w.store.limits.store-w.store.used(), make(chan error, 1)
 		var input *io.PipeReader
 		input, w.pipe = io.Pipe()
@@ -85,6 +87,17 @@ func (w *blobWriter) write(ctx context.Context, content []byte) (stored bool, er
 		_, err = w.pipe.Write(content)
 	}
 	return true, err
+}
+
+// clearFailedImports removes what `git fast-import` leaves when it fails. A pack's keep file would block every later
+// import of the same content. The caller holds the lock.
+func (s *Store) clearFailedImports() {
+	for _, pattern := range []string{"objects/pack/*.keep", "fast_import_crash_*"} {
+		names, _ := fs.Glob(os.DirFS(s.dir), pattern)
+		for _, name := range names {
+			_ = os.Remove(s.path(name))
+		}
+	}
 }
 
 // close returns once the pack is on disk.

@@ -198,6 +198,20 @@ func FuzzLog(f *testing.F) {
 	})
 }
 
+func TestAFailedImportBlocksNoLaterSnapshot(t *testing.T) {
+	f := newFixture(t, smallRepo)
+	f.take()
+	// A full disk stops git just after it has claimed the pack's name.
+	f.sh(`cp -R ../store ../before; echo new >new`)
+	f.take()
+	f.sh(`for pack in ../store/objects/pack/*.pack; do touch "../before/objects/pack/$(basename "$pack" .pack).keep"; done
+		rm -rf ../store; mv ../before ../store`)
+	wanted, again := f.state(), f.take()
+	f.sh(`rm new`)
+	f.rewind(again)
+	f.want("the workspace", f.state(), wanted)
+}
+
 func TestAnUnchangedWorkspaceWritesNothingAndEachChangeIsSeen(t *testing.T) {
 	f := newFixture(t, smallRepo+`; echo 1 >new`)
 	// A snapshot settles once the clock has moved past its files' times.
