@@ -46,7 +46,11 @@ func (t *task) checkpointedTurn() (number int) {
 	t.until("a turn has a checkpoint", func() bool {
 		t.talk()
 		var document struct{ Result struct{ Turns []wire.Turn } }
-		_ = json.Unmarshal([]byte(t.try("turns", t.address()).Stdout), &document)
+		outcome := t.try("turns", t.address())
+		if outcome.Error.Code == wire.CodeUnsupported { // Another user's released gateway has replaced a killed holder.
+			t.achieve(nil, "stop", t.address())
+		}
+		_ = json.Unmarshal([]byte(outcome.Stdout), &document)
 		for _, turn := range document.Result.Turns {
 			if turn.End != "" && turn.State == wire.StateCompleted {
 				number = turn.Number
