@@ -17,6 +17,10 @@ func TestConversationOutlivesItsProviderItsHolderAndItsHost(t *testing.T) {
 	forProviders(t, func(t *testing.T, w *world, provider string) {
 		session := w.start(provider)
 		w.talk(provider, "remember the kumquat")
+		eventually(t, "the provider to save the turn, which it may do after reporting its end", func() (bool, any) {
+			saved := w.host.Run(t, "grep -rhs --include='*.jsonl' kumquat .claude/projects .codex/sessions || true")
+			return strings.Contains(saved, modelapi.Echo("remember the kumquat")), saved
+		})
 
 		w.kill(session.PID)
 		killed := w.wait(provider, "exit")
