@@ -49,8 +49,10 @@ setup:
 check:
 	go test -short $(UNIT)
 
+# Each package of testenv fills the machine alone. Two at once starve the providers, whose starts then time out.
 test: setup
-	$(GOTEST) ./...
+	$(GOTEST) . $(UNIT)
+	$(GOTEST) -p 1 ./testenv/...
 
 subscriber:
 	ORCA_TEST_LOGIN=subscription $(MAKE) test
