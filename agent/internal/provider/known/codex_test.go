@@ -115,6 +115,18 @@ func TestCodexWebSearchShowsItsQuery(t *testing.T) {
 	})
 }
 
+func TestCodexCommandCanEndAfterItsTurn(t *testing.T) {
+	conform(t, onlyCodex, func(h *host) {
+		r := h.start(wire.PermitFull)
+		r.end(r.play(modelapi.Tool("exec_command", `{"cmd":"until test -e go; do sleep 0.1; done; exit 3","yield_time_ms":250}`)), wire.StateCompleted)
+		h.write(filepath.Join(h.cwd, "go"), "")
+		end := r.await("the call's end", is(wire.KindTool, wire.StateCompleted, wire.StateFailed, wire.StateInterrupted))
+		if end.State != wire.StateFailed || !strings.HasPrefix(end.Tool.Output, "Exit code 3") {
+			h.Errorf("the call was %s: %+v", end.State, end.Tool)
+		}
+	})
+}
+
 func TestCodexSecretAnswerIsInNoEvent(t *testing.T) {
 	conform(t, onlyCodex, func(h *host) {
 		const secret = "hunter2-hunter2"
