@@ -42,7 +42,7 @@ func TestTerminalModesComeWithAttachAndGoWithIt(t *testing.T) {
 
 func TestTerminalResumesAfterADropAndOwnsUpToLostKeys(t *testing.T) {
 	w := bareWorld(t)
-	w.script("count", `seq 100; mkfifo more; cat more & exec cat >typed`)
+	w.script("count", `mkfifo more; exec 3>typed; seq 100; cat more & exec cat >&3`)
 	term := w.terminal("attach", "count")
 	term.Wait("100")
 	term.Type("101\r")
