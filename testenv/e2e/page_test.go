@@ -320,7 +320,8 @@ func TestPageOnADesktop(t *testing.T) {
 	p.see("#screen .f1", "<i>red")
 	p.emulate(browser.Phone)
 	p.tap(".key-row button", "^C")
-	p.write("#keys", `printf '%0101d%s\n' 0 "wrapped at $(stty size)"`+browser.Enter)
+	// The shell's prompt can come after the echo of these keys, so the output begins a line of its own.
+	p.write("#keys", `printf '\n%0101d%s\n' 0 "wrapped at $(stty size)"`+browser.Enter)
 	check(t, p.Await(`[...document.querySelectorAll("#screen div")].some((row) => row.textContent === "wrapped at 31 101")`))
 	p.inspect("terminal")
 	p.tap("summary", "Earlier output")
