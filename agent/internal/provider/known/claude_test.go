@@ -21,10 +21,13 @@ var claudeOnly = []string{"claude"}
 
 // sonnet is the id of the model that Claude's alias of that name stands for.
 func sonnet() string {
-	if providers.Old() {
+	switch providers.ClaudeVersion {
+	case providers.OldClaude:
 		return "claude-sonnet-4-6"
+	case "2.1.328":
+		return "claude-sonnet-5-5"
 	}
-	return "claude-sonnet-5-5"
+	return "claude-sonnet-5-6"
 }
 
 // put writes a file, with the folders above it.
