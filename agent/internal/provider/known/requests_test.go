@@ -47,7 +47,7 @@ func TestAskModeAndPlanModeAskFirst(t *testing.T) {
 		}
 		r.adapter.Answer(wire.Answer{Request: id, State: wire.StateApproved})
 		r.end(p, wire.StateCompleted)
-		// The oldest Codex reports the end of a slow command 100 ms late, which can be after the turn's.
+		// The oldest Codex can report the end of a slow command after that of its turn.
 		tool := r.await("the call's end", is(wire.KindTool, wire.StateCompleted)).Tool
 		if tool.Summary != command || !strings.Contains(tool.Output, "it's made") && !r.withheld("it's made") || !h.exists("a b") {
 			h.Errorf("tool = %+v", tool)
