@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"orca-ctl.invalid/orca-ctl/testenv/laptop"
+	"orca-ctl.invalid/orca-ctl/testenv/modelapi"
+	"orca-ctl.invalid/orca-ctl/testenv/providers"
 	"orca-ctl.invalid/orca-ctl/testenv/sshhost"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -184,7 +186,9 @@ func TestForwardHalfClosesAndOutlastsTheLink(t *testing.T) {
 }
 
 func TestLoginBringsTheBrowsersCallbackToCodex(t *testing.T) {
-	w := newWorld(t)
+	t.Parallel()
+	// A cancelled `codex login` logs a subscriber out, and leaves a key in the environment working.
+	w := worldWith(t, sshhost.Options{API: modelapi.Start(t), Login: providers.APIKey})
 	term := w.terminal("login", "gpu1", "codex")
 	term.Wait("localhost:1455")
 	browser := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: testTimeout}
