@@ -109,14 +109,19 @@ func TestRequestsAreAnsweredOnceOrWithdrawn(t *testing.T) {
 			w.wait(provider, "idle")
 		}
 
-		request, other := ask("count once", modelapi.Shell("echo x >> counted; env")), newUser(t, w.host)
+		request, other := ask("count once", modelapi.Shell("echo x >> counted; env"), modelapi.Text("It is "+secret+".")), newUser(t, w.host)
 		w.fails(2, wire.CodeUsage, "answer", provider, "yes")
 		wantOneWinner(t, allAtOnce([]*user{w.user, other, w.user, other}, "approve", "gpu1/"+provider, request.ID), wire.CodeAlreadyAnswered)
 		other.ok("shutdown")
 		w.wait(provider, "idle")
 		want(t, "runs of the command", w.host.Run(t, "cat counted"), "x")
 		w.wantModelReceived(secret)
-		wantText(t, "the journal", string(must(w.Command("logs", provider, "--json").Output())(t)), "PASSED=[$PASSED]")
+		journal := string(must(w.Command("logs", provider, "--json").Output())(t))
+		wantText(t, "the journal", journal, "It is [$PASSED].")
+		// The oldest Codex reports none of a command's first output unless the command ends within about 150 ms.
+		if provider != "codex" || !providers.Old() {
+			wantText(t, "the journal", journal, "PASSED=[$PASSED]")
+		}
 		for _, hidden := range []string{secret, providers.Key} {
 			want(t, "commands that show "+hidden, len(w.processes(hidden)), 0)
 			want(t, "the host's files with "+hidden, w.host.Run(t, "grep -rl "+hidden+" .local/state/orca-ctl || true"), "")
