@@ -118,12 +118,11 @@ func (b *Browser) run(cmd *exec.Cmd) error {
 
 func (b *Browser) drive(driver string, env []string, wanted capabilities) error {
 	// WebKit's driver cannot choose a port itself.
-	free, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	port, err := freePort()
 	if err != nil {
 		return err
 	}
-	port := free.Addr().(*net.TCPAddr).Port
-	if err := errors.Join(free.Close(), b.run(b.command(env, driver, fmt.Sprint("--port=", port)))); err != nil {
+	if err := b.run(b.command(env, driver, fmt.Sprint("--port=", port))); err != nil {
 		return err
 	}
 	b.url = fmt.Sprint("http://127.0.0.1:", port)
@@ -138,6 +137,17 @@ func (b *Browser) drive(driver string, env []string, wanted capabilities) error 
 	b.url += "/session/" + session.SessionID
 	// A script gets 30 s by default, which axe-core can exceed on a loaded machine.
 	return b.post("/timeouts", object{"script": timeout.Milliseconds()}, nil)
+}
+
+// freePort holds off forks, since a child of a parallel test would keep the port taken until its own exec.
+func freePort() (int, error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return 0, err
+	}
+	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
 }
 
 func retry(try func() error) (err error) {

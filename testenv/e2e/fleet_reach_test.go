@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -105,10 +106,10 @@ func TestCopyIsExactOrLeavesNoHalfFile(t *testing.T) {
 }
 
 // echoAtEnd serves on a host's loopback. It sends back what it got only once the client has closed its direction.
-func echoAtEnd(t *testing.T, host *sshhost.Host) (listener net.Listener) {
+func echoAtEnd(t *testing.T, host *sshhost.Host) (listener *net.TCPListener) {
 	t.Helper()
 	check(t, host.InNetwork(func() (err error) {
-		listener, err = net.Listen("tcp", "127.0.0.1:0")
+		listener, err = net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 		return err
 	}))
 	t.Cleanup(func() { listener.Close() })
@@ -173,7 +174,8 @@ func TestForwardHalfClosesAndOutlastsTheLink(t *testing.T) {
 	w.refused(1, wire.CodeFailed, []string{"forward", "gpu1", near}, "LOCAL:PORT")
 	w.fails(2, wire.CodeUsage, "forward", "gpu1", "70000")
 
-	server.Close()
+	// After a mere Close it would still listen in any child of a parallel test that is between fork and exec.
+	check(t, must(server.SyscallConn())(t).Control(func(fd uintptr) { check(t, syscall.Shutdown(int(fd), syscall.SHUT_RD)) }))
 	refused, err := net.Dial("tcp", address)
 	if err == nil {
 		defer refused.Close()

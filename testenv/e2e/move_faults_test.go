@@ -5,8 +5,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -105,7 +103,7 @@ func TestMoveThatIsCutOffIsUnverifiableUntilAnyControllerRepeatsIt(t *testing.T)
 func TestAllSessionsOfAHostMoveToThisMachineAndViewsFollow(t *testing.T) {
 	w := standInWorld(t)
 	w.makeApp()
-	check(t, os.WriteFile(filepath.Join(w.Home, "standin"), []byte(standin.Script), 0o700))
+	w.save("standin", standin.Script)
 	t.Cleanup(func() {
 		for _, session := range w.ok("ps", "--all", "--timeout", testTimeout.String(), "local").Sessions {
 			if session.MovedTo == nil {
@@ -161,7 +159,7 @@ func TestMoveInAChatAsksAboutTheSetUp(t *testing.T) {
 	w := standInWorld(t)
 	w.makeApp()
 	w.plant("app/.orca-ctl.toml", "[worktree]\nsetup = 'echo ran >~/ready'\n")
-	check(t, os.WriteFile(filepath.Join(w.Home, "standin"), []byte(standin.Script), 0o700))
+	w.save("standin", standin.Script)
 	w.ok("run", "gpu1", "--structured", "--name", "one", "--cwd", "app")
 	chat := w.terminal("attach", "one")
 	chat.Wait("Write a prompt")
@@ -180,7 +178,7 @@ func TestSessionMovesToAPairedHostAndBack(t *testing.T) {
 	desk := directDesk(t)
 	desk.makeApp()
 	u := newUser(t)
-	check(t, os.WriteFile(filepath.Join(u.Home, "standin"), []byte(standin.Script), 0o700))
+	u.save("standin", standin.Script)
 	u.configure(standInConfig)
 	u.pair(desk.offer("--scope", "control").Code, "join", "--name", "desk")
 	old := u.ok("run", "desk", "--structured", "--name", "chat", "--cwd", "app").Session

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,8 +39,7 @@ func panelClick(term *tmux.Terminal, text string) {
 func TestPanelFromFirstRunToADraftThatOutlastsEverything(t *testing.T) {
 	w := newWorld(t)
 	w.host.Run(t, "git init -q -b topic project && touch project/notes.txt")
-	editor := filepath.Join(w.Home, "editor")
-	check(t, os.WriteFile(editor, []byte("#!/bin/sh\nprintf ' edited\\r\\n' >>\"$1\"\n"), 0o700))
+	editor := w.save("editor", "#!/bin/sh\nprintf ' edited\\r\\n' >>\"$1\"\n")
 	w.Env = append(w.Env, "EDITOR="+editor)
 
 	term := w.terminal()

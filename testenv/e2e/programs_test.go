@@ -18,6 +18,7 @@ import (
 
 	"orca-ctl.invalid/orca-ctl/controller/orca"
 	"orca-ctl.invalid/orca-ctl/controller/runtimes"
+	"orca-ctl.invalid/orca-ctl/testenv/executable"
 	"orca-ctl.invalid/orca-ctl/testenv/laptop"
 	"orca-ctl.invalid/orca-ctl/testenv/modelapi"
 	"orca-ctl.invalid/orca-ctl/wire"
@@ -36,7 +37,7 @@ func (u *user) save(name, content string) string {
 	u.t.Helper()
 	path := filepath.Join(u.Home, name)
 	check(u.t, os.MkdirAll(filepath.Dir(path), 0o700))
-	check(u.t, os.WriteFile(path, []byte(content), 0o700))
+	check(u.t, executable.Write(path, content, 0o700))
 	return path
 }
 

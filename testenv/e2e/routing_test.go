@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"orca-ctl.invalid/orca-ctl/testenv/executable"
 	"orca-ctl.invalid/orca-ctl/testenv/laptop"
 	"orca-ctl.invalid/orca-ctl/testenv/modelapi"
 	"orca-ctl.invalid/orca-ctl/testenv/providers"
@@ -19,7 +20,7 @@ func TestMissingProviderGivesATerminalOnThatHost(t *testing.T) {
 	w := bareWorld(t)
 	traps := t.TempDir()
 	for _, provider := range providers.Names {
-		check(t, os.WriteFile(filepath.Join(traps, provider), []byte("#!/bin/sh\ntouch "+traps+"/sprung\n"), 0o700))
+		check(t, executable.Write(filepath.Join(traps, provider), "#!/bin/sh\ntouch "+traps+"/sprung\n", 0o700))
 	}
 	w.Env = append(w.Env, "PATH="+traps+":"+must(providers.Tools())(t))
 

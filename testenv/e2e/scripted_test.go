@@ -45,7 +45,7 @@ func localUser(t *testing.T) *user {
 	t.Helper()
 	t.Parallel()
 	u := newUser(t)
-	check(t, os.WriteFile(filepath.Join(u.Home, "standin"), []byte(standin.Script), 0o700))
+	u.save("standin", standin.Script)
 	u.configure(standInConfig)
 	t.Cleanup(func() {
 		for _, session := range u.ok("ps", "--all", "--timeout", testTimeout.String(), "local").Sessions {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"orca-ctl.invalid/orca-ctl/internal/environ"
+	"orca-ctl.invalid/orca-ctl/testenv/executable"
 	"orca-ctl.invalid/orca-ctl/testenv/sshhost"
 	"orca-ctl.invalid/orca-ctl/testenv/standin"
 	"orca-ctl.invalid/orca-ctl/testenv/wsl"
@@ -52,9 +53,7 @@ func atEachDesk(t *testing.T, test func(*testing.T, *desk)) {
 // plant writes a program that any user may run.
 func (d *desk) plant(path, content string) {
 	d.t.Helper()
-	syscall.ForkLock.RLock() // A child forked meanwhile would keep it busy.
-	defer syscall.ForkLock.RUnlock()
-	check(d.t, os.WriteFile(path, []byte(content), 0o755))
+	check(d.t, executable.Write(path, content, 0o755))
 }
 
 func (d *desk) awaitState(distro string, boots, clients int) {

@@ -11,12 +11,12 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"orca-ctl.invalid/orca-ctl/testenv/executable"
 	"orca-ctl.invalid/orca-ctl/testenv/internal/shell"
 	"orca-ctl.invalid/orca-ctl/testenv/laptop"
 	"orca-ctl.invalid/orca-ctl/testenv/modelapi"
@@ -85,10 +85,8 @@ func windowsLaptop(t *testing.T, m *wine.Machine, host *sshhost.Host) *laptop.La
 	for _, word := range run.Args {
 		script += " " + shell.Quote(word)
 	}
-	syscall.ForkLock.RLock() // A child forked meanwhile would keep the script busy.
-	defer syscall.ForkLock.RUnlock()
 	// Wine would give the background controller the standard error of the command that starts it.
-	check(t, os.WriteFile(l.Program, []byte(script+` "$@" 2>/dev/null`), 0o700))
+	check(t, executable.Write(l.Program, script+` "$@" 2>/dev/null`, 0o700))
 	return l
 }
 

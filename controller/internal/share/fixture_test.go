@@ -20,6 +20,7 @@ import (
 	"orca-ctl.invalid/orca-ctl/controller/internal/ui/transcript"
 	"orca-ctl.invalid/orca-ctl/internal/link"
 	"orca-ctl.invalid/orca-ctl/internal/transfer"
+	"orca-ctl.invalid/orca-ctl/testenv/executable"
 	"orca-ctl.invalid/orca-ctl/testenv/standin"
 	"orca-ctl.invalid/orca-ctl/wire"
 )
@@ -50,7 +51,7 @@ type machine struct {
 func newMachine(t *testing.T, env ...string) *machine {
 	t.Parallel()
 	m := &machine{t: t, home: t.TempDir()}
-	check(t, os.WriteFile(filepath.Join(m.home, "claude"), []byte(standin.Script), 0o700))
+	check(t, executable.Write(filepath.Join(m.home, "claude"), standin.Script, 0o700))
 	env = append(env, "HOME="+m.home, "PATH="+m.home+":/bin", "SHELL=/bin/sh")
 	m.Host = New(Options{
 		Printer: func(w io.Writer) func(wire.Event) { return transcript.NewPrinter(w, false).Print },
