@@ -20,11 +20,7 @@ import (
 func cappedUser(t *testing.T) *user {
 	t.Helper()
 	u := localUser(t)
-	capped := filepath.Join(u.Home, "capped")
-	// It is written by a child, since a file that this process had open for writing may be busy when it is run.
-	script := fmt.Sprintf("#!/bin/sh\nulimit -d %d && exec '%s' \"$@\"\n", 1<<20, u.Program)
-	check(t, exec.Command("/bin/sh", "-c", `printf %s "$1" > "$2" && chmod 700 "$2"`, "sh", script, capped).Run())
-	u.Program = capped
+	u.Program = u.save("capped", fmt.Sprintf("#!/bin/sh\nulimit -d %d && exec '%s' \"$@\"\n", 1<<20, u.Program))
 	u.ok("run", "local", "--structured", "--name", "good")
 	return u
 }

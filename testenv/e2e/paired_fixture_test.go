@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"orca-ctl.invalid/orca-ctl/testenv/executable"
 	"orca-ctl.invalid/orca-ctl/testenv/internal/shell"
 	"orca-ctl.invalid/orca-ctl/testenv/laptop"
 	"orca-ctl.invalid/orca-ctl/testenv/relay"
@@ -41,13 +41,13 @@ func deskOfKind(t *testing.T, kind sshhost.Kind) *sharer {
 	t.Parallel()
 	host := sshhost.Start(t, sshhost.Options{Kind: kind, Name: "desk", Mounts: []sshhost.Mount{{Source: must(program())(t), Target: deskProgram, ReadOnly: true}}})
 	host.Relay.Cut()
-	// The owner's orca-ctl is a script that enters the machine. A shell writes it, since a file that we had open could be busy.
+	// The owner's orca-ctl is a script that enters the machine.
 	enter, script := host.Command(`[ -d /run/user/$(id -u) ] && export XDG_RUNTIME_DIR=/run/user/$(id -u); exec `+deskProgram+` "$@"`), "#!/bin/sh\nexec env -i"
 	for _, word := range slices.Concat(enter.Env, []string{enter.Path}, enter.Args[1:]) {
 		script += " " + shell.Quote(word)
 	}
 	owner := &laptop.Laptop{Program: filepath.Join(t.TempDir(), "orca-ctl"), Env: []string{"PATH=/usr/bin:/bin"}}
-	check(t, exec.Command("/bin/sh", "-c", `printf '%s sh "$@"\n' "$1" >"$0" && chmod 700 "$0"`, owner.Program, script).Run())
+	check(t, executable.Write(owner.Program, script+" sh \"$@\"\n", 0o700))
 	d := &sharer{world: &world{host: host, user: &user{Laptop: owner, t: t}}}
 	host.Run(t, "mkdir -p .config/orca-ctl")
 	d.plant("standin", standin.Script)
@@ -164,8 +164,9 @@ func (d *sharer) guest() *user {
 		u = newUser(t, d.vps)
 	}
 	traps := filepath.Join(u.Home, "traps")
-	check(t, exec.Command("/bin/sh", "-ec", `mkdir "$0"; cd "$0"; for name in claude codex opencode shell; do
-		printf '#!/bin/sh\necho "$0" >>"$HOME/trapped"\n' >$name; chmod 700 $name; done`, traps).Run())
+	for _, name := range []string{"claude", "codex", "opencode", "shell"} {
+		u.save("traps/"+name, "#!/bin/sh\necho \"$0\" >>\"$HOME/trapped\"\n")
+	}
 	for i, pair := range u.Env {
 		if path, is := strings.CutPrefix(pair, "PATH="); is {
 			u.Env[i] = "PATH=" + traps + ":" + path
